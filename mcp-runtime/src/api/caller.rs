@@ -1,0 +1,79 @@
+//! Who is calling.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+/// The person or program behind a call. Cheap to clone.
+///
+/// ```
+/// let caller = mcp_runtime::Caller::new("ada").with_tenant("acme").with_scopes(["clients:write"]);
+/// assert!(caller.has_scope("clients:write"));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Caller(Arc<Identity>);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Identity {
+    subject: String,
+    tenant: Option<String>,
+    scopes: Vec<String>,
+    claims: Map<String, Value>,
+}
+
+impl Caller {
+    /// A caller with no tenant, scopes or claims.
+    pub fn new(subject: impl Into<String>) -> Self {
+        Self(Arc::new(Identity { subject: subject.into(), ..Identity::default() }))
+    }
+
+    /// Sets the tenant.
+    #[must_use]
+    pub fn with_tenant(mut self, tenant: impl Into<String>) -> Self {
+        Arc::make_mut(&mut self.0).tenant = Some(tenant.into());
+        self
+    }
+
+    /// Adds scopes.
+    #[must_use]
+    pub fn with_scopes(mut self, scopes: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Arc::make_mut(&mut self.0).scopes.extend(scopes.into_iter().map(Into::into));
+        self
+    }
+
+    /// Adds a claim.
+    #[must_use]
+    pub fn with_claim(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        Arc::make_mut(&mut self.0).claims.insert(name.into(), value.into());
+        self
+    }
+
+    pub(crate) fn from_parts(subject: String, tenant: Option<String>, scopes: Vec<String>, claims: Map<String, Value>) -> Self {
+        Self(Arc::new(Identity { subject, tenant, scopes, claims }))
+    }
+
+    /// The name that the key, the token or the config gives the caller.
+    pub fn subject(&self) -> &str {
+        &self.0.subject
+    }
+
+    /// The organisation that the caller acts for.
+    pub fn tenant(&self) -> Option<&str> {
+        self.0.tenant.as_deref()
+    }
+
+    /// Every scope that the caller holds.
+    pub fn scopes(&self) -> &[String] {
+        &self.0.scopes
+    }
+
+    /// Whether the caller holds exactly this scope.
+    pub fn has_scope(&self, scope: &str) -> bool {
+        self.0.scopes.iter().any(|held| held == scope)
+    }
+
+    /// What else is known of the caller, such as the claims of its token.
+    pub fn claims(&self) -> &Map<String, Value> {
+        &self.0.claims
+    }
+}

@@ -1,0 +1,93 @@
+//! The call in progress, as injectors and interceptors see it.
+
+use std::sync::Arc;
+
+use http::{Extensions, HeaderMap};
+
+use super::caller::Caller;
+use super::inject::{Cancellation, DryRun, IdempotencyKey};
+use super::page::PageRequest;
+use super::progress::Progress;
+use super::settings::{DeploymentInfo, Settings};
+
+/// One call of one tool, after its arguments were checked.
+pub struct Call {
+    pub(crate) deployment: DeploymentInfo,
+    pub(crate) tool: Arc<ToolIdentity>,
+    pub(crate) caller: Caller,
+    pub(crate) headers: HeaderMap,
+    pub(crate) extensions: Extensions,
+    pub(crate) arguments: String,
+    pub(crate) progress: Progress,
+    pub(crate) cancellation: Cancellation,
+    pub(crate) added: Added,
+}
+
+pub struct ToolIdentity {
+    pub name: String,
+    /// `Api.method`, as the config writes it.
+    pub selector: String,
+    pub read_only: bool,
+}
+
+/// The values of the arguments that the runtime adds to a tool.
+#[derive(Default)]
+pub struct Added {
+    pub dry_run: DryRun,
+    pub key: IdempotencyKey,
+    pub page: PageRequest,
+}
+
+impl Call {
+    /// The name under which this deployment lists the tool.
+    pub fn tool(&self) -> &str {
+        &self.tool.name
+    }
+
+    /// The API and the method, as in `Clients.list`. The same in every deployment.
+    pub fn method(&self) -> &str {
+        &self.tool.selector
+    }
+
+    /// Whether the tool is marked `read_only`.
+    pub fn is_read_only(&self) -> bool {
+        self.tool.read_only
+    }
+
+    /// The name of the deployment.
+    pub fn deployment(&self) -> &str {
+        self.deployment.name()
+    }
+
+    /// The deployment's `settings` table.
+    pub fn settings(&self) -> &Settings {
+        self.deployment.settings()
+    }
+
+    /// Who is calling.
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    /// The HTTP request's headers; empty on other transports.
+    pub fn headers(&self) -> &HeaderMap {
+        &self.headers
+    }
+
+    /// What the host's middleware put on the HTTP request.
+    pub fn extensions(&self) -> &Extensions {
+        &self.extensions
+    }
+
+    /// The arguments as a JSON object, repaired, with sensitive values in the clear.
+    pub fn arguments(&self) -> &str {
+        &self.arguments
+    }
+}
+
+impl std::fmt::Debug for Call {
+    // Headers and arguments hold secrets.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Call").field("tool", &self.tool()).field("subject", &self.caller.subject()).finish_non_exhaustive()
+    }
+}

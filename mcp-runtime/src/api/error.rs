@@ -1,0 +1,83 @@
+//! A failed call, and how much of it the agent may read.
+
+use std::borrow::Cow;
+use std::error::Error;
+use std::fmt::{self, Display};
+
+use super::BoxError;
+
+/// Why a call failed. Agents read it, unless it is [internal](Self::internal).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ToolError {
+    code: Option<Cow<'static, str>>,
+    message: String,
+    internal: bool,
+}
+
+impl ToolError {
+    /// An error that agents read as `code: message`.
+    pub fn new(code: impl Into<Cow<'static, str>>, message: impl Display) -> Self {
+        Self { code: Some(code.into()), message: message.to_string(), internal: false }
+    }
+
+    /// An error that agents read as its text. Suits `map_err = ToolError::shown`.
+    pub fn shown(message: impl Display) -> Self {
+        Self { code: None, message: message.to_string(), internal: false }
+    }
+
+    /// An error for the log alone, sources included. Agents get a reference to it.
+    pub fn internal(error: impl Into<BoxError>) -> Self {
+        Self::from_chain(&*error.into())
+    }
+
+    pub(crate) fn from_chain(error: &(impl Error + ?Sized)) -> Self {
+        // A faulty `source` can be circular.
+        let sources = std::iter::successors(error.source(), |&error| error.source()).take(32);
+        let texts: Vec<String> = [error.to_string()].into_iter().chain(sources.map(ToString::to_string)).collect();
+        Self { code: Some("internal".into()), message: texts.join(": "), internal: true }
+    }
+
+    /// The code, such as `not_found`.
+    pub fn code(&self) -> Option<&str> {
+        self.code.as_deref()
+    }
+
+    /// The text after the code. For an internal error, the text that is logged.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// Whether the message is kept from agents.
+    pub fn is_internal(&self) -> bool {
+        self.internal
+    }
+}
+
+impl Display for ToolError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.code {
+            Some(code) => write!(f, "{code}: {}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+impl Error for ToolError {}
+
+impl From<String> for ToolError {
+    fn from(message: String) -> Self {
+        Self { code: None, message, internal: false }
+    }
+}
+
+impl From<&str> for ToolError {
+    fn from(message: &str) -> Self {
+        Self::shown(message)
+    }
+}
+
+impl From<std::convert::Infallible> for ToolError {
+    fn from(never: std::convert::Infallible) -> Self {
+        match never {}
+    }
+}

@@ -1,0 +1,176 @@
+//! An annotated block, and the values that can be served as one.
+
+use std::any::Any;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::tool::Tool;
+
+/// An API object of any type: an `Arc<T>`, itself behind an `Arc`, as `T` may have no size.
+pub type Object = Arc<dyn Any + Send + Sync>;
+
+#[derive(Clone, Copy)]
+pub struct BlockInfo {
+    pub name: &'static str,
+    pub included: bool,
+    pub prefix: Option<&'static str>,
+    pub docs: &'static [&'static str],
+    pub tools: &'static [Tool],
+}
+
+/// `Marker` is private to the block, which lets it implement this for a foreign type.
+/// `NAME` is the hash of its name, which lets `blocks!` choose among several.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no `#[mcp_api]` block of this name",
+    label = "a block's name is its `name` key, else its trait's name, else its type's"
+)]
+pub trait Block<Marker, const NAME: u64> {
+    const INFO: BlockInfo;
+}
+
+/// FNV-1a.
+pub const fn hash(name: &str) -> u64 {
+    let (mut hash, mut rest) = (0xcbf2_9ce4_8422_2325_u64, name.as_bytes());
+    while let [byte, tail @ ..] = rest {
+        hash = (hash ^ *byte as u64).wrapping_mul(0x0100_0000_01b3);
+        rest = tail;
+    }
+    hash
+}
+
+pub const fn is_shared<T: ?Sized + Send + Sync + 'static>() {}
+
+/// A value or an `Arc` with the block `NAME`. `How` is inferred, and keeps the impls apart.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no `#[mcp_api]` block of this name",
+    label = "a block's name is its `name` key, else its trait's name, else its type's"
+)]
+pub trait Holds<How, const NAME: u64>: 'static {
+    const INFO: BlockInfo;
+    fn into_object(self) -> Object;
+}
+
+pub struct Owned<Marker>(PhantomData<Marker>);
+pub struct Shared<Marker>(PhantomData<Marker>);
+
+#[diagnostic::do_not_recommend]
+impl<T: Block<Marker, NAME> + Send + Sync + 'static, Marker, const NAME: u64> Holds<Owned<Marker>, NAME> for T {
+    const INFO: BlockInfo = <T as Block<Marker, NAME>>::INFO;
+
+    fn into_object(self) -> Object {
+        Arc::new(Arc::new(self))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: ?Sized + Block<Marker, NAME> + Send + Sync + 'static, Marker, const NAME: u64> Holds<Shared<Marker>, NAME> for Arc<T> {
+    const INFO: BlockInfo = <T as Block<Marker, NAME>>::INFO;
+
+    fn into_object(self) -> Object {
+        Arc::new(self)
+    }
+}
+
+/// What `App::api` takes: a value with one `#[mcp_api]` block, an `Arc` of one, or `blocks!(..)`.
+///
+/// `How` is inferred. If the compiler asks for it, the type has several blocks: name them with
+/// [`blocks!`](crate::blocks).
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an API object",
+    label = "put `#[mcp_api(include_in_mcp = true)]` on an impl of this type",
+    note = "the object must be `Send + Sync + 'static`, and an annotated trait is served as `Arc<dyn Trait>`"
+)]
+pub trait Api<How>: 'static {
+    #[doc(hidden)]
+    fn blocks() -> Vec<BlockInfo>;
+    #[doc(hidden)]
+    fn into_object(self) -> Object;
+}
+
+pub struct Named<How, const NAME: u64>(PhantomData<How>);
+
+#[diagnostic::do_not_recommend]
+impl<T: Holds<How, NAME>, How, const NAME: u64> Api<Named<How, NAME>> for T {
+    fn blocks() -> Vec<BlockInfo> {
+        vec![T::INFO]
+    }
+
+    fn into_object(self) -> Object {
+        Holds::into_object(self)
+    }
+}
+
+/// A value and, as a type, the blocks to serve: `api_with` must know them before it has a value.
+pub struct Blocks<T, List>(T, PhantomData<fn() -> List>);
+
+impl<T> Blocks<T, ()> {
+    pub fn new(value: T) -> Self {
+        Self(value, PhantomData)
+    }
+}
+
+impl<T, List> Blocks<T, List> {
+    pub fn and<const NAME: u64, How>(self) -> Blocks<T, (List, Named<How, NAME>)>
+    where
+        T: Holds<How, NAME>,
+    {
+        Blocks(self.0, PhantomData)
+    }
+}
+
+pub trait ListOf<T> {
+    fn blocks() -> Vec<BlockInfo> {
+        Vec::new()
+    }
+}
+
+impl<T> ListOf<T> for () {}
+
+impl<T: Holds<How, NAME>, Rest: ListOf<T>, How, const NAME: u64> ListOf<T> for (Rest, Named<How, NAME>) {
+    fn blocks() -> Vec<BlockInfo> {
+        [Rest::blocks(), vec![T::INFO]].concat()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, Rest, How, const NAME: u64> Api<()> for Blocks<T, (Rest, Named<How, NAME>)>
+where
+    T: Holds<How, NAME>,
+    Rest: ListOf<T> + 'static,
+    How: 'static,
+{
+    fn blocks() -> Vec<BlockInfo> {
+        <(Rest, Named<How, NAME>)>::blocks()
+    }
+
+    fn into_object(self) -> Object {
+        Holds::into_object(self.0)
+    }
+}
+
+/// Names the blocks to serve of a value, or an `Arc`, whose type has several.
+///
+/// ```
+/// # use mcp_runtime::{blocks, mcp_api};
+/// struct Clients;
+///
+/// #[mcp_api(include_in_mcp = true)]
+/// impl Clients {
+///     #[mcp_tool(read_only)]
+///     fn count(&self) -> u32 { 0 }
+/// }
+///
+/// #[mcp_api(include_in_mcp = true, name = "Admin")]
+/// impl Clients {
+///     #[mcp_tool]
+///     fn reindex(&self) {}
+/// }
+///
+/// let both = blocks!(Clients, "Clients", "Admin");
+/// ```
+#[macro_export]
+macro_rules! blocks {
+    ($value:expr, $($name:literal),+ $(,)?) => {
+        $crate::__private::Blocks::new($value)$(.and::<{ $crate::__private::hash($name) }, _>())+
+    };
+}

@@ -1,0 +1,116 @@
+//! Turns what a method returns into JSON text or content, while it may still borrow the object.
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+
+use super::classify::ErrorClass;
+use super::finite;
+use super::tool::Finished;
+use crate::api::content::Content;
+use crate::api::error::ToolError;
+use crate::api::page;
+
+pub enum Returned {
+    Json(String),
+    Content(Vec<Content>),
+    /// The method succeeded, but its value has no JSON form, for this reason.
+    Unfit(ToolError),
+}
+
+#[derive(Clone, Copy)]
+pub enum OutputType {
+    Nothing,
+    Content,
+    Data { schema: fn(&mut SchemaGenerator) -> Schema, is_text: bool, is_page: bool },
+}
+
+/// `How` is inferred, and lets `Vec<Content>` have an impl beside the blanket one.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a tool's result",
+    label = "add `#[derive(serde::Serialize, schemars::JsonSchema)]` to this type",
+    note = "`JsonSchema` must come from schemars 1, not 0.8",
+    note = "a tool can also return `()`, `Content`, `Vec<Content>`, or a `Result` of any of these"
+)]
+pub trait Output<How> {
+    fn describe() -> OutputType;
+    fn write(self) -> Returned;
+}
+
+pub struct AsData;
+pub struct AsContent;
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + JsonSchema> Output<AsData> for T {
+    fn describe() -> OutputType {
+        let id = T::schema_id();
+        if id == <()>::schema_id() {
+            return OutputType::Nothing;
+        }
+        OutputType::Data {
+            schema: SchemaGenerator::subschema_for::<T>,
+            is_text: id == String::schema_id(),
+            is_page: id.starts_with(page::SCHEMA_ID),
+        }
+    }
+
+    fn write(self) -> Returned {
+        match serde_json::to_string(&self) {
+            // serde_json writes null for NaN and infinity.
+            Ok(json) if json.contains("null") => finite::check(&self).map_or_else(Returned::Unfit, |()| Returned::Json(json)),
+            Ok(json) => Returned::Json(json),
+            Err(error) => Returned::Unfit(ToolError::internal(error)),
+        }
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Output<AsContent> for Content {
+    fn describe() -> OutputType {
+        OutputType::Content
+    }
+
+    fn write(self) -> Returned {
+        Returned::Content(vec![self])
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Output<AsContent> for Vec<Content> {
+    fn describe() -> OutputType {
+        OutputType::Content
+    }
+
+    fn write(self) -> Returned {
+        Returned::Content(self)
+    }
+}
+
+/// The [`Output`] of `T`, as values: the bound is stated in one place, so it fails in one.
+pub struct Shaper<T> {
+    pub(super) describe: fn() -> OutputType,
+    pub(super) write: fn(T) -> Returned,
+}
+
+impl<T> Shaper<T> {
+    pub fn finish<E>(self, result: Result<T, E>, errors: ErrorClass<E, impl FnOnce(E) -> ToolError>) -> Finished {
+        result.map(self.write).map_err(|error| errors.convert(error))
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`outputs` has {N} names, but `{Self}` is not a tuple of {N}",
+    label = "give one name to each part of the returned tuple"
+)]
+pub trait Parts<const N: usize> {}
+
+macro_rules! tuples {
+    ($($count:literal: $($part:ident)+;)*) => {
+        $(#[diagnostic::do_not_recommend] impl<$($part),+> Parts<$count> for ($($part),+) {})*
+    };
+}
+
+tuples! {
+    2: A B; 3: A B C; 4: A B C D; 5: A B C D E; 6: A B C D E F; 7: A B C D E F G;
+    8: A B C D E F G H; 9: A B C D E F G H I; 10: A B C D E F G H I J;
+    11: A B C D E F G H I J K; 12: A B C D E F G H I J K L;
+}

@@ -1,0 +1,195 @@
+//! The static description of a parameter.
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::{self, DeserializeOwned, Visitor};
+use serde::{Deserializer, Serialize};
+use serde_json::Value;
+
+use super::tool::{Erased, erase};
+use crate::api::BoxFuture;
+use crate::api::context::Call;
+use crate::api::error::ToolError;
+use crate::api::inject::{FromCall, Needs};
+
+#[derive(Clone, Copy)]
+pub struct Param {
+    pub(crate) name: &'static str,
+    pub(crate) docs: &'static [&'static str],
+    pub(crate) source: Source,
+    pub(crate) sensitive: bool,
+    pub(crate) default: Option<fn() -> Erased>,
+    pub(crate) rules: Option<fn(&mut Rules)>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Source {
+    Argument(Codec),
+    Flatten(Codec),
+    Inject(Needs, Injector),
+}
+
+pub type Injector = for<'a> fn(&'a Call) -> BoxFuture<'a, Result<Erased, ToolError>>;
+
+#[derive(Clone, Copy)]
+pub struct Codec {
+    pub schema: fn(&mut SchemaGenerator) -> Schema,
+    pub decode: fn(&str) -> serde_json::Result<Erased>,
+    /// Where `decode` fails. Slower than it, so kept for after a failure.
+    pub locate: fn(&str) -> Option<serde_path_to_error::Path>,
+    /// The value of an argument that is left out, if the type has one.
+    pub missing: fn() -> Option<Erased>,
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a tool's argument",
+    label = "add `#[derive(serde::Deserialize, schemars::JsonSchema)]` to this type",
+    note = "`JsonSchema` must come from schemars 1, not 0.8, and the type must be `Send` and own its data",
+    note = "for a value that the agent does not send, write `#[mcp(inject)]` before the parameter"
+)]
+pub trait Argument: Send + 'static {
+    const CODEC: Codec;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned + JsonSchema + Send + 'static> Argument for T {
+    const CODEC: Codec = Codec {
+        schema: SchemaGenerator::subschema_for::<T>,
+        decode: |json| serde_json::from_str::<T>(json).map(erase),
+        locate: |json| {
+            let decoded = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(json));
+            decoded.err().map(|error| error.path().clone())
+        },
+        missing: || T::deserialize(Missing).ok().map(erase),
+    };
+}
+
+impl Param {
+    const fn new(name: &'static str, docs: &'static [&'static str], source: Source) -> Self {
+        Self { name, docs, source, sensitive: false, default: None, rules: None }
+    }
+
+    pub const fn argument<T: Argument>(name: &'static str, docs: &'static [&'static str]) -> Self {
+        Self::new(name, docs, Source::Argument(T::CODEC))
+    }
+
+    pub const fn flatten<T: Argument>(name: &'static str) -> Self {
+        Self::new(name, &[], Source::Flatten(T::CODEC))
+    }
+
+    pub const fn inject<T: FromCall>(name: &'static str) -> Self {
+        let injector: Injector = |call| Box::pin(async { T::from_call(call).await.map(erase) });
+        Self::new(name, &[], Source::Inject(T::NEEDS, injector))
+    }
+
+    #[must_use]
+    pub const fn sensitive(self) -> Self {
+        Self { sensitive: true, ..self }
+    }
+
+    #[must_use]
+    pub const fn default(self, make: fn() -> Erased) -> Self {
+        Self { default: Some(make), ..self }
+    }
+
+    #[must_use]
+    pub const fn rules(self, state: fn(&mut Rules)) -> Self {
+        Self { rules: Some(state), ..self }
+    }
+}
+
+/// What `#[mcp(...)]` adds to a parameter's schema.
+#[derive(Default)]
+pub struct Rules {
+    pub(crate) range: [Option<Value>; 2],
+    pub(crate) length: [Option<Value>; 2],
+    pub(crate) pattern: Option<String>,
+    pub(crate) examples: Vec<Value>,
+    pub(crate) default: Option<Value>,
+}
+
+#[diagnostic::on_unimplemented(message = "a bound must be a number, and this is `{Self}`")]
+pub trait Number: Serialize {}
+
+macro_rules! numbers {
+    ($($ty:ty)*) => { $(#[diagnostic::do_not_recommend] impl Number for $ty {})* };
+}
+numbers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64);
+
+/// Through text, so that `0.1_f32` stays `0.1`. What JSON cannot hold is null.
+fn json(value: impl Serialize) -> Value {
+    serde_json::to_string(&value).and_then(|text| text.parse()).unwrap_or_default()
+}
+
+impl Rules {
+    pub fn range_min(&mut self, min: impl Number) {
+        self.range[0] = Some(json(min));
+    }
+
+    pub fn range_max(&mut self, max: impl Number) {
+        self.range[1] = Some(json(max));
+    }
+
+    pub fn length_min(&mut self, min: impl Number) {
+        self.length[0] = Some(json(min));
+    }
+
+    pub fn length_max(&mut self, max: impl Number) {
+        self.length[1] = Some(json(max));
+    }
+
+    pub fn length_equal(&mut self, length: impl Number) {
+        let length = json(length);
+        self.length = [Some(length.clone()), Some(length)];
+    }
+
+    pub fn pattern(&mut self, pattern: impl std::fmt::Display) {
+        self.pattern = Some(pattern.to_string());
+    }
+
+    pub fn example(&mut self, example: impl Serialize) {
+        self.examples.push(json(example));
+    }
+
+    pub fn default(&mut self, default: Option<Value>) {
+        self.default = default;
+    }
+}
+
+/// A default, which the schema shows if its type can be serialised.
+pub struct Described<T>(pub T);
+
+pub trait Serialisable {
+    fn __mcp_json(&self) -> Option<Value>;
+}
+
+impl<T: Serialize> Serialisable for &Described<T> {
+    fn __mcp_json(&self) -> Option<Value> {
+        Some(json(&self.0))
+    }
+}
+
+impl<T> Serialisable for Described<T> {
+    fn __mcp_json(&self) -> Option<Value> {
+        None
+    }
+}
+
+/// A field that is not there, which only an `Option`, under whatever alias, accepts.
+struct Missing;
+
+impl<'de> Deserializer<'de> for Missing {
+    type Error = de::value::Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+        Err(de::Error::custom("missing"))
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
+        visitor.visit_none()
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
+        unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
+    }
+}

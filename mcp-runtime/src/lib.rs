@@ -1,0 +1,60 @@
+//! Serves a team's business methods as MCP tools, with a different subset in each deployment.
+//!
+//! ```no_run
+//! use mcp_runtime::{App, mcp_api};
+//!
+//! struct Greeter;
+//!
+//! #[mcp_api(include_in_mcp = true)]
+//! impl Greeter {
+//!     /// Greets a person by name.
+//!     #[mcp_tool(read_only)]
+//!     fn greet(name: &str) -> String {
+//!         format!("Hello, {name}!")
+//!     }
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> std::process::ExitCode {
+//!     App::new("hello", "1.0.0").api(Greeter).run().await
+//! }
+//! ```
+//!
+//! The book in the repository describes the attributes, the config file and the commands.
+
+mod api;
+
+pub use mcp_derive::{McpError, mcp_api, mcp_tool};
+
+pub use api::BoxError;
+pub use api::caller::Caller;
+pub use api::content::Content;
+pub use api::context::Call;
+pub use api::error::ToolError;
+pub use api::generated::block::Api;
+pub use api::inject::{Cancellation, DryRun, Extension, FromCall, IdempotencyKey};
+pub use api::intercept::Interceptor;
+pub use api::page::{Page, PageRequest};
+pub use api::progress::Progress;
+pub use api::settings::{DeploymentInfo, Settings};
+
+/// The one path through which generated code names anything. It can change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use std::borrow::ToOwned;
+    pub use std::vec::Vec;
+
+    pub use crate::api::error::ToolError;
+    pub use crate::api::generated::block::{Block, BlockInfo, Blocks, hash, is_shared};
+    pub use crate::api::generated::classify::{Probe, delegate, has_message};
+    pub use crate::api::generated::param::{Described, Param};
+    pub use crate::api::generated::tool::{Returns, Run, Tool, erase};
+
+    pub mod classes {
+        pub use crate::api::generated::classify::{
+            Classified as _, MapFits as _, MapMisfits as _, MapUnneeded as _, SplitFallible as _,
+            SplitPlain as _, Unclassified as _,
+        };
+        pub use crate::api::generated::param::Serialisable as _;
+    }
+}

@@ -1,0 +1,195 @@
+//! Compiles an input schema into [`Shapes`].
+
+use std::collections::HashMap;
+use std::ops::Bound;
+
+use jsonschema::Validator;
+use serde_json::{Value, json};
+
+use super::expand::{DECIMAL, expand};
+use super::shape::{Bounds, Count, Form, KeyPattern, Kind, List, Object, Property, Shape, ShapeId, Shapes, Tag, Text, fold};
+use super::{Document, Map, entries, is_required, list, text};
+
+/// What the checker leaves to jsonschema.
+const OTHER_RULES: &[&str] = &[
+    "pattern", "format", "multipleOf", "uniqueItems", "contains", "minContains", "maxContains", "not",
+    "if", "then", "else", "dependentRequired", "dependentSchemas", "propertyNames", "allOf",
+];
+
+/// Fails with the reason when a pattern, or another keyword, is not valid.
+pub fn compile(document: &Document) -> Result<Shapes, String> {
+    let mut compiler = Compiler { definitions: &document.definitions, known: HashMap::new(), shapes: Vec::new() };
+    compiler.shape(&document.root.clone().into())?;
+    let mut shapes = compiler.shapes;
+    // Shapes form cycles, so this spreads outwards until nothing changes.
+    while let Some(id) = (0..shapes.len()).rev().find(|&id| {
+        !shapes[id].holds_sensitive && shapes[id].forms.iter().flat_map(Form::children).any(|child| shapes[child].holds_sensitive)
+    }) {
+        shapes[id].holds_sensitive = true;
+    }
+    Ok(Shapes(shapes))
+}
+
+struct Compiler<'a> {
+    definitions: &'a Map,
+    /// By the schema's text: a recursive type comes back to a text that was seen.
+    known: HashMap<String, ShapeId>,
+    shapes: Vec<Shape>,
+}
+
+impl Compiler<'_> {
+    fn shape(&mut self, schema: &Value) -> Result<ShapeId, String> {
+        let next = self.shapes.len();
+        let id = *self.known.entry(schema.to_string()).or_insert(next);
+        if id != next {
+            return Ok(id);
+        }
+        self.shapes.push(Shape::default());
+        let expanded = expand(schema, self.definitions);
+        let named = id == Shapes::ROOT || !expanded.references.is_empty();
+        let mut forms: Vec<Form> = Vec::new();
+        for alternative in &expanded.alternatives {
+            let kind = self.kind(alternative, named)?;
+            // One list of choices, or two variants could each claim a respelled value.
+            let earlier = forms.iter_mut().find_map(|form| match &mut form.kind {
+                Kind::Choice(choices) => Some(choices),
+                _ => None,
+            });
+            match (kind, earlier) {
+                (Kind::Choice(more), Some(choices)) => choices.extend(more),
+                (kind, _) => forms.push(Form { other_rules: self.other_rules(alternative, &kind)?, kind }),
+            }
+        }
+        let is_secret = |notes: &Map| notes.get("writeOnly") == Some(&Value::Bool(true));
+        let sensitive = is_secret(&expanded.notes) || expanded.alternatives.iter().any(is_secret);
+        self.shapes[id] = Shape {
+            forms,
+            sensitive,
+            holds_sensitive: sensitive,
+            example: list(&expanded.notes, "examples").first().cloned(),
+            default: expanded.notes.get("default").cloned(),
+        };
+        Ok(id)
+    }
+
+    fn kind(&mut self, schema: &Map, named: bool) -> Result<Kind, String> {
+        if schema.contains_key("enum") {
+            return Ok(Kind::Choice(list(schema, "enum").to_vec()));
+        }
+        let implied = schema.contains_key("properties").then_some("object");
+        Ok(match text(schema, "type").or(implied) {
+            Some("null") => Kind::Null,
+            Some("boolean") => Kind::Bool,
+            Some("integer") => integer(schema),
+            Some("number") => Kind::Number(bounds(schema)),
+            Some("string") if schema.contains_key(DECIMAL) => Kind::Decimal(bounds(schema)),
+            Some("string") => Kind::Text(Text {
+                length: count(schema, "Length"),
+                format: text(schema, "format").map(str::to_owned),
+                pattern: text(schema, "pattern").map(str::to_owned),
+            }),
+            Some("array") => Kind::List(List {
+                prefix: list(schema, "prefixItems").iter().map(|part| self.shape(part)).collect::<Result<_, _>>()?,
+                item: self.shape(schema.get("items").unwrap_or(&Value::Bool(true)))?,
+                length: count(schema, "Items"),
+                unique: schema.get("uniqueItems") == Some(&Value::Bool(true)),
+            }),
+            Some("object") => Kind::Object(self.object(schema, named)?),
+            _ => Kind::Any,
+        })
+    }
+
+    fn object(&mut self, schema: &Map, named: bool) -> Result<Object, String> {
+        let mut properties = Vec::new();
+        for (name, property) in entries(schema, "properties") {
+            let (shape, required) = (self.shape(property)?, is_required(schema, name));
+            properties.push(Property { name: name.clone(), folded: fold(name), shape, required });
+        }
+        properties.sort_by(|a, b| a.name.cmp(&b.name));
+
+        let mut map = Vec::new();
+        for (source, value) in entries(schema, "patternProperties") {
+            let validator = self.validator(super::object(json!({ "pattern": source })))?;
+            map.push((Some(KeyPattern { source: source.clone(), validator }), self.shape(value)?));
+        }
+        // A struct's schema allows other keys only because serde would drop them, and we do not.
+        let free = (!schema.contains_key("properties") && map.is_empty()).then_some(&Value::Bool(true));
+        let others = schema.get("additionalProperties").or(free);
+        if let Some(value) = others.filter(|value| !expand(value, self.definitions).alternatives.is_empty()) {
+            map.push((None, self.shape(value)?));
+        }
+
+        let closed = others.is_some() && map.is_empty();
+        let constant = |(index, property): (usize, &Property)| match &self.shapes[property.shape].forms[..] {
+            [Form { kind: Kind::Choice(choices), .. }] if property.required && choices.len() == 1 => {
+                Some(Tag::Value(index, choices[0].as_str()?.to_owned()))
+            }
+            _ => None,
+        };
+        let single = matches!(&properties[..], [only] if only.required && closed);
+        let tag = properties.iter().enumerate().find_map(constant).or(single.then_some(Tag::Key));
+        // schemars inlines maps and names structs.
+        let is_map = closed && !named && !schema.contains_key("required");
+        Ok(Object { properties, entries: map, size: count(schema, "Properties"), is_map, tag })
+    }
+
+    fn other_rules(&self, schema: &Map, kind: &Kind) -> Result<Option<Validator>, String> {
+        let mut rules = schema.clone();
+        rules.retain(|key, _| match (key.as_str(), kind) {
+            ("pattern", Kind::Decimal(_)) | (DECIMAL, _) => false,
+            (key, Kind::Any) => !super::expand::NOTES.contains(&key),
+            ("format", kind) => matches!(kind, Kind::Text(_)),
+            (key, _) => OTHER_RULES.contains(&key),
+        });
+        (!rules.is_empty()).then(|| self.validator(rules)).transpose()
+    }
+
+    fn validator(&self, mut rules: Map) -> Result<Validator, String> {
+        if Value::from(rules.clone()).to_string().contains("\"$ref\"") {
+            rules.insert("$defs".into(), self.definitions.clone().into());
+        }
+        jsonschema::draft202012::options().should_validate_formats(true).build(&rules.into()).map_err(|error| error.to_string())
+    }
+}
+
+fn count(schema: &Map, what: &str) -> Count {
+    let read = |end: &str| usize::try_from(schema.get(&format!("{end}{what}"))?.as_u64()?).ok();
+    Count { min: read("min").unwrap_or(0), max: read("max").unwrap_or(usize::MAX) }
+}
+
+fn bounds(schema: &Map) -> Bounds {
+    let read = |key: &str| schema.get(key).and_then(Value::as_f64);
+    // serde turns a number that is too large for an `f32` into infinity.
+    let largest = (text(schema, "format") == Some("float")).then_some(f64::from(f32::MAX));
+    let bound = |open: Option<f64>, closed: Option<f64>, sign: f64| match (open, closed.or(largest.map(|l| -sign * l))) {
+        (Some(open), closed) if closed.is_none_or(|closed| sign * open >= sign * closed) => Bound::Excluded(open),
+        (_, closed) => closed.map_or(Bound::Unbounded, Bound::Included),
+    };
+    Bounds {
+        min: bound(read("exclusiveMinimum"), read("minimum"), 1.0),
+        max: bound(read("exclusiveMaximum"), read("maximum"), -1.0),
+    }
+}
+
+/// The range that an integer's `format` stands for, where schemars does not write it out.
+pub fn format_range(schema: &Map) -> (i128, i128) {
+    match text(schema, "format") {
+        Some("int32") => (i32::MIN.into(), i32::MAX.into()),
+        Some("uint32") => (0, u32::MAX.into()),
+        Some("int64" | "int") => (i64::MIN.into(), i64::MAX.into()),
+        Some("uint64" | "uint") => (0, u64::MAX.into()),
+        _ => (i128::MIN, i128::MAX),
+    }
+}
+
+fn integer(schema: &Map) -> Kind {
+    #[expect(clippy::cast_possible_truncation, reason = "the number is whole, and the cast saturates")]
+    let read = |key: &str, round: fn(f64) -> f64| {
+        let number = schema.get(key)?.as_number()?;
+        number.as_i128().or_else(|| Some(round(number.as_f64()?) as i128))
+    };
+    let (min, max) = format_range(schema);
+    let lows = [read("minimum", f64::ceil), read("exclusiveMinimum", f64::floor).map(|n| n.saturating_add(1))];
+    let highs = [read("maximum", f64::floor), read("exclusiveMaximum", f64::ceil).map(|n| n.saturating_sub(1))];
+    Kind::Integer { min: lows.into_iter().flatten().fold(min, i128::max), max: highs.into_iter().flatten().fold(max, i128::min) }
+}

@@ -1,0 +1,77 @@
+//! Builds a tool's output schema, and decides how its value becomes an object.
+
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use super::expand::{add_missing, expand};
+use super::{Document, Map, list, object, text};
+use crate::api::generated::output::OutputType;
+use crate::api::generated::tool::Tool;
+
+pub struct Output {
+    /// `None` for `()` and `Content`.
+    pub document: Option<Document>,
+    pub layout: Layout,
+    /// Whether agents see every error of the tool as internal.
+    pub hides_errors: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    Nothing,
+    Object,
+    Page,
+    /// `{"result": ..}`, whose text block is the string itself.
+    Text,
+    /// The value under one name.
+    Wrapped(&'static str),
+    /// A tuple's parts, each under its name.
+    Parts(&'static [&'static str]),
+}
+
+impl Output {
+    pub fn new(tool: &Tool) -> Result<Self, String> {
+        let returns = (tool.returns)();
+        let hides_errors = returns.hides_errors;
+        let OutputType::Data { schema, is_text, is_page } = returns.output else {
+            if !tool.outputs.is_empty() {
+                return Err("`outputs` names data, and it returns none: remove `outputs`".to_owned());
+            }
+            return Ok(Self { document: None, layout: Layout::Nothing, hides_errors });
+        };
+        let mut generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
+        let schema: Value = schema(&mut generator).into();
+        let mut definitions = generator.take_definitions(true);
+
+        let (layout, root) = match (tool.outputs, as_object(&schema, &definitions)) {
+            ([], Some(root)) => (if is_page { Layout::Page } else { Layout::Object }, root),
+            ([], None) => (if is_text { Layout::Text } else { Layout::Wrapped("result") }, named(&["result"], &[schema])),
+            ([name], _) => (Layout::Wrapped(name), named(&[name], &[schema])),
+            (names, _) => (Layout::Parts(names), named(names, list(&object(schema), "prefixItems"))),
+        };
+        // The root's own definition is needed only if the type holds itself.
+        let everything = json!([root, definitions]).to_string();
+        definitions.retain(|name, _| !name.chars().all(char::is_alphanumeric) || everything.contains(&format!("/$defs/{name}\"")));
+        Ok(Self { document: Some(Document { root, definitions }), layout, hides_errors })
+    }
+}
+
+/// The schema with its root reference followed, if it says that the value is an object.
+fn as_object(schema: &Value, definitions: &Map) -> Option<Map> {
+    let expanded = expand(schema, definitions);
+    if let [only] = &expanded.alternatives[..] {
+        let mut root = only.clone();
+        add_missing(&mut root, &expanded.notes);
+        root.entry("properties").or_insert_with(|| json!({}));
+        return (text(only, "type") == Some("object")).then_some(root);
+    }
+    // A struct that flattens an enum is an object; an enum is not, whatever its variants are.
+    let mut chain = expanded.references.iter().rev().filter_map(|name| definitions.get(name)?.as_object());
+    let root = if schema.get("$ref").is_some() { chain.next()? } else { schema.as_object()? };
+    (text(root, "type") == Some("object")).then(|| root.clone())
+}
+
+fn named(names: &[&str], schemas: &[Value]) -> Map {
+    let properties: Map = names.iter().map(|name| (*name).to_owned()).zip(schemas.iter().cloned()).collect();
+    object(json!({ "type": "object", "properties": properties, "required": names }))
+}
