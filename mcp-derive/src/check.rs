@@ -21,7 +21,8 @@ pub fn block(block: &mut Block, mistakes: &mut Mistakes) {
         mistakes.at(&block.name, "this block is included but has no tools: mark a method with `#[mcp_tool]`");
     }
     if !is_name(&block.name.value()) {
-        mistakes.at(&block.name, format!("the config cannot name this API: in `name = \"...\"`, {NAME_RULE}"));
+        mistakes
+            .at(&block.name, format!("the config cannot name this API: in `name = \"...\"`, {NAME_RULE}"));
     }
     if let Some(prefix) = block.prefix.take_if(|prefix| !is_name(&prefix.value())) {
         mistakes.at(prefix, format!("clients refuse this prefix: {NAME_RULE}"));
@@ -40,7 +41,8 @@ pub fn block(block: &mut Block, mistakes: &mut Mistakes) {
         }
         outputs(tool, mistakes);
         if tool.keys.read_only && tool.keys.destructive == Some(true) {
-            mistakes.at(&tool.signature.ident, "a tool cannot be both `read_only` and `destructive`: remove one");
+            mistakes
+                .at(&tool.signature.ident, "a tool cannot be both `read_only` and `destructive`: remove one");
         }
         tool.broken |= mistakes.count() > before;
     }
@@ -57,10 +59,14 @@ fn names(tool: &Tool, prefix: &str, taken: &mut HashSet<String>, mistakes: &mut 
     let aliases = tool.keys.aliases.iter().map(|alias| (alias.value(), alias));
     for (name, written) in [(format!("{prefix}{}", own.value()), &own)].into_iter().chain(aliases) {
         if written.value().is_empty() || !is_name(&name) {
-            mistakes.at(written, format!("clients refuse the tool name `{name}`: in `name` and `aliases`, {NAME_RULE}"));
+            mistakes.at(
+                written,
+                format!("clients refuse the tool name `{name}`: in `name` and `aliases`, {NAME_RULE}"),
+            );
         // Tools under `cfg` may exclude each other; start-up sees which of them are left.
         } else if tool.conditions.is_empty() && !taken.insert(name.clone()) {
-            mistakes.at(written, format!("this block already has a tool named `{name}`: choose another name"));
+            mistakes
+                .at(written, format!("this block already has a tool named `{name}`: choose another name"));
         }
     }
 }
@@ -94,7 +100,8 @@ fn signature(tool: &Tool, target: &Target, mistakes: &mut Mistakes) {
         mistakes.at(token, "a trait with `async fn` has no trait object: add `#[async_trait]` to it, or put `#[mcp_api]` on an impl of it");
     }
     if let Safety::Unsafe(token) = signature.safety {
-        mistakes.at(token, "an agent cannot uphold a safety contract: mark a safe method that wraps this one");
+        mistakes
+            .at(token, "an agent cannot uphold a safety contract: mark a safe method that wraps this one");
     }
     let generic = |param: &&GenericParam| !matches!(param, GenericParam::Lifetime(_));
     if let Some(param) = signature.generics.params.iter().find(generic) {
@@ -111,9 +118,15 @@ fn param_type(param: &Param, mistakes: &mut Mistakes) {
     if let Some(opaque) = types::find(&param.ty, |ty| matches!(ty, Type::ImplTrait(_))) {
         mistakes.at(opaque, "`impl Trait` has no schema: write a concrete type, such as `&str` or `String`");
     } else if let Some(mutable) = types::find(&param.ty, is_mutable) {
-        mistakes.at(mutable, "the agent would not see what changes here: take the value, and return what changed");
+        mistakes.at(
+            mutable,
+            "the agent would not see what changes here: take the value, and return what changed",
+        );
     } else if let Some(nested) = types::find(layers.core, |ty| matches!(ty, Type::Reference(_))) {
-        mistakes.at(nested, "only the outside of a parameter can be borrowed: write an owned type here, such as `String`");
+        mistakes.at(
+            nested,
+            "only the outside of a parameter can be borrowed: write an owned type here, such as `String`",
+        );
     }
 }
 
@@ -123,7 +136,8 @@ fn param_key(param: &Param, taken: &mut HashSet<String>, mistakes: &mut Mistakes
     }
     let written: LitStr = param.key();
     let key = written.value();
-    if !(1..=64).contains(&key.len()) || !key.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c)) {
+    if !(1..=64).contains(&key.len()) || !key.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+    {
         mistakes.at(written, format!("clients refuse the argument name `{key}`: with `#[mcp(rename = \"...\")]`, use up to 64 ASCII letters, digits, `_`, `.` and `-`"));
     } else if param.conditions.is_empty() && !taken.insert(key.clone()) {
         mistakes.at(written, format!("this tool already has an argument named `{key}`: rename one"));

@@ -30,11 +30,20 @@ pub fn expand(item: TokenStream) -> TokenStream {
             let case = Case { path: quote!(#ident), ident, attributes: &input.attrs, fields: &data.fields };
             vec![case.arm(keys, &rt)]
         }
-        Data::Enum(data) => data.variants.iter().map(|variant| {
-            let name = &variant.ident;
-            let case = Case { path: quote!(#ident::#name), ident: name, attributes: &variant.attrs, fields: &variant.fields };
-            case.arm(Keys::of(&marks(&variant.attrs), KEYS, &mut mistakes), &rt)
-        }).collect(),
+        Data::Enum(data) => data
+            .variants
+            .iter()
+            .map(|variant| {
+                let name = &variant.ident;
+                let case = Case {
+                    path: quote!(#ident::#name),
+                    ident: name,
+                    attributes: &variant.attrs,
+                    fields: &variant.fields,
+                };
+                case.arm(Keys::of(&marks(&variant.attrs), KEYS, &mut mistakes), &rt)
+            })
+            .collect(),
         Data::Union(data) => {
             mistakes.at(data.union_token, "`McpError` is derived for an enum or a struct");
             return quote!(#mistakes);
@@ -43,9 +52,13 @@ pub fn expand(item: TokenStream) -> TokenStream {
     let (_, arguments, _) = input.generics.split_for_impl();
     let mut generics = input.generics.clone();
     // Deferred by the binder, so that a type without `Display` gets the one error below.
-    generics.make_where_clause().predicates.push(syn::parse_quote!(for<'__mcp> #ident #arguments: ::core::fmt::Display));
+    generics
+        .make_where_clause()
+        .predicates
+        .push(syn::parse_quote!(for<'__mcp> #ident #arguments: ::core::fmt::Display));
     let (parameters, _, bounds) = generics.split_for_impl();
-    let assertion = input.generics.params.is_empty().then(|| quote!(const _: () = #rt::has_message::<#ident>();));
+    let assertion =
+        input.generics.params.is_empty().then(|| quote!(const _: () = #rt::has_message::<#ident>();));
     quote! {
         #[automatically_derived]
         #[allow(deprecated, unused_imports, clippy::all, clippy::pedantic)]
@@ -78,7 +91,8 @@ impl Case<'_> {
         let mut modes = ["internal", "shown", "transparent"].to_vec();
         modes.retain(|mode| keys.flag(mode) == Some(true));
         if let [first, second, ..] = modes[..] {
-            keys.mistakes.at(keys.get(second), format!("`{first}` and `{second}` contradict each other: keep one"));
+            keys.mistakes
+                .at(keys.get(second), format!("`{first}` and `{second}` contradict each other: keep one"));
             modes = vec!["internal"];
         }
         for mark in self.fields.iter().flat_map(|field| marks(&field.attrs)) {
@@ -90,13 +104,19 @@ impl Case<'_> {
             let text = code.value();
             if mode != "shown" {
                 keys.mistakes.at(code, "agents never see this code, as the error is hidden or delegated: remove it, or make the error `#[mcp(shown)]`");
-            } else if !(1..=64).contains(&text.len()) || !text.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c)) {
-                keys.mistakes.at(code, "write a code of up to 64 letters, digits, `_`, `.` and `-`, such as \"not_found\"");
+            } else if !(1..=64).contains(&text.len())
+                || !text.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+            {
+                keys.mistakes.at(
+                    code,
+                    "write a code of up to 64 letters, digits, `_`, `.` and `-`, such as \"not_found\"",
+                );
             }
         }
         match (mode, &self.fields.iter().zip(self.fields.members()).collect::<Vec<_>>()[..]) {
             ("shown", _) => {
-                let code = code.map_or_else(|| unraw(self.ident).value().to_snake_case(), |code| code.value());
+                let code =
+                    code.map_or_else(|| unraw(self.ident).value().to_snake_case(), |code| code.value());
                 return quote!(#path { .. } => Self::new(#code, &__mcp_error),);
             }
             ("transparent", [(field, member)]) => {
@@ -104,7 +124,10 @@ impl Case<'_> {
                 return quote_spanned!(field.ty.span()=> #path { #member: #inner } => #rt::delegate(#inner),);
             }
             ("transparent", _) => {
-                keys.mistakes.at(keys.get("transparent"), "`transparent` delegates to the only field: give this exactly one, or use `shown`");
+                keys.mistakes.at(
+                    keys.get("transparent"),
+                    "`transparent` delegates to the only field: give this exactly one, or use `shown`",
+                );
             }
             _ => {}
         }
@@ -113,9 +136,9 @@ impl Case<'_> {
 
     /// By thiserror's rules, which snafu and `derive_more` share for a field named `source`.
     fn has_source(&self) -> bool {
-        let transparent = named(self.attributes, "error").iter().any(|(_, meta)| {
-            meta.require_list().is_ok_and(|list| list.tokens.to_string() == "transparent")
-        });
+        let transparent = named(self.attributes, "error")
+            .iter()
+            .any(|(_, meta)| meta.require_list().is_ok_and(|list| list.tokens.to_string() == "transparent"));
         transparent
             || self.fields.iter().any(|field| {
                 field.ident.as_ref().is_some_and(|name| name == "source")

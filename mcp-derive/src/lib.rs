@@ -19,19 +19,13 @@ use crate::mistakes::Mistakes;
 
 /// Turns the `#[mcp_tool]` methods of an impl or a trait into an API object.
 #[proc_macro_attribute]
-pub fn mcp_api(
-    keys: proc_macro::TokenStream,
-    item: proc_macro::TokenStream,
-) -> proc_macro::TokenStream {
+pub fn mcp_api(keys: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
     expand_api(keys.into(), item.into()).into()
 }
 
 /// Marks a method of an `#[mcp_api]` block as a tool.
 #[proc_macro_attribute]
-pub fn mcp_tool(
-    _keys: proc_macro::TokenStream,
-    item: proc_macro::TokenStream,
-) -> proc_macro::TokenStream {
+pub fn mcp_tool(_keys: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
     // `#[mcp_api]` removes the attribute from its methods, so this one has no block around it.
     let item = strip::members(item.into(), false);
     quote! {

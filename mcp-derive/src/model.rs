@@ -19,9 +19,15 @@ pub struct Block {
 }
 
 pub enum Target {
-    Impl { self_ty: Box<Type>, of_trait: Option<Path> },
+    Impl {
+        self_ty: Box<Type>,
+        of_trait: Option<Path>,
+    },
     /// A trait's definition, served as a trait object.
-    Trait { path: Path, async_trait: bool },
+    Trait {
+        path: Path,
+        async_trait: bool,
+    },
 }
 
 pub struct Tool {

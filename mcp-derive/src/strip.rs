@@ -33,7 +33,8 @@ pub fn bodies(item: TokenStream) -> TokenStream {
         let mut hollow = TokenStream::new();
         while let Some(tree) = trees.next() {
             // `Grid<{ N }>` is part of a signature.
-            let in_type = matches!(trees.peek(), Some(TokenTree::Punct(next)) if ">,".contains(next.as_char()));
+            let in_type =
+                matches!(trees.peek(), Some(TokenTree::Punct(next)) if ">,".contains(next.as_char()));
             hollow.extend([match tree {
                 TokenTree::Group(group) if group.delimiter() == Delimiter::Brace && !in_type => {
                     regroup(&group, TokenStream::new())
@@ -64,11 +65,7 @@ fn map_body(item: TokenStream, rewrite: &dyn Fn(TokenStream) -> TokenStream) -> 
     trees.into_iter().collect()
 }
 
-fn without(
-    tokens: TokenStream,
-    ours: &dyn Fn(&str) -> bool,
-    replacement: &TokenStream,
-) -> TokenStream {
+fn without(tokens: TokenStream, ours: &dyn Fn(&str) -> bool, replacement: &TokenStream) -> TokenStream {
     let mut kept = TokenStream::new();
     let mut trees = tokens.into_iter().peekable();
     while let Some(tree) = trees.next() {

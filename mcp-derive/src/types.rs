@@ -56,9 +56,7 @@ impl<'a> Layers<'a> {
         let option = inside(ty, "Option");
         let optional = option.is_some();
         match peel(option.unwrap_or(ty)) {
-            Type::Reference(reference) => {
-                Self { optional, borrowed: true, core: peel(&reference.elem) }
-            }
+            Type::Reference(reference) => Self { optional, borrowed: true, core: peel(&reference.elem) },
             core => Self { optional, borrowed: false, core },
         }
     }

@@ -21,10 +21,14 @@ pub fn description(block: &Block, param: &Param) -> TokenStream {
     if param.sensitive {
         value.extend(quote!(.sensitive()));
     }
-    let mut rules: Vec<_> = param.rules.iter().map(|(rule, argument)| {
-        let argument = widen(argument);
-        quote!(__mcp_rules.#rule(#argument);)
-    }).collect();
+    let mut rules: Vec<_> = param
+        .rules
+        .iter()
+        .map(|(rule, argument)| {
+            let argument = widen(argument);
+            quote!(__mcp_rules.#rule(#argument);)
+        })
+        .collect();
     if let Some(default) = &param.default {
         let made = default_value(&rt, param, default);
         value.extend(quote!(.default(|| #rt::erase::<#ty>(#made))));
@@ -70,8 +74,12 @@ fn default_value(rt: &TokenStream, param: &Param, default: &Expr) -> TokenStream
     };
     let is_text = matches!(literal(inner), Some(Lit::Str(_)));
     let value = match peel(inner) {
-        _ if layers.is_unsized() || is_text => quote_spanned!(at(inner)=> ::core::convert::Into::into(#inner)),
-        Expr::Path(_) if is_named(layers.core, "String") => quote_spanned!(at(inner)=> #rt::ToOwned::to_owned(&*#inner)),
+        _ if layers.is_unsized() || is_text => {
+            quote_spanned!(at(inner)=> ::core::convert::Into::into(#inner))
+        }
+        Expr::Path(_) if is_named(layers.core, "String") => {
+            quote_spanned!(at(inner)=> #rt::ToOwned::to_owned(&*#inner))
+        }
         Expr::Reference(reference) if layers.borrowed => quote::ToTokens::to_token_stream(&reference.expr),
         _ => quote!(#inner),
     };

@@ -26,7 +26,9 @@ pub fn value(block: &Block, tool: &Tool) -> TokenStream {
     set("aliases", slice(&keys.aliases));
     set("outputs", slice(&keys.outputs.iter().map(unraw).collect::<Vec<_>>()));
     set("timeout_ms", keys.timeout_ms.map(|ms| some(quote!(#ms))));
-    for (field, hint) in [("destructive", keys.destructive), ("idempotent", keys.idempotent), ("open_world", keys.open_world)] {
+    for (field, hint) in
+        [("destructive", keys.destructive), ("idempotent", keys.idempotent), ("open_world", keys.open_world)]
+    {
         set(field, hint.map(|hint| some(quote!(#hint))));
     }
     for (field, on) in [("read_only", keys.read_only), ("blocking", !tool.is_async)] {
@@ -64,7 +66,8 @@ fn returns(block: &Block, tool: &Tool) -> TokenStream {
     let rt = runtime_at(block, ty.span());
     let class = error_class(block, tool, &quote!(__mcp_error));
     let parts = tool.keys.outputs.len();
-    let arity = tool.keys.outputs.get(1).map(|name| quote_spanned!(at(name)=> __mcp_value.has_parts::<#parts>();));
+    let arity =
+        tool.keys.outputs.get(1).map(|name| quote_spanned!(at(name)=> __mcp_value.has_parts::<#parts>();));
     quote_spanned! {at(ty)=>
         || {
             let __mcp_probe = #rt::Probe::<#ty>::new();
@@ -79,7 +82,9 @@ fn call(block: &Block, tool: &Tool) -> TokenStream {
     let ident = &tool.signature.ident;
     let rt = runtime_at(block, ident.span());
     let path = match &block.target {
-        Target::Impl { of_trait: Some(path), .. } | Target::Trait { path, .. } => quote!(<Self as #path>::#ident),
+        Target::Impl { of_trait: Some(path), .. } | Target::Trait { path, .. } => {
+            quote!(<Self as #path>::#ident)
+        }
         Target::Impl { of_trait: None, .. } => quote!(Self::#ident),
     };
     let (mut takes, mut arguments) = (Vec::new(), Vec::new());
@@ -89,7 +94,8 @@ fn call(block: &Block, tool: &Tool) -> TokenStream {
     }
     for (index, param) in tool.params.iter().enumerate() {
         let local = format_ident!("__mcp_{index}", span = at(&param.ident));
-        let (gate, owned, lent) = (gate(&param.conditions), param::owned(block, param), param::lend(param, &local));
+        let (gate, owned, lent) =
+            (gate(&param.conditions), param::owned(block, param), param::lend(param, &local));
         takes.push(quote!(#gate let #local = __mcp_values.take::<#owned>()?;));
         arguments.push(quote!(#gate #lent));
     }

@@ -30,7 +30,8 @@ impl<'a> Keys<'a> {
                 Meta::List(list) => keys.add(list.tokens.clone(), valid),
                 Meta::NameValue(pair) => {
                     let name = last_name(&pair.path);
-                    keys.mistakes.at(pair, format!("write keys in parentheses: `#[{name}({} = ...)]`", valid[0]));
+                    keys.mistakes
+                        .at(pair, format!("write keys in parentheses: `#[{name}({} = ...)]`", valid[0]));
                 }
             }
         }
@@ -39,7 +40,10 @@ impl<'a> Keys<'a> {
 
     fn add(&mut self, tokens: TokenStream, valid: &[&str]) {
         let parsed = Punctuated::<Meta, Token![,]>::parse_terminated.parse2(tokens).map_err(|error| {
-            let message = format!("write `key` or `key = value`, separated by commas; the keys are `{}`", valid.join("`, `"));
+            let message = format!(
+                "write `key` or `key = value`, separated by commas; the keys are `{}`",
+                valid.join("`, `")
+            );
             syn::Error::new(error.span(), message)
         });
         for entry in self.mistakes.keep(parsed).into_iter().flatten() {

@@ -36,7 +36,8 @@ pub fn block(keys: TokenStream, item: TokenStream, mistakes: &mut Mistakes) -> O
     let runtime = keys.runtime();
     let name = name.unwrap_or_else(|| {
         if let Target::Impl { self_ty, .. } = &source.target {
-            mistakes.at(self_ty, "this type has no name for the config: add `name = \"...\"` to `#[mcp_api]`");
+            mistakes
+                .at(self_ty, "this type has no name for the config: add `name = \"...\"` to `#[mcp_api]`");
         }
         LitStr::new("Unnamed", Span::call_site())
     });
@@ -105,7 +106,10 @@ fn source(item: TokenStream, mistakes: &mut Mistakes) -> Option<Source> {
             (item.attrs, item.generics, target)
         }
         _ => {
-            mistakes.at(TokenStream::new(), "`#[mcp_api]` goes on an impl block or a trait: move it to the impl that holds the methods");
+            mistakes.at(
+                TokenStream::new(),
+                "`#[mcp_api]` goes on an impl block or a trait: move it to the impl that holds the methods",
+            );
             return None;
         }
     };

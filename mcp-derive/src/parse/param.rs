@@ -9,9 +9,8 @@ use super::{attributes, last_name, named};
 use crate::mistakes::Mistakes;
 use crate::model::{Param, Role};
 
-const KEYS: &[&str] = &[
-    "default", "rename", "example", "range", "length", "pattern", "sensitive", "flatten", "inject",
-];
+const KEYS: &[&str] =
+    &["default", "rename", "example", "range", "length", "pattern", "sensitive", "flatten", "inject"];
 
 pub fn read(typed: &PatType, mistakes: &mut Mistakes) -> Option<Param> {
     let marks: Vec<_> = named(&typed.attrs, "mcp").into_iter().map(|(_, meta)| meta).collect();
@@ -27,7 +26,10 @@ pub fn read(typed: &PatType, mistakes: &mut Mistakes) -> Option<Param> {
         }
         Pat::Wild(wild) if role == Role::Inject => Ident::new("injected", wild.span()),
         pattern => {
-            keys.mistakes.at(pattern, "agents pass arguments by name: write `name: Type`, and take it apart in the body");
+            keys.mistakes.at(
+                pattern,
+                "agents pass arguments by name: write `name: Type`, and take it apart in the body",
+            );
             return None;
         }
     };
@@ -54,7 +56,11 @@ fn role(keys: &mut Keys<'_>) -> Role {
     let (role, allowed, reason): (_, &[&str], _) = if keys.flag("inject") == Some(true) {
         (Role::Inject, &["inject"], "an injected parameter is not an argument")
     } else if keys.flag("flatten") == Some(true) {
-        (Role::Flatten, &["flatten", "sensitive"], "the fields of a flattened type take `#[serde]` and `#[schemars]` attributes")
+        (
+            Role::Flatten,
+            &["flatten", "sensitive"],
+            "the fields of a flattened type take `#[serde]` and `#[schemars]` attributes",
+        )
     } else {
         return Role::Argument;
     };

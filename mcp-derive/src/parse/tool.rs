@@ -10,8 +10,17 @@ use crate::model::{Tool, ToolKeys};
 use crate::{strip, types};
 
 const KEYS: &[&str] = &[
-    "description", "name", "title", "aliases", "read_only", "destructive", "idempotent",
-    "open_world", "outputs", "timeout", "map_err",
+    "description",
+    "name",
+    "title",
+    "aliases",
+    "read_only",
+    "destructive",
+    "idempotent",
+    "open_world",
+    "outputs",
+    "timeout",
+    "map_err",
 ];
 
 /// `None` for a method that is not marked.
@@ -37,7 +46,10 @@ pub fn read(
         if mistakes.count() == before
             && let Some((_, meta)) = typed.flat_map(|typed| named(&typed.attrs, "mcp")).next()
         {
-            mistakes.at(meta.path(), "this method is not a tool: mark it with `#[mcp_tool]`, or remove `#[mcp(...)]`");
+            mistakes.at(
+                meta.path(),
+                "this method is not a tool: mark it with `#[mcp_tool]`, or remove `#[mcp(...)]`",
+            );
         }
         return None;
     }
@@ -89,5 +101,10 @@ fn milliseconds(text: &LitStr) -> syn::Result<u64> {
         .ok()
         .and_then(|duration| u64::try_from(duration.as_millis()).ok())
         .filter(|milliseconds| (1..=YEAR).contains(milliseconds))
-        .ok_or_else(|| syn::Error::new(text.span(), "write a time with its unit, from \"1ms\" to \"365d\", such as \"30s\" or \"2m\""))
+        .ok_or_else(|| {
+            syn::Error::new(
+                text.span(),
+                "write a time with its unit, from \"1ms\" to \"365d\", such as \"30s\" or \"2m\"",
+            )
+        })
 }

@@ -48,7 +48,12 @@ impl Caller {
         self
     }
 
-    pub(crate) fn from_parts(subject: String, tenant: Option<String>, scopes: Vec<String>, claims: Map<String, Value>) -> Self {
+    pub(crate) fn from_parts(
+        subject: String,
+        tenant: Option<String>,
+        scopes: Vec<String>,
+        claims: Map<String, Value>,
+    ) -> Self {
         Self(Arc::new(Identity { subject, tenant, scopes, claims }))
     }
 

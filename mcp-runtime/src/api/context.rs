@@ -88,6 +88,9 @@ impl Call {
 impl std::fmt::Debug for Call {
     // Headers and arguments hold secrets.
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Call").field("tool", &self.tool()).field("subject", &self.caller.subject()).finish_non_exhaustive()
+        f.debug_struct("Call")
+            .field("tool", &self.tool())
+            .field("subject", &self.caller.subject())
+            .finish_non_exhaustive()
     }
 }

@@ -33,7 +33,8 @@ impl ToolError {
     pub(crate) fn from_chain(error: &(impl Error + ?Sized)) -> Self {
         // A faulty `source` can be circular.
         let sources = std::iter::successors(error.source(), |&error| error.source()).take(32);
-        let texts: Vec<String> = [error.to_string()].into_iter().chain(sources.map(ToString::to_string)).collect();
+        let texts: Vec<String> =
+            [error.to_string()].into_iter().chain(sources.map(ToString::to_string)).collect();
         Self { code: Some("internal".into()), message: texts.join(": "), internal: true }
     }
 

@@ -139,7 +139,10 @@ impl<T> std::ops::Deref for Extension<T> {
 impl<T: Clone + Send + Sync + 'static> FromCall for Extension<T> {
     fn from_call(call: &Call) -> impl Future<Output = Result<Self, ToolError>> + Send {
         ready(call.extensions.get().cloned().map(Self).ok_or_else(|| {
-            ToolError::internal(format!("no middleware put a `{}` on the request", std::any::type_name::<T>()))
+            ToolError::internal(format!(
+                "no middleware put a `{}` on the request",
+                std::any::type_name::<T>()
+            ))
         }))
     }
 }

@@ -71,7 +71,8 @@ impl Settings {
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<T, BoxError> {
         match self.values.get(key) {
             Some(value) => T::deserialize(value).map_err(|error| format!("`settings.{key}`: {error}").into()),
-            None => T::deserialize(Value::Null).map_err(|_| format!("`settings.{key}` is missing from the config").into()),
+            None => T::deserialize(Value::Null)
+                .map_err(|_| format!("`settings.{key}` is missing from the config").into()),
         }
     }
 

@@ -54,7 +54,9 @@ pub struct Owned<Marker>(PhantomData<Marker>);
 pub struct Shared<Marker>(PhantomData<Marker>);
 
 #[diagnostic::do_not_recommend]
-impl<T: Block<Marker, NAME> + Send + Sync + 'static, Marker, const NAME: u64> Holds<Owned<Marker>, NAME> for T {
+impl<T: Block<Marker, NAME> + Send + Sync + 'static, Marker, const NAME: u64> Holds<Owned<Marker>, NAME>
+    for T
+{
     const INFO: BlockInfo = <T as Block<Marker, NAME>>::INFO;
 
     fn into_object(self) -> Object {
@@ -63,7 +65,9 @@ impl<T: Block<Marker, NAME> + Send + Sync + 'static, Marker, const NAME: u64> Ho
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: ?Sized + Block<Marker, NAME> + Send + Sync + 'static, Marker, const NAME: u64> Holds<Shared<Marker>, NAME> for Arc<T> {
+impl<T: ?Sized + Block<Marker, NAME> + Send + Sync + 'static, Marker, const NAME: u64>
+    Holds<Shared<Marker>, NAME> for Arc<T>
+{
     const INFO: BlockInfo = <T as Block<Marker, NAME>>::INFO;
 
     fn into_object(self) -> Object {

@@ -56,7 +56,9 @@ impl<T: Serialize + JsonSchema> Output<AsData> for T {
     fn write(self) -> Returned {
         match serde_json::to_string(&self) {
             // serde_json writes null for NaN and infinity.
-            Ok(json) if json.contains("null") => finite::check(&self).map_or_else(Returned::Unfit, |()| Returned::Json(json)),
+            Ok(json) if json.contains("null") => {
+                finite::check(&self).map_or_else(Returned::Unfit, |()| Returned::Json(json))
+            }
             Ok(json) => Returned::Json(json),
             Err(error) => Returned::Unfit(ToolError::internal(error)),
         }
@@ -92,7 +94,11 @@ pub struct Shaper<T> {
 }
 
 impl<T> Shaper<T> {
-    pub fn finish<E>(self, result: Result<T, E>, errors: ErrorClass<E, impl FnOnce(E) -> ToolError>) -> Finished {
+    pub fn finish<E>(
+        self,
+        result: Result<T, E>,
+        errors: ErrorClass<E, impl FnOnce(E) -> ToolError>,
+    ) -> Finished {
         result.map(self.write).map_err(|error| errors.convert(error))
     }
 }

@@ -56,7 +56,8 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Argument for T {
         schema: SchemaGenerator::subschema_for::<T>,
         decode: |json| serde_json::from_str::<T>(json).map(erase),
         locate: |json| {
-            let decoded = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(json));
+            let decoded =
+                serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(json));
             decoded.err().map(|error| error.path().clone())
         },
         missing: || T::deserialize(Missing).ok().map(erase),
