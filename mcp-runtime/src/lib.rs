@@ -22,7 +22,24 @@
 //!
 //! The book in the repository describes the attributes, the config file and the commands.
 
+// Without the command line, some of what the server knows has no reader.
+#![cfg_attr(not(feature = "cli"), allow(dead_code))]
+
 mod api;
+#[cfg(feature = "server")]
+mod app;
+#[cfg(feature = "server")]
+mod call;
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(feature = "server")]
+mod config;
+#[cfg(feature = "server")]
+mod deployment;
+#[cfg(feature = "server")]
+mod schema;
+#[cfg(feature = "server")]
+mod transport;
 
 pub use mcp_derive::{McpError, mcp_api, mcp_tool};
 
@@ -37,6 +54,8 @@ pub use api::intercept::Interceptor;
 pub use api::page::{Page, PageRequest};
 pub use api::progress::Progress;
 pub use api::settings::{DeploymentInfo, Settings};
+#[cfg(feature = "server")]
+pub use app::{App, embedded::Deployment, error::LoadError};
 
 /// The one path through which generated code names anything. It can change in any release.
 #[doc(hidden)]

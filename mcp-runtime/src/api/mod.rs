@@ -1,7 +1,6 @@
 //! What annotated code touches: descriptions of tools, injection, output and errors.
 //!
 //! Nothing here needs the `server` feature, so a crate that only annotates compiles no server.
-#![cfg_attr(not(feature = "server"), allow(dead_code, reason = "the server reads what annotations write"))]
 
 pub mod caller;
 pub mod content;

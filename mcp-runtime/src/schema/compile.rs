@@ -7,23 +7,40 @@ use jsonschema::Validator;
 use serde_json::{Value, json};
 
 use super::expand::{DECIMAL, expand};
-use super::shape::{Bounds, Count, Form, KeyPattern, Kind, List, Object, Property, Shape, ShapeId, Shapes, Tag, Text, fold};
+use super::shape::{
+    Bounds, Count, Form, KeyPattern, Kind, List, Object, Property, Shape, ShapeId, Shapes, Tag, Text, fold,
+};
 use super::{Document, Map, entries, is_required, list, text};
 
 /// What the checker leaves to jsonschema.
 const OTHER_RULES: &[&str] = &[
-    "pattern", "format", "multipleOf", "uniqueItems", "contains", "minContains", "maxContains", "not",
-    "if", "then", "else", "dependentRequired", "dependentSchemas", "propertyNames", "allOf",
+    "pattern",
+    "format",
+    "multipleOf",
+    "uniqueItems",
+    "contains",
+    "minContains",
+    "maxContains",
+    "not",
+    "if",
+    "then",
+    "else",
+    "dependentRequired",
+    "dependentSchemas",
+    "propertyNames",
+    "allOf",
 ];
 
 /// Fails with the reason when a pattern, or another keyword, is not valid.
 pub fn compile(document: &Document) -> Result<Shapes, String> {
-    let mut compiler = Compiler { definitions: &document.definitions, known: HashMap::new(), shapes: Vec::new() };
+    let mut compiler =
+        Compiler { definitions: &document.definitions, known: HashMap::new(), shapes: Vec::new() };
     compiler.shape(&document.root.clone().into())?;
     let mut shapes = compiler.shapes;
     // Shapes form cycles, so this spreads outwards until nothing changes.
     while let Some(id) = (0..shapes.len()).rev().find(|&id| {
-        !shapes[id].holds_sensitive && shapes[id].forms.iter().flat_map(Form::children).any(|child| shapes[child].holds_sensitive)
+        !shapes[id].holds_sensitive
+            && shapes[id].forms.iter().flat_map(Form::children).any(|child| shapes[child].holds_sensitive)
     }) {
         shapes[id].holds_sensitive = true;
     }
@@ -89,7 +106,10 @@ impl Compiler<'_> {
                 pattern: text(schema, "pattern").map(str::to_owned),
             }),
             Some("array") => Kind::List(List {
-                prefix: list(schema, "prefixItems").iter().map(|part| self.shape(part)).collect::<Result<_, _>>()?,
+                prefix: list(schema, "prefixItems")
+                    .iter()
+                    .map(|part| self.shape(part))
+                    .collect::<Result<_, _>>()?,
                 item: self.shape(schema.get("items").unwrap_or(&Value::Bool(true)))?,
                 length: count(schema, "Items"),
                 unique: schema.get("uniqueItems") == Some(&Value::Bool(true)),
@@ -148,7 +168,10 @@ impl Compiler<'_> {
         if Value::from(rules.clone()).to_string().contains("\"$ref\"") {
             rules.insert("$defs".into(), self.definitions.clone().into());
         }
-        jsonschema::draft202012::options().should_validate_formats(true).build(&rules.into()).map_err(|error| error.to_string())
+        jsonschema::draft202012::options()
+            .should_validate_formats(true)
+            .build(&rules.into())
+            .map_err(|error| error.to_string())
     }
 }
 
@@ -161,8 +184,13 @@ fn bounds(schema: &Map) -> Bounds {
     let read = |key: &str| schema.get(key).and_then(Value::as_f64);
     // serde turns a number that is too large for an `f32` into infinity.
     let largest = (text(schema, "format") == Some("float")).then_some(f64::from(f32::MAX));
-    let bound = |open: Option<f64>, closed: Option<f64>, sign: f64| match (open, closed.or(largest.map(|l| -sign * l))) {
-        (Some(open), closed) if closed.is_none_or(|closed| sign * open >= sign * closed) => Bound::Excluded(open),
+    let bound = |open: Option<f64>, closed: Option<f64>, sign: f64| match (
+        open,
+        closed.or(largest.map(|l| -sign * l)),
+    ) {
+        (Some(open), closed) if closed.is_none_or(|closed| sign * open >= sign * closed) => {
+            Bound::Excluded(open)
+        }
         (_, closed) => closed.map_or(Bound::Unbounded, Bound::Included),
     };
     Bounds {
@@ -189,7 +217,12 @@ fn integer(schema: &Map) -> Kind {
         number.as_i128().or_else(|| Some(round(number.as_f64()?) as i128))
     };
     let (min, max) = format_range(schema);
-    let lows = [read("minimum", f64::ceil), read("exclusiveMinimum", f64::floor).map(|n| n.saturating_add(1))];
-    let highs = [read("maximum", f64::floor), read("exclusiveMaximum", f64::ceil).map(|n| n.saturating_sub(1))];
-    Kind::Integer { min: lows.into_iter().flatten().fold(min, i128::max), max: highs.into_iter().flatten().fold(max, i128::min) }
+    let lows =
+        [read("minimum", f64::ceil), read("exclusiveMinimum", f64::floor).map(|n| n.saturating_add(1))];
+    let highs =
+        [read("maximum", f64::floor), read("exclusiveMaximum", f64::ceil).map(|n| n.saturating_sub(1))];
+    Kind::Integer {
+        min: lows.into_iter().flatten().fold(min, i128::max),
+        max: highs.into_iter().flatten().fold(max, i128::min),
+    }
 }

@@ -41,7 +41,8 @@ impl Shapes {
     pub fn expectation(&self, id: ShapeId, depth: u8) -> String {
         let forms = &self[id].forms;
         let real = forms.iter().filter(|form| forms.len() == 1 || !matches!(form.kind, Kind::Null));
-        let mut texts: Vec<String> = real.take(MAX_LISTED).map(|form| self.form_expectation(form, depth)).collect();
+        let mut texts: Vec<String> =
+            real.take(MAX_LISTED).map(|form| self.form_expectation(form, depth)).collect();
         texts.dedup();
         if texts.is_empty() { "nothing".to_owned() } else { texts.join(", or ") }
     }
@@ -56,17 +57,25 @@ impl Shapes {
             Kind::Integer { min: i128::MIN, max } => format!("an integer of at most {max}"),
             Kind::Integer { min, max } => format!("an integer from {min} to {max}"),
             Kind::Number(bounds) => format!("a number{}", range(*bounds)),
-            Kind::Decimal(bounds) => format!("a decimal number in a string, such as \"12.50\"{}", range(*bounds)),
+            Kind::Decimal(bounds) => {
+                format!("a decimal number in a string, such as \"12.50\"{}", range(*bounds))
+            }
             Kind::Text(text) => string(text),
             Kind::Choice(choices) if choices.len() == 1 => listed(choices),
             Kind::Choice(choices) => format!("one of {}", listed(choices)),
             Kind::List(list) => {
-                let head = format!("an array{}", amount(list.length, if list.unique { "different item" } else { "item" }));
+                let head = format!(
+                    "an array{}",
+                    amount(list.length, if list.unique { "different item" } else { "item" })
+                );
                 match (depth.checked_sub(1), list.prefix.is_empty()) {
                     (None, _) => head,
                     (Some(depth), true) => format!("{head}, each {}", self.expectation(list.item, depth)),
                     (Some(depth), false) => {
-                        format!("{head}: [{}]", listed(list.prefix.iter().map(|&part| self.expectation(part, depth))))
+                        format!(
+                            "{head}: [{}]",
+                            listed(list.prefix.iter().map(|&part| self.expectation(part, depth)))
+                        )
                     }
                 }
             }
@@ -79,13 +88,17 @@ impl Shapes {
         let keys = object.properties.iter().map(|property| {
             let optional = if property.required { "" } else { "optional " };
             match depth.checked_sub(1) {
-                Some(depth) => format!("{optional}`{}` ({})", property.name, self.expectation(property.shape, depth)),
+                Some(depth) => {
+                    format!("{optional}`{}` ({})", property.name, self.expectation(property.shape, depth))
+                }
                 None => format!("{optional}`{}`", property.name),
             }
         });
         match object.entries.first() {
             _ if !object.properties.is_empty() => format!("{head} with {}", listed(keys)),
-            Some((_, value)) if depth > 0 => format!("{head}, each value {}", self.expectation(*value, depth - 1)),
+            Some((_, value)) if depth > 0 => {
+                format!("{head}, each value {}", self.expectation(*value, depth - 1))
+            }
             _ => head,
         }
     }
@@ -109,15 +122,20 @@ impl Shapes {
             Kind::Integer { min, max } => 1.max(*min).min(*max).to_string(),
             Kind::Number(_) => "1".to_owned(),
             Kind::Decimal(_) => "\"1\"".to_owned(),
-            Kind::Text(text) => format!("\"{}\"", text.format.as_deref().and_then(format_example).unwrap_or("1")),
+            Kind::Text(text) => {
+                format!("\"{}\"", text.format.as_deref().and_then(format_example).unwrap_or("1"))
+            }
             Kind::Choice(choices) => choices.first().map_or_else(|| "null".to_owned(), ToString::to_string),
             Kind::List(list) => {
-                let items: Vec<String> = (0..list.length.min.min(32)).map(|i| self.sample(list.at(i), depth)).collect();
+                let items: Vec<String> =
+                    (0..list.length.min.min(32)).map(|i| self.sample(list.at(i), depth)).collect();
                 format!("[{}]", items.join(","))
             }
             Kind::Object(object) => {
                 let required = object.properties.iter().filter(|property| property.required);
-                object_text(required.map(|property| (property.name.as_str(), self.sample(property.shape, depth))))
+                object_text(
+                    required.map(|property| (property.name.as_str(), self.sample(property.shape, depth))),
+                )
             }
         }
     }

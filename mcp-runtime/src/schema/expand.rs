@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use super::{Map, list, text};
 
 /// Keywords that describe a value and do not constrain it.
-pub const NOTES: &[&str] = &["title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly", "$comment"];
+pub const NOTES: &[&str] =
+    &["title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly", "$comment"];
 
 /// Marks a string that holds a decimal number, and for which a JSON number will do.
 pub const DECIMAL: &str = "x-decimal";
@@ -114,7 +115,10 @@ impl Expanded {
 fn by_type(mut schema: Map) -> Vec<Map> {
     let Some(Value::Array(mut types)) = schema.get("type").cloned() else { return vec![schema] };
     let has = |name: &str| types.iter().any(|ty| ty == name);
-    if has("string") && has("number") && text(&schema, "pattern").is_some_and(|p| p.starts_with(r"^-?\d+(\.\d+)?")) {
+    if has("string")
+        && has("number")
+        && text(&schema, "pattern").is_some_and(|p| p.starts_with(r"^-?\d+(\.\d+)?"))
+    {
         types.retain(|ty| ty != "number");
         schema.insert(DECIMAL.into(), true.into());
     }
@@ -152,7 +156,9 @@ pub fn merge(mut a: Map, b: &Map) -> Option<Map> {
                 let new: Vec<Value> = theirs.iter().filter(|name| !ours.contains(name)).cloned().collect();
                 ours.extend(new);
             }
-            ("enum", Value::Array(ours), Value::Array(theirs)) => ours.retain(|choice| theirs.contains(choice)),
+            ("enum", Value::Array(ours), Value::Array(theirs)) => {
+                ours.retain(|choice| theirs.contains(choice))
+            }
             ("items" | "additionalProperties", ..) => *ours = json!({ "allOf": [ours.take(), theirs] }),
             ("minimum" | "exclusiveMinimum" | "minLength" | "minItems" | "minProperties", ..) => {
                 if other > mine {

@@ -70,7 +70,8 @@ impl Input {
             builder.add(added.name, Owner::Runtime(added.role), added.schema, added.required);
         }
 
-        let Builder { mut generator, properties, required, flattened, owners, catch_all, mut mistakes } = builder;
+        let Builder { mut generator, properties, required, flattened, owners, catch_all, mut mistakes } =
+            builder;
         let definitions = generator.take_definitions(true);
         let mut root = object(json!({ "type": "object", "properties": properties }));
         if !required.is_empty() {
@@ -85,7 +86,9 @@ impl Input {
         }
         let document = Document { root, definitions };
         match compile(&document) {
-            Ok(shapes) if mistakes.is_empty() => return Ok(Self { document, shapes, owners, catch_all, params: tool.params }),
+            Ok(shapes) if mistakes.is_empty() => {
+                return Ok(Self { document, shapes, owners, catch_all, params: tool.params });
+            }
             Ok(_) => {}
             Err(reason) => mistakes.push(format!("a constraint on its arguments is not valid: {reason}")),
         }
@@ -105,14 +108,22 @@ fn injected(tool: &Tool) -> Vec<AddedArgument> {
     let optional = |role, name, schema| AddedArgument { role, name, schema, required: false };
     let mut added = Vec::new();
     if needs(tool, Needs::Page) {
-        added.push(optional(Added::Limit, "limit", json!({
-            "type": "integer", "minimum": 1, "maximum": PageRequest::MAX_LIMIT,
-            "default": PageRequest::default().limit(), "description": "The most items to return.",
-        })));
-        added.push(optional(Added::Offset, "offset", json!({
-            "type": "integer", "format": "uint32", "minimum": 0, "default": 0,
-            "description": "How many items to skip: the `next_offset` of the page before.",
-        })));
+        added.push(optional(
+            Added::Limit,
+            "limit",
+            json!({
+                "type": "integer", "minimum": 1, "maximum": PageRequest::MAX_LIMIT,
+                "default": PageRequest::default().limit(), "description": "The most items to return.",
+            }),
+        ));
+        added.push(optional(
+            Added::Offset,
+            "offset",
+            json!({
+                "type": "integer", "format": "uint32", "minimum": 0, "default": 0,
+                "description": "How many items to skip: the `next_offset` of the page before.",
+            }),
+        ));
     }
     if needs(tool, Needs::DryRun) {
         added.push(optional(Added::DryRun, "dry_run", json!({
@@ -135,8 +146,10 @@ struct Builder {
 impl Builder {
     fn claim(&mut self, key: &str, owner: Owner) {
         if self.owners.insert(key.to_owned(), owner).is_some_and(|earlier| earlier != owner) {
-            let by = if matches!(owner, Owner::Runtime(_)) { ", and the runtime adds one of them" } else { "" };
-            self.mistakes.push(format!("it has two arguments named `{key}`{by}: rename the parameter or the field"));
+            let by =
+                if matches!(owner, Owner::Runtime(_)) { ", and the runtime adds one of them" } else { "" };
+            self.mistakes
+                .push(format!("it has two arguments named `{key}`{by}: rename the parameter or the field"));
         }
     }
 
@@ -170,7 +183,8 @@ impl Builder {
     /// The keywords that `range`, `length` and `pattern` stand for on this type.
     fn constraints(&mut self, name: &str, schema: &Map, rules: &Rules) -> Map {
         let forms = expand(&schema.clone().into(), self.generator.definitions()).alternatives;
-        let has = |ty: &str| forms.iter().any(|form| text(form, "type") == Some(ty) && !form.contains_key("enum"));
+        let has =
+            |ty: &str| forms.iter().any(|form| text(form, "type") == Some(ty) && !form.contains_key("enum"));
         let numeric = has("integer") || has("number") || forms.iter().any(|form| form.contains_key(DECIMAL));
         let pattern = [rules.pattern.clone().map(Value::from), None];
         let lengths = [
@@ -185,13 +199,21 @@ impl Builder {
             ("pattern", &pattern, "text", &[(has("string"), ["pattern", ""])]),
         ] {
             if values.iter().any(Option::is_some) && !uses.iter().any(|(applies, _)| *applies) {
-                self.mistakes.push(format!("`{rule}` is for {meant_for}, so it would not check `{name}`: remove it"));
+                self.mistakes
+                    .push(format!("`{rule}` is for {meant_for}, so it would not check `{name}`: remove it"));
             }
-            if let [Some(min), Some(max)] = values && min.as_f64() > max.as_f64() {
-                self.mistakes.push(format!("the `{rule}` of `{name}` admits nothing: its `min` is above its `max`"));
+            if let [Some(min), Some(max)] = values
+                && min.as_f64() > max.as_f64()
+            {
+                self.mistakes
+                    .push(format!("the `{rule}` of `{name}` admits nothing: its `min` is above its `max`"));
             }
             for (_, keys) in uses.iter().filter(|(applies, _)| *applies) {
-                constraints.extend(keys.iter().zip(values).filter_map(|(key, value)| Some(((*key).to_owned(), value.clone()?))));
+                constraints.extend(
+                    keys.iter()
+                        .zip(values)
+                        .filter_map(|(key, value)| Some(((*key).to_owned(), value.clone()?))),
+                );
             }
         }
         constraints
@@ -202,7 +224,10 @@ impl Builder {
         let mut forms = expand(&schema, self.generator.definitions()).alternatives;
         forms.retain(|form| !is_null(form));
         if !forms.iter().all(|form| text(form, "type") == Some("object")) {
-            self.mistakes.push(format!("`{}` has no fields to flatten: remove `flatten`, or use a struct", param.name));
+            self.mistakes.push(format!(
+                "`{}` has no fields to flatten: remove `flatten`, or use a struct",
+                param.name
+            ));
             return;
         }
         for form in &mut forms {

@@ -41,7 +41,10 @@ pub fn object(value: serde_json::Value) -> Map {
 }
 
 /// The object under `key`, as entries.
-pub fn entries<'a>(schema: &'a Map, key: &str) -> impl Iterator<Item = (&'a String, &'a serde_json::Value)> + use<'a> {
+pub fn entries<'a>(
+    schema: &'a Map,
+    key: &str,
+) -> impl Iterator<Item = (&'a String, &'a serde_json::Value)> + use<'a> {
     schema.get(key).and_then(|value| value.as_object()).into_iter().flatten()
 }
 

@@ -45,13 +45,18 @@ impl Output {
 
         let (layout, root) = match (tool.outputs, as_object(&schema, &definitions)) {
             ([], Some(root)) => (if is_page { Layout::Page } else { Layout::Object }, root),
-            ([], None) => (if is_text { Layout::Text } else { Layout::Wrapped("result") }, named(&["result"], &[schema])),
+            ([], None) => (
+                if is_text { Layout::Text } else { Layout::Wrapped("result") },
+                named(&["result"], &[schema]),
+            ),
             ([name], _) => (Layout::Wrapped(name), named(&[name], &[schema])),
             (names, _) => (Layout::Parts(names), named(names, list(&object(schema), "prefixItems"))),
         };
         // The root's own definition is needed only if the type holds itself.
         let everything = json!([root, definitions]).to_string();
-        definitions.retain(|name, _| !name.chars().all(char::is_alphanumeric) || everything.contains(&format!("/$defs/{name}\"")));
+        definitions.retain(|name, _| {
+            !name.chars().all(char::is_alphanumeric) || everything.contains(&format!("/$defs/{name}\""))
+        });
         Ok(Self { document: Some(Document { root, definitions }), layout, hides_errors })
     }
 }

@@ -11,12 +11,30 @@ use super::{Document, Map, entries, is_required, list, object, text};
 
 /// Copied as they are. Keywords not named here or in [`Writer::form`] are dropped.
 const KEPT: &[&str] = &[
-    "type", "enum", "description", "default", "examples", "deprecated", "minimum", "maximum",
-    "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "pattern",
-    "minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties", "writeOnly",
+    "type",
+    "enum",
+    "description",
+    "default",
+    "examples",
+    "deprecated",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "pattern",
+    "minItems",
+    "maxItems",
+    "uniqueItems",
+    "minProperties",
+    "maxProperties",
+    "writeOnly",
 ];
 
-const STANDARD_FORMATS: &[&str] = &["date", "date-time", "time", "duration", "email", "hostname", "ipv4", "ipv6", "uri", "uuid"];
+const STANDARD_FORMATS: &[&str] =
+    &["date", "date-time", "time", "duration", "email", "hostname", "ipv4", "ipv6", "uri", "uuid"];
 
 /// Types that use each other many times over would inline to an enormous schema.
 const MAX_INLINED: usize = 5000;
@@ -39,7 +57,9 @@ pub fn portable(document: &Document, side: Side) -> Map {
 
 /// The paths of the properties whose names some client refuses.
 pub fn unportable_keys(schema: &Map, path: &str) -> Vec<String> {
-    let is_portable = |key: &str| (1..=64).contains(&key.len()) && key.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c));
+    let is_portable = |key: &str| {
+        (1..=64).contains(&key.len()) && key.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+    };
     let mut found = Vec::new();
     for (key, property) in entries(schema, "properties") {
         let path = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
@@ -48,7 +68,8 @@ pub fn unportable_keys(schema: &Map, path: &str) -> Vec<String> {
             found.push(path);
         }
     }
-    let inner = list(schema, "anyOf").iter().chain(schema.get("items")).chain(schema.get("additionalProperties"));
+    let inner =
+        list(schema, "anyOf").iter().chain(schema.get("items")).chain(schema.get("additionalProperties"));
     found.extend(inner.filter_map(Value::as_object).flat_map(|inner| unportable_keys(inner, path)));
     found
 }
@@ -74,9 +95,10 @@ impl Writer<'_> {
 
         let depth = self.open.len();
         self.open.extend(expanded.references);
-        let (choices, others): (Vec<Map>, _) = expanded.alternatives.into_iter().partition(|form| {
-            form.contains_key("enum") && list(form, "enum").iter().all(Value::is_string)
-        });
+        let (choices, others): (Vec<Map>, _) = expanded
+            .alternatives
+            .into_iter()
+            .partition(|form| form.contains_key("enum") && list(form, "enum").iter().all(Value::is_string));
         let (choice, meanings) = join_choices(&choices);
         let mut forms: Vec<Map> = choice.into_iter().collect();
         for form in others.iter().map(|form| self.form(form, cut)).collect::<Vec<_>>() {
@@ -86,7 +108,8 @@ impl Writer<'_> {
         }
         self.open.truncate(depth);
 
-        let mut whole: Map = expanded.notes.into_iter().filter(|(key, _)| KEPT.contains(&key.as_str())).collect();
+        let mut whole: Map =
+            expanded.notes.into_iter().filter(|(key, _)| KEPT.contains(&key.as_str())).collect();
         match <[Map; 1]>::try_from(forms) {
             Ok([only]) => {
                 append(&mut whole, text(&only, "description"));
@@ -114,13 +137,21 @@ impl Writer<'_> {
                 form.insert("format".into(), format.into());
             }
             (Some("string"), Some(format)) => {
-                let hint = format_example(format).map_or_else(|| format!("Format: {format}."), |example| format!("For example \"{example}\"."));
+                let hint = format_example(format).map_or_else(
+                    || format!("Format: {format}."),
+                    |example| format!("For example \"{example}\"."),
+                );
                 append(&mut form, Some(&hint));
             }
             (Some("string"), None) if full.contains_key(DECIMAL) => {
                 form.retain(|key, _| !key.ends_with("imum"));
-                let bounds = ["minimum", "maximum"].into_iter().filter_map(|key| Some(format!(" The {key} is {}.", full.get(key)?)));
-                append(&mut form, Some(&format!("A decimal number, such as \"12.50\".{}", bounds.collect::<String>())));
+                let bounds = ["minimum", "maximum"]
+                    .into_iter()
+                    .filter_map(|key| Some(format!(" The {key} is {}.", full.get(key)?)));
+                append(
+                    &mut form,
+                    Some(&format!("A decimal number, such as \"12.50\".{}", bounds.collect::<String>())),
+                );
             }
             (Some("array"), _) if cut => _ = form.insert("items".into(), self.schema(&true.into()).into()),
             (Some("array"), _) => self.array(full, &mut form),
@@ -147,13 +178,15 @@ impl Writer<'_> {
 
     fn object(&mut self, full: &Map, form: &mut Map) {
         if full.contains_key("properties") {
-            let properties = entries(full, "properties").map(|(key, property)| (key.clone(), self.schema(property).into()));
+            let properties = entries(full, "properties")
+                .map(|(key, property)| (key.clone(), self.schema(property).into()));
             form.insert("properties".into(), properties.collect::<Map>().into());
         }
         if !list(full, "required").is_empty() {
             form.insert("required".into(), list(full, "required").into());
         }
-        let mut values: Vec<&Value> = full.get("additionalProperties").filter(|value| **value != false).into_iter().collect();
+        let mut values: Vec<&Value> =
+            full.get("additionalProperties").filter(|value| **value != false).into_iter().collect();
         for (pattern, value) in entries(full, "patternProperties") {
             append(form, Some(&format!("Keys match {pattern}.")));
             values.push(value);
@@ -166,7 +199,8 @@ impl Writer<'_> {
 
 fn append(schema: &mut Map, sentence: Option<&str>) {
     let Some(sentence) = sentence else { return };
-    let description = text(schema, "description").map_or_else(|| sentence.to_owned(), |earlier| format!("{earlier}\n{sentence}"));
+    let description = text(schema, "description")
+        .map_or_else(|| sentence.to_owned(), |earlier| format!("{earlier}\n{sentence}"));
     schema.insert("description".into(), description.into());
 }
 
@@ -176,7 +210,10 @@ fn join_choices(variants: &[Map]) -> (Option<Map>, Option<String>) {
     let mut meanings = Vec::new();
     for variant in variants {
         let own = list(variant, "enum");
-        meanings.extend(text(variant, "description").map(|meaning| format!("- {}: {meaning}", super::describe::listed(own))));
+        meanings.extend(
+            text(variant, "description")
+                .map(|meaning| format!("- {}: {meaning}", super::describe::listed(own))),
+        );
         values.extend(own.iter().filter(|value| !values.contains(value)).collect::<Vec<_>>());
     }
     let choice = (!values.is_empty()).then(|| object(json!({ "type": "string", "enum": values })));
@@ -187,7 +224,8 @@ fn join_choices(variants: &[Map]) -> (Option<Map>, Option<String>) {
 fn join_variants(root: &mut Map, variants: &[Map]) {
     let mut properties = Map::new();
     for (key, _) in variants.iter().flat_map(|variant| entries(variant, "properties")) {
-        let mut schemas: Vec<&Value> = variants.iter().filter_map(|variant| variant.get("properties")?.get(key)).collect();
+        let mut schemas: Vec<&Value> =
+            variants.iter().filter_map(|variant| variant.get("properties")?.get(key)).collect();
         schemas.dedup();
         let joined = match schemas[..] {
             [only] => only.clone(),
@@ -200,13 +238,20 @@ fn join_variants(root: &mut Map, variants: &[Map]) {
     let always = |key: &&String| variants.iter().all(|variant| is_required(variant, key));
     let required: Vec<&String> = properties.keys().filter(always).collect();
     let keys_of = |variant: &Map| {
-        let member = |(key, property): (&String, &Value)| match property["enum"].as_array().map(Vec::as_slice) {
+        let member = |(key, property): (&String, &Value)| match property["enum"].as_array().map(Vec::as_slice)
+        {
             Some([tag]) => format!("{key} = {tag}"),
             _ => key.clone(),
         };
         format!("({})", entries(variant, "properties").map(member).collect::<Vec<_>>().join(", "))
     };
-    append(root, Some(&format!("Takes one of these sets of keys: {}.", variants.iter().map(keys_of).collect::<Vec<_>>().join(" or "))));
+    append(
+        root,
+        Some(&format!(
+            "Takes one of these sets of keys: {}.",
+            variants.iter().map(keys_of).collect::<Vec<_>>().join(" or ")
+        )),
+    );
     if !required.is_empty() {
         root.insert("required".into(), json!(required));
     }

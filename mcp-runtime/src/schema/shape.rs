@@ -110,7 +110,9 @@ pub enum Tag {
 
 impl Shape {
     pub fn offers(&self, choice: &str) -> bool {
-        self.forms.iter().any(|form| matches!(&form.kind, Kind::Choice(choices) if choices.iter().any(|own| own == choice)))
+        self.forms.iter().any(
+            |form| matches!(&form.kind, Kind::Choice(choices) if choices.iter().any(|own| own == choice)),
+        )
     }
 
     pub fn is_nullable(&self) -> bool {
@@ -122,9 +124,12 @@ impl Form {
     pub fn children(&self) -> Vec<ShapeId> {
         match &self.kind {
             Kind::List(list) => [&list.prefix[..], &[list.item]].concat(),
-            Kind::Object(object) => {
-                object.properties.iter().map(|p| p.shape).chain(object.entries.iter().map(|entry| entry.1)).collect()
-            }
+            Kind::Object(object) => object
+                .properties
+                .iter()
+                .map(|p| p.shape)
+                .chain(object.entries.iter().map(|entry| entry.1))
+                .collect(),
             _ => Vec::new(),
         }
     }
@@ -163,7 +168,8 @@ impl Object {
 
     /// The shape of a map's value under this key, if the map takes the key.
     pub fn entry(&self, key: &str) -> Option<ShapeId> {
-        let takes = |pattern: &Option<KeyPattern>| pattern.as_ref().is_none_or(|p| p.validator.is_valid(&key.into()));
+        let takes =
+            |pattern: &Option<KeyPattern>| pattern.as_ref().is_none_or(|p| p.validator.is_valid(&key.into()));
         self.entries.iter().find(|(pattern, _)| takes(pattern)).map(|(_, shape)| *shape)
     }
 }

@@ -32,7 +32,12 @@ type Members<'m> = Vec<(&'m str, String)>;
 type Outcome = Result<(), String>;
 
 impl Checker<'_> {
-    fn ask<T: ?Sized>(&mut self, about: &T, name: &str, question: impl FnOnce(&Self) -> Option<usize>) -> Option<usize> {
+    fn ask<T: ?Sized>(
+        &mut self,
+        about: &T,
+        name: &str,
+        question: impl FnOnce(&Self) -> Option<usize>,
+    ) -> Option<usize> {
         if name.len() > MAX_NAME {
             return None;
         }
@@ -49,7 +54,14 @@ impl Checker<'_> {
     }
 
     /// The property for which `name` is an alias: serde refuses the two together as a duplicate.
-    pub fn key_alias(&mut self, object: &Object, name: &str, node: Node<'_>, value: Node<'_>, place: &Place<'_>) -> Option<usize> {
+    pub fn key_alias(
+        &mut self,
+        object: &Object,
+        name: &str,
+        node: Node<'_>,
+        value: Node<'_>,
+        place: &Place<'_>,
+    ) -> Option<usize> {
         if object.properties.is_empty() {
             return None;
         }
@@ -65,7 +77,9 @@ impl Checker<'_> {
                 };
                 match with(&[own, name]) {
                     Ok(()) => false,
-                    Err(complaint) if complaint.starts_with("duplicate field") => complaint == format!("duplicate field `{own}`"),
+                    Err(complaint) if complaint.starts_with("duplicate field") => {
+                        complaint == format!("duplicate field `{own}`")
+                    }
                     // An untagged enum keeps its variants' complaints to itself.
                     Err(_) => with(&[name]).is_ok() && with(&[own]).is_ok() && with(&[name, name]).is_err(),
                 }
@@ -84,7 +98,14 @@ impl Checker<'_> {
     }
 
     /// Whether the tag `sent` leads to a variant with the fields of the one whose tag is `own`.
-    pub fn is_tag_alias(&mut self, object: &Object, tag: usize, own: &str, sent: &str, place: &Place<'_>) -> bool {
+    pub fn is_tag_alias(
+        &mut self,
+        object: &Object,
+        tag: usize,
+        own: &str,
+        sent: &str,
+        place: &Place<'_>,
+    ) -> bool {
         let property = &object.properties[tag];
         self.ask(&property.shape, sent, |this| {
             let key = property.name.as_str();
@@ -94,14 +115,18 @@ impl Checker<'_> {
                     let mut members = vec![(key, value.clone())];
                     members.extend(this.required(object, key, None));
                     if index != tag {
-                        members.extend(std::iter::repeat_n((field.name.as_str(), this.sample(object, index, None)), 2));
+                        members.extend(std::iter::repeat_n(
+                            (field.name.as_str(), this.sample(object, index, None)),
+                            2,
+                        ));
                     }
                     this.decode_members(place, key, &members)
                 });
                 doubled.collect()
             };
             let known = behaviour(Value::from(own).to_string());
-            (behaviour(Value::from(sent).to_string()) == known && behaviour(NONSENSE.to_owned()) != known).then_some(0)
+            (behaviour(Value::from(sent).to_string()) == known && behaviour(NONSENSE.to_owned()) != known)
+                .then_some(0)
         })
         .is_some()
     }
@@ -111,8 +136,12 @@ impl Checker<'_> {
         let Some((_, step)) = place.parent else { return false };
         let question = |this: &Self| this.decode(place, format!("\"1{}\"", "0".repeat(40))).ok().map(|()| 0);
         match step {
-            Step::Key(object, key) => self.ask(&object.entries, if object.position(key).is_some() { key } else { "" }, question),
-            Step::Index(list, index) => self.ask(&list.prefix, &index.min(list.prefix.len()).to_string(), question),
+            Step::Key(object, key) => {
+                self.ask(&object.entries, if object.position(key).is_some() { key } else { "" }, question)
+            }
+            Step::Index(list, index) => {
+                self.ask(&list.prefix, &index.min(list.prefix.len()).to_string(), question)
+            }
         }
         .is_some()
     }
@@ -122,15 +151,27 @@ impl Checker<'_> {
         let (shapes, id) = (&self.input.shapes, object.properties[index].shape);
         let is_text = shapes[id].forms.iter().any(|form| matches!(form.kind, Kind::Text(_)));
         match sent {
-            Some(sent) if is_text && sent.ty() == Type::String && sent.text().len() < 4096 => sent.text().to_owned(),
+            Some(sent) if is_text && sent.ty() == Type::String && sent.text().len() < 4096 => {
+                sent.text().to_owned()
+            }
             _ => shapes.sample(id, SAMPLE_DEPTH),
         }
     }
 
     fn required<'o>(&self, object: &'o Object, except: &str, sent: Option<Node<'_>>) -> Members<'o> {
-        let required = object.properties.iter().enumerate().filter(|(_, property)| property.required && property.name != except);
-        let value_of = |name: &str| Some(sent?.members().take(256).find(|(key, _)| key.string().is_some_and(|key| key == name))?.1);
-        required.map(|(index, property)| (property.name.as_str(), self.sample(object, index, value_of(&property.name)))).collect()
+        let required = object
+            .properties
+            .iter()
+            .enumerate()
+            .filter(|(_, property)| property.required && property.name != except);
+        let value_of = |name: &str| {
+            Some(sent?.members().take(256).find(|(key, _)| key.string().is_some_and(|key| key == name))?.1)
+        };
+        required
+            .map(|(index, property)| {
+                (property.name.as_str(), self.sample(object, index, value_of(&property.name)))
+            })
+            .collect()
     }
 
     /// Decodes the parameter that `place` is in, with `json` there and made-up values around it.
@@ -143,7 +184,9 @@ impl Checker<'_> {
             }
             Some((parent, Step::Index(list, index))) => {
                 let at = if index < list.prefix.len() { index } else { list.prefix.len() };
-                let item = |i| if i == at { json.clone() } else { self.input.shapes.sample(list.at(i), SAMPLE_DEPTH) };
+                let item = |i| {
+                    if i == at { json.clone() } else { self.input.shapes.sample(list.at(i), SAMPLE_DEPTH) }
+                };
                 let items: Vec<String> = (0..list.length.min.min(32).max(at + 1)).map(item).collect();
                 self.decode(parent, format!("[{}]", items.join(",")))
             }
@@ -152,7 +195,9 @@ impl Checker<'_> {
 
     /// As [`Self::decode`], for an object at `place`. At the root, `key` selects the parameter.
     fn decode_members(&self, place: &Place<'_>, key: &str, members: &[(&str, String)]) -> Outcome {
-        let text = |keep: &dyn Fn(&str) -> bool| object_text(members.iter().filter(|(key, _)| keep(key)).map(|(key, value)| (*key, value)));
+        let text = |keep: &dyn Fn(&str) -> bool| {
+            object_text(members.iter().filter(|(key, _)| keep(key)).map(|(key, value)| (*key, value)))
+        };
         if place.parent.is_some() {
             return self.decode(place, text(&|_| true));
         }
@@ -162,7 +207,9 @@ impl Checker<'_> {
                 [(first, json), ..] if *first == key => (codec.decode)(json),
                 _ => return Ok(()),
             },
-            Source::Flatten(codec) => (codec.decode)(&text(&|key| self.input.owners.get(key).is_none_or(|other| *other == owner))),
+            Source::Flatten(codec) => {
+                (codec.decode)(&text(&|key| self.input.owners.get(key).is_none_or(|other| *other == owner)))
+            }
             Source::Inject(..) => return Ok(()),
         };
         decoded.map(drop).map_err(|error| super::bind::complaint(&error))

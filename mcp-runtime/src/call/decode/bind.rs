@@ -23,7 +23,12 @@ pub struct Bound {
 }
 
 /// What the types refuse although the schema allowed it, such as the 30th of February.
-pub fn bind(input: &Input, arguments: Node<'_>, aliases: &[(String, &str)], faults: &mut Vec<String>) -> Bound {
+pub fn bind(
+    input: &Input,
+    arguments: Node<'_>,
+    aliases: &[(String, &str)],
+    faults: &mut Vec<String>,
+) -> Bound {
     let mut bound = Bound::default();
     let mut owned: Vec<(usize, Cow<'_, str>, &str)> = Vec::new();
     for (key, value) in arguments.members() {
@@ -36,7 +41,8 @@ pub fn bind(input: &Input, arguments: Node<'_>, aliases: &[(String, &str)], faul
         }
     }
     for (index, param) in input.params.iter().enumerate() {
-        let mut members = owned.iter().filter(|(owner, ..)| *owner == index).map(|(_, key, json)| (&**key, *json));
+        let mut members =
+            owned.iter().filter(|(owner, ..)| *owner == index).map(|(_, key, json)| (&**key, *json));
         let mut decode = |codec: Codec, json: &str| {
             (codec.decode)(json).map_err(|error| faults.push(refusal(input, param, codec, json, &error))).ok()
         };
@@ -58,7 +64,9 @@ impl Bound {
         let (page, number) = (self.added.page, value.text().parse());
         match role {
             Added::Limit => self.added.page = PageRequest::new(number.unwrap_or(page.limit()), page.offset()),
-            Added::Offset => self.added.page = PageRequest::new(page.limit(), number.unwrap_or(page.offset())),
+            Added::Offset => {
+                self.added.page = PageRequest::new(page.limit(), number.unwrap_or(page.offset()))
+            }
             Added::DryRun => self.added.dry_run = DryRun::new(value.text() == "true"),
         }
     }
@@ -74,12 +82,16 @@ pub fn complaint(error: &serde_json::Error) -> String {
 
 fn refusal(input: &Input, param: &Param, codec: Codec, json: &str, error: &serde_json::Error) -> String {
     let shapes = &input.shapes;
-    let own = matches!(param.source, Source::Argument(_)).then(|| Segment::Map { key: param.name.to_owned() });
+    let own =
+        matches!(param.source, Source::Argument(_)).then(|| Segment::Map { key: param.name.to_owned() });
     let inner = (codec.locate)(json).map(|path| path.iter().cloned().collect::<Vec<_>>()).unwrap_or_default();
     let whole: serde_json::Value = json.parse().unwrap_or_default();
-    let (mut path, mut shape, mut value, mut hidden) = (String::new(), Shapes::ROOT, Some(&whole), param.sensitive);
+    let (mut path, mut shape, mut value, mut hidden) =
+        (String::new(), Shapes::ROOT, Some(&whole), param.sensitive);
     for (position, segment) in own.iter().chain(&inner).enumerate() {
-        let Some(next) = descend(shapes, shape, segment).filter(|_| !hidden || path.is_empty()) else { break };
+        let Some(next) = descend(shapes, shape, segment).filter(|_| !hidden || path.is_empty()) else {
+            break;
+        };
         let inside = position > 0 || own.is_none();
         match segment {
             Segment::Seq { index } => {
@@ -100,14 +112,21 @@ fn refusal(input: &Input, param: &Param, codec: Codec, json: &str, error: &serde
     if hidden || shapes[shape].holds_sensitive {
         return format!("{path}: the value (hidden) is not valid, expected {expected}");
     }
-    let came = value.map_or_else(|| "a value that is not valid".to_owned(), |value| super::place::shorten(&value.to_string()));
+    let came = value.map_or_else(
+        || "a value that is not valid".to_owned(),
+        |value| super::place::shorten(&value.to_string()),
+    );
     // These are serde's own messages, which name Rust types. Any other is the type's own reason.
     let reason = complaint(error);
-    let generic = ["invalid type", "invalid value", "invalid length", "data did not match", "no variant of enum"];
+    let generic =
+        ["invalid type", "invalid value", "invalid length", "data did not match", "no variant of enum"];
     if generic.iter().any(|start| reason.starts_with(start)) {
         return format!("{path}: got {came}, expected {expected}");
     }
-    format!("{path}: got {came} ({}), expected {expected}", crate::call::cut(&reason.replace(char::is_control, " "), 200))
+    format!(
+        "{path}: got {came} ({}), expected {expected}",
+        crate::call::cut(&reason.replace(char::is_control, " "), 200)
+    )
 }
 
 fn descend(shapes: &Shapes, from: ShapeId, segment: &Segment) -> Option<ShapeId> {

@@ -42,7 +42,8 @@ impl<'a> Checker<'a> {
     }
 
     pub fn check(&mut self, id: ShapeId, node: Node<'_>, place: &Place<'_>) -> Verdict {
-        let remembered = self.memo.is_some() && matches!(node.ty(), Type::String | Type::Array | Type::Object);
+        let remembered =
+            self.memo.is_some() && matches!(node.ty(), Type::String | Type::Array | Type::Object);
         if !remembered {
             return self.check_anew(id, node, place);
         }
@@ -81,7 +82,9 @@ impl<'a> Checker<'a> {
             Kind::Object(object) => self.check_object(form, object, node, place),
             scalar => self.check_scalar(scalar, node, place)?,
         };
-        let Some((rules, text)) = form.other_rules.as_ref().and_then(|rules| Some((rules, verdict.text(node)?))) else {
+        let Some((rules, text)) =
+            form.other_rules.as_ref().and_then(|rules| Some((rules, verdict.text(node)?)))
+        else {
             return Some(verdict);
         };
         let value = serde_json::from_str(&text).ok()?;

@@ -74,7 +74,12 @@ impl<'a> Json<'a> {
                         }
                     }
                 }
-                _ => at += bytes[at..].iter().take_while(|b| b.is_ascii_alphanumeric() || b"+-.".contains(b)).count(),
+                _ => {
+                    at += bytes[at..]
+                        .iter()
+                        .take_while(|b| b.is_ascii_alphanumeric() || b"+-.".contains(b))
+                        .count()
+                }
             }
             tokens.push(Token { start, end: at, next: tokens.len() + 1, escaped });
         }

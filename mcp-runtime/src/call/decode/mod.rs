@@ -47,7 +47,12 @@ pub fn decode(input: &Input, ignored: &[String], arguments: Option<&RawValue>) -
     let bound = if matches!(verdict, Verdict::Valid) {
         bind::bind(input, sent.root(), &checker.root_aliases, &mut faults)
     } else {
-        bind::bind(input, Json::parse(&json, MAX_DEPTH).map_err(too_deep)?.root(), &checker.root_aliases, &mut faults)
+        bind::bind(
+            input,
+            Json::parse(&json, MAX_DEPTH).map_err(too_deep)?.root(),
+            &checker.root_aliases,
+            &mut faults,
+        )
     };
     if faults.is_empty() { Ok(Decoded { json, bound }) } else { Err(refuse(&faults)) }
 }
@@ -55,15 +60,20 @@ pub fn decode(input: &Input, ignored: &[String], arguments: Option<&RawValue>) -
 /// When the schema refuses some arguments, what the types refuse of the others: all at once.
 fn faults_of_types(checker: &mut Checker<'_>, sent: Node<'_>) -> Vec<String> {
     let input = checker.input;
-    let (Some(Kind::Object(root)), Type::Object) = (input.shapes[Shapes::ROOT].forms.first().map(|form| &form.kind), sent.ty()) else {
+    let (Some(Kind::Object(root)), Type::Object) =
+        (input.shapes[Shapes::ROOT].forms.first().map(|form| &form.kind), sent.ty())
+    else {
         return Vec::new();
     };
     let mut unchecked: Vec<_> = root.properties.iter().collect();
     let mut valid = Vec::new();
     for (key, value) in sent.members() {
-        if let Some(at) = unchecked.iter().position(|property| key.string().is_some_and(|key| key == property.name)) {
+        if let Some(at) =
+            unchecked.iter().position(|property| key.string().is_some_and(|key| key == property.name))
+        {
             let property = unchecked.swap_remove(at);
-            let verdict = checker.check(property.shape, value, &Place::ROOT.enter(Step::Key(root, &property.name)));
+            let verdict =
+                checker.check(property.shape, value, &Place::ROOT.enter(Step::Key(root, &property.name)));
             let is_named = matches!(input.owner(&property.name), Some(Owner::Param(index)) if matches!(input.params[index].source, Source::Argument(_)));
             valid.extend(verdict.text(value).filter(|_| is_named).map(|json| (property.name.as_str(), json)));
         }

@@ -19,11 +19,12 @@ impl Exact {
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let digits = [whole, fraction].concat();
         let exponent: i64 = exponent.parse().ok().filter(|e: &i64| e.unsigned_abs() <= MAX_PADDING)?;
-        (!whole.is_empty() && !mantissa.ends_with('.') && digits.bytes().all(|b| b.is_ascii_digit())).then_some(Self {
-            negative,
-            digits: digits.trim_start_matches('0').to_owned(),
-            exponent: exponent - i64::try_from(fraction.len()).ok()?,
-        })
+        (!whole.is_empty() && !mantissa.ends_with('.') && digits.bytes().all(|b| b.is_ascii_digit()))
+            .then_some(Self {
+                negative,
+                digits: digits.trim_start_matches('0').to_owned(),
+                exponent: exponent - i64::try_from(fraction.len()).ok()?,
+            })
     }
 
     /// Without the zeros at the end of the fraction, so that equal numbers are written alike.
@@ -41,7 +42,8 @@ impl Exact {
 
     /// Whether a 96-bit decimal holds it without rounding.
     pub fn fits_96_bits(&self) -> bool {
-        self.exponent >= -28 && self.digits.parse::<u128>().map_or(self.digits.is_empty(), |digits| digits < 1 << 96)
+        self.exponent >= -28
+            && self.digits.parse::<u128>().map_or(self.digits.is_empty(), |digits| digits < 1 << 96)
     }
 
     /// Written out, with no exponent.

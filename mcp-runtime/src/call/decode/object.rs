@@ -23,7 +23,13 @@ enum Meaning {
 }
 
 impl<'a> Checker<'a> {
-    pub fn check_object(&mut self, form: &Form, object: &'a Object, node: Node<'_>, place: &Place<'_>) -> Verdict {
+    pub fn check_object(
+        &mut self,
+        form: &Form,
+        object: &'a Object,
+        node: Node<'_>,
+        place: &Place<'_>,
+    ) -> Verdict {
         let mut parts = Parts::default();
         let base = self.seen.len();
         self.seen.resize(base + object.properties.len(), false);
@@ -52,8 +58,12 @@ impl<'a> Checker<'a> {
                         parts.remove(key);
                     } else {
                         match meaning {
-                            Meaning::Respelled(_) => parts.add(key, Verdict::replace(Value::from(&*property.name).to_string())),
-                            Meaning::Alias(_) if place.parent.is_none() => self.root_aliases.push((name.to_string(), &property.name)),
+                            Meaning::Respelled(_) => {
+                                parts.add(key, Verdict::replace(Value::from(&*property.name).to_string()))
+                            }
+                            Meaning::Alias(_) if place.parent.is_none() => {
+                                self.root_aliases.push((name.to_string(), &property.name))
+                            }
                             _ => {}
                         }
                         parts.add(value, self.check(property.shape, value, &here));
@@ -63,19 +73,33 @@ impl<'a> Checker<'a> {
         }
 
         let shapes = &self.input.shapes;
-        for (property, _) in object.properties.iter().zip(&self.seen[base..]).filter(|(p, seen)| p.required && !**seen) {
+        for (property, _) in
+            object.properties.iter().zip(&self.seen[base..]).filter(|(p, seen)| p.required && !**seen)
+        {
             let expected = shapes.expectation(property.shape, 1);
-            parts.fault(place.enter(Step::Key(object, &property.name)).fault(format_args!("missing, expected {expected}")));
+            parts.fault(
+                place
+                    .enter(Step::Key(object, &property.name))
+                    .fault(format_args!("missing, expected {expected}")),
+            );
         }
         self.seen.truncate(base);
         if !object.size.is_free() && !object.size.admits(node.members().count()) {
             let expected = shapes.form_expectation(form, 0);
-            parts.fault(place.fault(format_args!("got {} keys, expected {expected}", node.members().count())));
+            parts
+                .fault(place.fault(format_args!("got {} keys, expected {expected}", node.members().count())));
         }
         parts.verdict()
     }
 
-    fn meaning(&mut self, object: &'a Object, name: &str, node: Node<'_>, value: Node<'_>, place: &Place<'_>) -> Meaning {
+    fn meaning(
+        &mut self,
+        object: &'a Object,
+        name: &str,
+        node: Node<'_>,
+        value: Node<'_>,
+        place: &Place<'_>,
+    ) -> Meaning {
         if let Some(index) = object.position(name) {
             return Meaning::Property(index);
         }
@@ -85,7 +109,10 @@ impl<'a> Checker<'a> {
         }
         // Not even a flattened map takes this key: the agent would take a write for a preview.
         let entry = object.entry(name).filter(|_| !(is_root && fold(name) == "dryrun"));
-        if entry.is_none() && !object.is_map && let Some(index) = respelled(object, name) {
+        if entry.is_none()
+            && !object.is_map
+            && let Some(index) = respelled(object, name)
+        {
             return Meaning::Respelled(index);
         }
         match self.key_alias(object, name, node, value, place) {
@@ -120,8 +147,19 @@ pub fn respelled(object: &Object, name: &str) -> Option<usize> {
 
 fn unknown_key(object: &Object, name: &str, place: &Place<'_>) -> String {
     let names = object.properties.iter().map(|property| format!("`{}`", property.name));
-    let patterns = object.entries.iter().filter_map(|(pattern, _)| Some(format!("any that matches {}", pattern.as_ref()?.source)));
+    let patterns = object
+        .entries
+        .iter()
+        .filter_map(|(pattern, _)| Some(format!("any that matches {}", pattern.as_ref()?.source)));
     let valid = listed(names.chain(patterns));
-    let lead = if place.parent.is_none() && fold(name) == "dryrun" { "this tool has no preview" } else { "unknown key" };
-    if valid.is_empty() { format!("{lead}; it takes no keys") } else { format!("{lead}; the valid keys are {valid}") }
+    let lead = if place.parent.is_none() && fold(name) == "dryrun" {
+        "this tool has no preview"
+    } else {
+        "unknown key"
+    };
+    if valid.is_empty() {
+        format!("{lead}; it takes no keys")
+    } else {
+        format!("{lead}; the valid keys are {valid}")
+    }
 }

@@ -58,7 +58,9 @@ impl Display for Place<'_> {
         }
         match step {
             Step::Index(_, index) => write!(f, "[{index}]"),
-            Step::Key(object, key) if nested && parent.quiet && object.position(key).is_none() => f.write_str("[(hidden)]"),
+            Step::Key(object, key) if nested && parent.quiet && object.position(key).is_none() => {
+                f.write_str("[(hidden)]")
+            }
             Step::Key(_, key) => f.write_str(&key_step(key, nested)),
         }
     }

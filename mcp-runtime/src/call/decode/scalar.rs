@@ -18,7 +18,8 @@ impl Checker<'_> {
             Kind::Decimal(bounds) => self.decimal(*bounds, node, place),
             Kind::Text(text) => {
                 let content = node.string()?;
-                (text.length.is_free() || text.length.admits(content.chars().count())).then_some(Verdict::Valid)
+                (text.length.is_free() || text.length.admits(content.chars().count()))
+                    .then_some(Verdict::Valid)
             }
             Kind::Choice(choices) => self.choice(choices, node, place),
             _ => Some(Verdict::Valid),
@@ -33,16 +34,27 @@ impl Checker<'_> {
             return None;
         }
         if !exact.reduced().fits_96_bits() && !self.takes_long_decimals(place) {
-            return Some(Verdict::fault(place.mismatch(node, false, "a decimal number of at most 28 digits")));
+            return Some(Verdict::fault(place.mismatch(
+                node,
+                false,
+                "a decimal number of at most 28 digits",
+            )));
         }
         // As a string, so that it never passes through a float.
-        Some(if content.is_some_and(|content| content == plain) { Verdict::Valid } else { Verdict::replace(format!("\"{plain}\"")) })
+        Some(if content.is_some_and(|content| content == plain) {
+            Verdict::Valid
+        } else {
+            Verdict::replace(format!("\"{plain}\""))
+        })
     }
 
     fn choice(&mut self, choices: &[Value], node: Node<'_>, place: &Place<'_>) -> Option<Verdict> {
         let Some(content) = node.string() else {
             if node.ty() == Type::Number && choices.iter().all(|choice| choice.is_i64() || choice.is_u64()) {
-                return choices.iter().filter_map(|choice| choice.as_number()?.as_i128()).find_map(|n| integer(node.text(), n, n));
+                return choices
+                    .iter()
+                    .filter_map(|choice| choice.as_number()?.as_i128())
+                    .find_map(|n| integer(node.text(), n, n));
             }
             let comparable = choices.iter().any(|choice| !choice.is_string());
             return (comparable && choices.contains(&node.text().parse().ok()?)).then_some(Verdict::Valid);
@@ -51,7 +63,8 @@ impl Checker<'_> {
             return Some(Verdict::Valid);
         }
         let folded = fold(&content);
-        let mut alike = choices.iter().filter(|choice| choice.as_str().is_some_and(|choice| fold(choice) == folded));
+        let mut alike =
+            choices.iter().filter(|choice| choice.as_str().is_some_and(|choice| fold(choice) == folded));
         match (alike.next(), alike.next()) {
             (Some(only), None) if !folded.is_empty() => Some(Verdict::replace(only.to_string())),
             _ => self.is_choice_alias(choices, &content, place).then_some(Verdict::Valid),
@@ -61,7 +74,9 @@ impl Checker<'_> {
 
 fn integer(text: &str, min: i128, max: i128) -> Option<Verdict> {
     // serde_json reads `-0` as a float.
-    if let Ok(number) = text.parse::<i64>() && text != "-0" {
+    if let Ok(number) = text.parse::<i64>()
+        && text != "-0"
+    {
         return (min..=max).contains(&number.into()).then_some(Verdict::Valid);
     }
     let plain = Some(Exact::read(text)?.reduced()).filter(Exact::is_whole)?.plain();

@@ -30,7 +30,9 @@ impl<'a> Checker<'a> {
 
         for naming in [Naming::Exact, Naming::Respelled, Naming::Alias] {
             let mut named = tagged.clone();
-            named.retain(|form| tag_of(form).is_some_and(|(object, tag)| self.names(object, tag, naming, node, place)));
+            named.retain(|form| {
+                tag_of(form).is_some_and(|(object, tag)| self.names(object, tag, naming, node, place))
+            });
             if naming == Naming::Alias && !named.is_empty() {
                 return self.check_aliased(&named, node, place);
             }
@@ -41,7 +43,9 @@ impl<'a> Checker<'a> {
         }
         match candidates[..] {
             [] => unknown_tag(&tagged, node, place),
-            [only] => self.check_form(only, node, place).filter(|verdict| tagged.is_empty() || tag_of(only).is_some() || verdict.faults().is_empty()),
+            [only] => self
+                .check_form(only, node, place)
+                .filter(|verdict| tagged.is_empty() || tag_of(only).is_some() || verdict.faults().is_empty()),
             _ => {
                 let outermost = self.memo.is_none();
                 self.memo.get_or_insert_with(HashMap::new);
@@ -54,7 +58,13 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn best(&mut self, id: ShapeId, candidates: &[&'a Form], node: Node<'_>, place: &Place<'_>) -> Option<Verdict> {
+    fn best(
+        &mut self,
+        id: ShapeId,
+        candidates: &[&'a Form],
+        node: Node<'_>,
+        place: &Place<'_>,
+    ) -> Option<Verdict> {
         let (mut repairs, mut failures) = (Vec::new(), Vec::new());
         for form in candidates {
             match self.check_form(form, node, place) {
@@ -69,13 +79,20 @@ impl<'a> Checker<'a> {
             if others.iter().all(|other| Some(other.text(node)) == reading) {
                 return Some(first.clone());
             }
-            let expected = format!("exactly one of these, and it could be several: {}", self.input.shapes.expectation(id, 1));
+            let expected = format!(
+                "exactly one of these, and it could be several: {}",
+                self.input.shapes.expectation(id, 1)
+            );
             return Some(Verdict::fault(place.mismatch(node, false, &expected)));
         }
         // The faults of the variant that is plainly nearest say more than a list of all variants.
         failures.sort_by_key(|verdict| verdict.faults().len());
         match &failures[..] {
-            [nearest, next, ..] if nearest.faults().len() == next.faults().len() && nearest.faults() != next.faults() => None,
+            [nearest, next, ..]
+                if nearest.faults().len() == next.faults().len() && nearest.faults() != next.faults() =>
+            {
+                None
+            }
             _ => failures.into_iter().next(),
         }
     }
@@ -86,15 +103,25 @@ impl<'a> Checker<'a> {
         let largest = named.iter().map(|form| size(form)).max()?;
         let outermost = self.memo.is_none();
         self.memo.get_or_insert_with(HashMap::new);
-        let verdicts: Option<Vec<Verdict>> =
-            named.iter().filter(|form| size(form) == largest).map(|form| self.check_form(form, node, place)).collect();
+        let verdicts: Option<Vec<Verdict>> = named
+            .iter()
+            .filter(|form| size(form) == largest)
+            .map(|form| self.check_form(form, node, place))
+            .collect();
         if outermost {
             self.memo = None;
         }
         verdicts?.into_iter().max_by_key(|verdict| verdict.faults().len())
     }
 
-    fn names(&mut self, object: &'a Object, tag: &Tag, naming: Naming, node: Node<'_>, place: &Place<'_>) -> bool {
+    fn names(
+        &mut self,
+        object: &'a Object,
+        tag: &Tag,
+        naming: Naming,
+        node: Node<'_>,
+        place: &Place<'_>,
+    ) -> bool {
         match tag {
             Tag::Key => node.members().take(64).any(|(key, value)| {
                 key.string().is_some_and(|name| match naming {
@@ -103,11 +130,13 @@ impl<'a> Checker<'a> {
                     Naming::Alias => self.key_alias(object, &name, node, value, place).is_some(),
                 })
             }),
-            Tag::Value(index, own) => tag_value(object, *index, node).and_then(Node::string).is_some_and(|sent| match naming {
-                Naming::Exact => sent == *own,
-                Naming::Respelled => fold(&sent) == fold(own),
-                Naming::Alias => self.is_tag_alias(object, *index, own, &sent, place),
-            }),
+            Tag::Value(index, own) => {
+                tag_value(object, *index, node).and_then(Node::string).is_some_and(|sent| match naming {
+                    Naming::Exact => sent == *own,
+                    Naming::Respelled => fold(&sent) == fold(own),
+                    Naming::Alias => self.is_tag_alias(object, *index, own, &sent, place),
+                })
+            }
         }
     }
 }
@@ -118,9 +147,13 @@ fn tag_of(form: &Form) -> Option<(&Object, &Tag)> {
 }
 
 fn tag_value<'n>(object: &Object, index: usize, node: Node<'n>) -> Option<Node<'n>> {
-    let under = |test: &dyn Fn(&str) -> bool| node.members().find(|(key, _)| key.string().is_some_and(|name| test(&name)));
+    let under = |test: &dyn Fn(&str) -> bool| {
+        node.members().find(|(key, _)| key.string().is_some_and(|name| test(&name)))
+    };
     let property = &object.properties[index];
-    under(&|name| name == property.name).or_else(|| under(&|name| fold(name) == property.folded)).map(|(_, value)| value)
+    under(&|name| name == property.name)
+        .or_else(|| under(&|name| fold(name) == property.folded))
+        .map(|(_, value)| value)
 }
 
 /// The fault when all variants share a tag, and the value names none of them.
@@ -128,7 +161,9 @@ fn unknown_tag(variants: &[&Form], node: Node<'_>, place: &Place<'_>) -> Option<
     let (object, &Tag::Value(index, _)) = tag_of(variants.first()?)? else { return None };
     let key = &object.properties[index].name;
     let choice = |form: &&Form| match tag_of(form)? {
-        (object, Tag::Value(index, value)) if object.properties[*index].name == *key => Some(Value::from(&**value)),
+        (object, Tag::Value(index, value)) if object.properties[*index].name == *key => {
+            Some(Value::from(&**value))
+        }
         _ => None,
     };
     let expected = format!("one of {}", listed(variants.iter().map(choice).collect::<Option<Vec<_>>>()?));

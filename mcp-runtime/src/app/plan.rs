@@ -1,0 +1,106 @@
+//! From a config file to running deployments: everything is checked first, and built after.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry::Vacant;
+use std::path::Path;
+use std::sync::Arc;
+
+use tokio_util::task::TaskTracker;
+
+use super::App;
+use super::error::LoadError;
+use crate::api::error::ToolError;
+use crate::api::settings::DeploymentInfo;
+use crate::call::{Lasting, Pipeline};
+use crate::config::problem::{Problems, nearest};
+use crate::deployment::table::Table;
+use crate::transport::Live;
+
+/// Every deployment of a file, and every mistake so far. No API object is built yet.
+pub struct Plan {
+    pub tables: Vec<Table>,
+    pub problems: Problems,
+}
+
+/// What a deployment is taken from a plan for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Only its schemas are read.
+    Reading,
+    /// Called in process, or over stdio.
+    Local,
+    Listening,
+    Embedded,
+}
+
+impl Plan {
+    pub fn new(app: &App, file: Option<&Path>) -> Self {
+        let (configs, mut problems) = crate::config::load(file);
+        app.registry.check(&mut problems);
+        let tables =
+            configs.into_iter().map(|config| Table::new(&app.registry, config, &mut problems)).collect();
+        Self { tables, problems }
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.tables.iter().map(|table| table.config.name.clone()).collect()
+    }
+
+    /// The named deployments, if the whole file is sound and they have what this purpose needs.
+    pub fn take(mut self, names: &[String], purpose: Purpose) -> Result<Vec<Table>, Problems> {
+        let (known, problems) = (self.names(), &mut self.problems);
+        for name in names.iter().filter(|name| !known.is_empty() && !known.contains(name)) {
+            problems.add(
+                None,
+                format_args!("unknown deployment `{name}`"),
+                nearest(name, known.iter().map(String::as_str)),
+            );
+        }
+        for config in self.tables.iter().map(|table| &table.config) {
+            let taken = names.contains(&config.name);
+            let (served, over_http) = match purpose {
+                Purpose::Reading => (false, false),
+                Purpose::Local => (taken, false),
+                _ => (taken, taken && config.network.listen.is_some()),
+            };
+            config.check_exposure(over_http && purpose == Purpose::Embedded, problems);
+            problems.found.extend(config.unset.iter().filter(|_| served).cloned());
+            problems.found.extend(
+                config
+                    .unset_for_http
+                    .iter()
+                    .filter(|_| over_http || (served && purpose == Purpose::Embedded))
+                    .cloned(),
+            );
+        }
+        self.problems.into_result()?;
+        self.tables.retain(|table| names.contains(&table.config.name));
+        Ok(self.tables)
+    }
+
+    pub fn take_one(self, name: &str, purpose: Purpose) -> Result<Table, Problems> {
+        self.take(&[name.to_owned()], purpose)?.pop().ok_or_else(Problems::default)
+    }
+}
+
+impl App {
+    /// Builds the objects that the deployment exposes.
+    pub(crate) async fn start(&self, table: Table) -> Result<Arc<Live>, LoadError> {
+        let config = &table.config;
+        let info = DeploymentInfo::new(config.name.clone(), config.settings.clone());
+        let mut objects = HashMap::new();
+        for entry in &table.entries {
+            if let Vacant(place) = objects.entry(entry.object) {
+                place.insert(self.registry.make(entry.object, &info).await.map_err(|error| {
+                    LoadError::start(
+                        &config.name,
+                        format_args!("`{}`: {}", entry.api, ToolError::internal(error).message()),
+                    )
+                })?);
+            }
+        }
+        let lasting =
+            Arc::new(Lasting { info, interceptors: self.interceptors.clone(), writes: TaskTracker::new() });
+        Ok(Live::new(&self.name, &self.version, Pipeline { table, objects, lasting }))
+    }
+}

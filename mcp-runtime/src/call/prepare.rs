@@ -1,0 +1,44 @@
+//! The prepare step: the team's interceptors and injectors, and then the method's own values.
+
+use super::Pipeline;
+use super::run::{catching, timed_out};
+use crate::api::context::Call;
+use crate::api::error::ToolError;
+use crate::api::generated::param::Source;
+use crate::api::generated::tool::{Erased, Run, Values};
+use crate::deployment::entry::Entry;
+
+impl Pipeline {
+    pub(super) async fn prepare(
+        &self,
+        entry: &Entry,
+        call: &Call,
+        mut values: Vec<Option<Erased>>,
+    ) -> Result<Run, ToolError> {
+        if !self.lasting.interceptors.is_empty() || values.iter().any(Option::is_none) {
+            let steps = catching(self.intercept_and_inject(entry, call, &mut values));
+            tokio::time::timeout(entry.timeout, steps).await.map_err(|_| timed_out(entry))??;
+        }
+        let params = values.into_iter().flatten().collect::<Vec<_>>().into_iter();
+        let object = self.objects.get(&entry.object).cloned();
+        let run = object.and_then(|object| (entry.tool.call)(&mut Values { object, params }));
+        run.ok_or_else(|| ToolError::internal("the decoded values do not fit the method"))
+    }
+
+    async fn intercept_and_inject(
+        &self,
+        entry: &Entry,
+        call: &Call,
+        values: &mut [Option<Erased>],
+    ) -> Result<(), ToolError> {
+        for interceptor in &self.lasting.interceptors {
+            interceptor.before(call).await?;
+        }
+        for (param, value) in entry.tool.params.iter().zip(values) {
+            if let Source::Inject(_, inject) = param.source {
+                *value = Some(inject(call).await?);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,86 @@
+//! The shape step: makes a method's value an object or content, within the size limits.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use bytesize::ByteSize;
+use serde_json::value::RawValue;
+
+use super::reply::{Part, Reply};
+use crate::api::content::{Content, Media};
+use crate::api::error::ToolError;
+use crate::api::generated::output::Returned;
+use crate::config::deployment::Limits;
+use crate::deployment::entry::Entry;
+use crate::schema::describe::object_text;
+use crate::schema::output::Layout;
+
+/// An error here means that the method succeeded, and that its value cannot be sent.
+pub fn shape(entry: &Entry, limits: &Limits, returned: Returned) -> Result<Reply, ToolError> {
+    let json = match returned {
+        Returned::Json(json) => json,
+        Returned::Content(content) => return parts(entry, limits, content),
+        Returned::Unfit(reason) => return Err(reason),
+    };
+    let (json, text) = match entry.output.layout {
+        // Some clients drop a result that has no content at all.
+        Layout::Nothing => return Ok(Reply::Content(vec![Part::Text("Done.".to_owned())])),
+        Layout::Object | Layout::Page => (json, None),
+        Layout::Text => (object_text([("result", &json)]), serde_json::from_str(&json).ok()),
+        Layout::Wrapped(name) => (object_text([(name, json)]), None),
+        Layout::Parts(names) => {
+            let values: Vec<&RawValue> = serde_json::from_str(&json).map_err(ToolError::internal)?;
+            (object_text(names.iter().copied().zip(values)), None)
+        }
+    };
+    within(entry, json.len(), limits.result_size)?;
+    Ok(Reply::Data { json, text })
+}
+
+fn within(entry: &Entry, size: usize, limit: usize) -> Result<(), ToolError> {
+    if size <= limit {
+        return Ok(());
+    }
+    let advice = if entry.tool.read_only { "; make a narrower request" } else { "" };
+    let (size, limit) = (ByteSize(size as u64), ByteSize(limit as u64));
+    Err(ToolError::new(
+        "result_too_large",
+        format_args!("the result is {size}, and the limit is {limit}{advice}"),
+    ))
+}
+
+fn parts(entry: &Entry, limits: &Limits, content: Vec<Content>) -> Result<Reply, ToolError> {
+    // Text fills the model's context, and binary content does not.
+    let (mut text_size, mut binary_size) = (0, 0);
+    for Content(media) in &content {
+        match media {
+            Media::Text(text) => text_size += text.len(),
+            Media::Link { uri, name } => text_size += uri.len() + name.len(),
+            Media::File { bytes, mime_type, .. } if as_text(bytes, mime_type).is_some() => {
+                text_size += bytes.len()
+            }
+            Media::Image { bytes, .. } | Media::Audio { bytes, .. } | Media::File { bytes, .. } => {
+                binary_size += bytes.len()
+            }
+        }
+    }
+    within(entry, text_size, limits.result_size)?;
+    within(entry, binary_size, limits.content_size)?;
+    let part = |Content(media)| match media {
+        Media::Text(text) => Part::Text(text),
+        Media::Image { bytes, mime_type } => Part::Image { base64: STANDARD.encode(bytes), mime_type },
+        Media::Audio { bytes, mime_type } => Part::Audio { base64: STANDARD.encode(bytes), mime_type },
+        Media::Link { uri, name } => Part::Link { uri, name },
+        Media::File { uri, bytes, mime_type } => match as_text(&bytes, &mime_type) {
+            Some(text) => Part::TextFile { uri, text: text.to_owned(), mime_type },
+            None => Part::BinaryFile { uri, base64: STANDARD.encode(bytes), mime_type },
+        },
+    };
+    Ok(Reply::Content(content.into_iter().map(part).collect()))
+}
+
+fn as_text<'a>(bytes: &'a [u8], mime_type: &str) -> Option<&'a str> {
+    let essence = mime_type.split(';').next().unwrap_or_default().trim();
+    let is_text = essence.starts_with("text/")
+        || ["/json", "+json", "/xml", "+xml"].iter().any(|end| essence.ends_with(end));
+    is_text.then(|| str::from_utf8(bytes).ok())?
+}

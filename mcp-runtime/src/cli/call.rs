@@ -1,0 +1,49 @@
+//! `call`: one tool, through the whole pipeline, in this process.
+
+use serde_json::value::RawValue;
+
+use super::Invocation;
+use super::args::{Call, Format};
+use super::output::{Failure, print_to, say};
+use crate::app::plan::Purpose;
+use crate::call::reply::{Part, Reply};
+use crate::call::{Answer, Request};
+use crate::transport::{result, stdio};
+
+pub async fn run(invocation: &Invocation, args: Call) -> Result<(), Failure> {
+    let Call { deployment, tool, arguments } = args;
+    let arguments: &RawValue = serde_json::from_str(&arguments).map_err(|error| {
+        Failure::Usage(format!("the arguments are not JSON: {error}; write them as '{{\"key\": \"value\"}}'"))
+    })?;
+    let table = invocation.plan().take_one(&deployment, Purpose::Local)?;
+    let caller = table.config.default_caller.clone();
+    let mut output = stdio::take_stdout()?;
+    let live = invocation.app.start(table).await?;
+    let answer = live.pipeline.load_full().call(Request::new(&tool, Some(arguments), caller)).await;
+    live.drain().await;
+
+    let Answer::Reply(reply) = answer else {
+        return Err(Failure::Usage(format!("unknown tool {tool:?}; `tools {deployment}` lists the tools")));
+    };
+    match &reply {
+        _ if invocation.format == Format::Json => {
+            print_to(&mut output, String::from_utf8_lossy(&result::to_json(&reply)))?
+        }
+        Reply::Data { json, text } => print_to(&mut output, text.as_ref().unwrap_or(json))?,
+        Reply::Content(parts) => parts.iter().try_for_each(|part| print_to(&mut output, describe(part)))?,
+        Reply::Error(text) => say(text),
+    }
+    if matches!(reply, Reply::Error(_)) { Err(Failure::Found) } else { Ok(()) }
+}
+
+fn describe(part: &Part) -> String {
+    match part {
+        Part::Text(text) | Part::TextFile { text, .. } => text.clone(),
+        Part::Image { mime_type, .. }
+        | Part::Audio { mime_type, .. }
+        | Part::BinaryFile { mime_type, .. } => {
+            format!("[{mime_type}; `--format json` prints it in base64]")
+        }
+        Part::Link { uri, name } => format!("{name}: {uri}"),
+    }
+}

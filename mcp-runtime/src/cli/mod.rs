@@ -1,0 +1,88 @@
+//! The command line that every application gets.
+
+mod args;
+mod call;
+mod check;
+mod output;
+mod serve;
+mod signals;
+mod stdio;
+mod tools;
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches};
+use tracing_subscriber::EnvFilter;
+
+use self::args::{Args, Command, Format};
+use self::output::Failure;
+use crate::app::App;
+use crate::app::plan::Plan;
+
+/// What every command starts from.
+struct Invocation {
+    app: App,
+    /// `None` when the default config applies.
+    file: Option<PathBuf>,
+    format: Format,
+}
+
+impl Invocation {
+    fn plan(&self) -> Plan {
+        Plan::new(&self.app, self.file.as_deref())
+    }
+}
+
+impl App {
+    /// Runs the command line. With no arguments, that is `serve`.
+    pub async fn run(self) -> ExitCode {
+        self.run_from(std::env::args_os()).await
+    }
+
+    /// As [`run`](Self::run), with these arguments. The first stands for the program's name.
+    pub fn run_from(
+        self,
+        args: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> impl Future<Output = ExitCode> + Send {
+        let about = format!("Serves the tools of {} over MCP", self.name);
+        let command = Args::command().name(&self.name).version(&self.version).about(about);
+        let args = command
+            .try_get_matches_from(args.into_iter().map(Into::into))
+            .and_then(|found| Args::from_arg_matches(&found));
+        async move {
+            match args {
+                Ok(args) => {
+                    Box::pin(execute(self, args)).await.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+                }
+                Err(error) => {
+                    error.print().ok();
+                    ExitCode::from(if error.use_stderr() { 2 } else { 0 })
+                }
+            }
+        }
+    }
+}
+
+async fn execute(app: App, args: Args) -> Result<(), Failure> {
+    // rmcp logs a client's every mistake as a warning.
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info,rmcp=error"));
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_ansi(std::io::stderr().is_terminal());
+    log.with_writer(std::io::stderr).try_init().ok();
+
+    let named = args
+        .config
+        .or_else(|| std::env::var_os("MCP_CONFIG").filter(|file| !file.is_empty()).map(PathBuf::from));
+    // A broken link is a file that is missing, and not a reason to serve everything.
+    let file = named.or_else(|| Path::new("mcp.toml").symlink_metadata().ok().map(|_| "mcp.toml".into()));
+    let invocation = Invocation { app, file, format: args.format };
+    match args.command.unwrap_or_else(|| Command::Serve(args::Serve::default())) {
+        Command::Serve(args) => serve::run(&invocation, args).await,
+        Command::Stdio { deployment } => stdio::run(&invocation, &deployment).await,
+        Command::Check => check::run(&invocation),
+        Command::Tools { deployment } => tools::run(&invocation, deployment.as_deref()),
+        Command::Call(args) => call::run(&invocation, args).await,
+    }
+}

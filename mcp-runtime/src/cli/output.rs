@@ -1,0 +1,86 @@
+//! Data goes to stdout, and everything else to stderr.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use crate::app::error::{Cause, LoadError};
+use crate::config::problem::Problems;
+
+pub enum Failure {
+    /// Exit code 1.
+    Failed(String),
+    /// Exit code 1, for what the command has already printed.
+    Found,
+    /// Exit code 2: wrong usage or config, one mistake a line.
+    Usage(String),
+}
+
+impl Failure {
+    pub fn report(self) -> ExitCode {
+        match self {
+            Self::Failed(reason) => say(format_args!("error: {reason}")),
+            Self::Found => {}
+            Self::Usage(mistakes) => {
+                mistakes.lines().for_each(|mistake| say(format_args!("error: {mistake}")));
+                return ExitCode::from(2);
+            }
+        }
+        ExitCode::FAILURE
+    }
+}
+
+impl From<Problems> for Failure {
+    fn from(problems: Problems) -> Self {
+        Self::Usage(problems.to_string())
+    }
+}
+
+impl From<LoadError> for Failure {
+    fn from(LoadError(cause): LoadError) -> Self {
+        match cause {
+            Cause::Config(problems) => problems.into(),
+            Cause::Start(reason) => Self::Failed(reason),
+        }
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+/// Unlike `eprintln!`, does not panic when stderr is closed.
+pub fn say(line: impl Display) {
+    writeln!(io::stderr(), "{line}").ok();
+}
+
+pub fn print(data: impl Display) -> Result<(), Failure> {
+    print_to(&mut io::stdout(), data)
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+pub fn print_to(output: &mut dyn Write, data: impl Display) -> Result<(), Failure> {
+    match writeln!(output, "{data}").and_then(|()| output.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Rows as aligned columns.
+pub fn columns(rows: &[Vec<String>]) -> String {
+    let width =
+        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells: Vec<String> =
+            row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        cells.join("  ").trim_end().replace(char::is_control, " ")
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}

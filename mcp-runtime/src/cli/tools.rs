@@ -1,0 +1,55 @@
+//! `tools`: what one deployment lists, or which deployment has which tool.
+
+use serde_json::{Value, json};
+
+use super::Invocation;
+use super::args::Format;
+use super::output::{Failure, columns, print};
+use crate::app::plan::Purpose;
+use crate::call::cut;
+use crate::deployment::entry::Entry;
+use crate::deployment::table::{Table, matrix};
+use crate::schema::Map;
+
+pub fn run(invocation: &Invocation, deployment: Option<&str>) -> Result<(), Failure> {
+    let plan = invocation.plan();
+    if let Some(deployment) = deployment {
+        return list(&plan.take_one(deployment, Purpose::Reading)?, invocation.format);
+    }
+    let names = plan.names();
+    let tables = plan.take(&names, Purpose::Reading)?;
+    let rows = matrix(&tables);
+    if invocation.format == Format::Json {
+        let row = |(first, cells): &(&Entry, Vec<Option<&Entry>>)| {
+            let served: Map = names
+                .iter()
+                .zip(cells)
+                .filter_map(|(name, cell)| Some((name.clone(), (*cell)?.name().into())))
+                .collect();
+            json!({ "method": first.selector(), "read_only": first.tool.read_only, "deployments": served })
+        };
+        return print(format_args!("{:#}", rows.iter().map(row).collect::<Value>()));
+    }
+    let mut lines = vec![[vec!["METHOD".to_owned(), "KIND".to_owned()], names].concat()];
+    for (first, cells) in rows {
+        let cells = cells.into_iter().map(|cell| cell.map_or("-", Entry::name));
+        lines.push([first.selector(), kind(first)].into_iter().chain(cells).map(str::to_owned).collect());
+    }
+    print(columns(&lines))
+}
+
+fn list(table: &Table, format: Format) -> Result<(), Failure> {
+    if format == Format::Json {
+        let listed = table.entries.iter().map(|entry| entry.listed());
+        return print(format_args!("{:#}", listed.collect::<Value>()));
+    }
+    let row = |entry: &std::sync::Arc<Entry>| {
+        let summary = entry.description.as_deref().and_then(|text| text.lines().next()).unwrap_or_default();
+        vec![entry.name().to_owned(), kind(entry).to_owned(), cut(summary, 100)]
+    };
+    print(columns(&table.entries.iter().map(row).collect::<Vec<_>>()))
+}
+
+fn kind(entry: &Entry) -> &'static str {
+    if entry.tool.read_only { "read" } else { "write" }
+}

@@ -1,0 +1,105 @@
+//! The config file. Reading never stops at a mistake, so that one run reports them all.
+
+pub mod deployment;
+pub mod network;
+pub mod problem;
+pub mod reader;
+pub mod selection;
+mod tree;
+mod variables;
+
+use std::io::Read;
+use std::path::Path;
+
+use self::deployment::DeploymentConfig;
+use self::problem::Problems;
+use self::reader::{Context, Reader};
+use self::tree::{Item, Members};
+
+const MAX_FILE_SIZE: u64 = 1 << 20;
+
+/// What is served when there is no file.
+const DEFAULT: &str = "[deployments.default]\napis = [\"*\"]";
+
+/// The deployments that could be read, in the file's order, and the mistakes.
+pub fn load(file: Option<&Path>) -> (Vec<DeploymentConfig>, Problems) {
+    let mut problems = Problems { file: file.map(Path::to_owned), found: Vec::new() };
+    let text = file.map_or_else(
+        || Some(DEFAULT.to_owned()),
+        |file| {
+            let unreadable = |error| format!("cannot read the config file {}: {error}", file.display());
+            read(file)
+                .map_err(|error| problems.add(None, unreadable(error), "name a TOML file, saved as UTF-8"))
+                .ok()
+        },
+    );
+    let folder =
+        file.and_then(|file| Some(std::path::absolute(file).ok()?.parent()?.to_owned())).unwrap_or_default();
+    let root = text.and_then(|text| tree::parse(&text, &mut problems));
+    let mut context = Context { folder: &folder, problems: &mut problems, unset: Vec::new() };
+    let deployments = root.map(|root| Reader::over(&root, &mut context, deployments));
+    (deployments.unwrap_or_default(), problems)
+}
+
+fn read(file: &Path) -> std::io::Result<String> {
+    let mut bytes = Vec::new();
+    if std::fs::File::open(file)?.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_SIZE {
+        return Err(std::io::Error::other("it is larger than 1 MiB"));
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.replace("\r\n", "\n")),
+        _ => Err(std::io::Error::other("it is not UTF-8")),
+    }
+}
+
+fn deployments(root: &mut Reader<'_, '_>) -> Vec<DeploymentConfig> {
+    let defaults = defaults(root);
+    let tables = root.members("deployments");
+    if tables.map_or(!root.has("deployments"), Vec::is_empty) {
+        root.context.problems.add(
+            Some(1),
+            "the file has no deployments",
+            "add `[deployments.NAME]` with `apis = [\"...\"]`",
+        );
+    }
+    let mut deployments = Vec::new();
+    for (name, node) in tables.into_iter().flatten() {
+        if !(1..=64).contains(&name.len())
+            || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+        {
+            let fix = "use up to 64 ASCII letters, digits, `_` and `-`";
+            root.context.problems.add(node.line, format_args!("`{name}` cannot name a deployment"), fix);
+        }
+        let Some(mut members) = root.members_of(&format!("deployments.{name}"), node).cloned() else {
+            continue;
+        };
+        tree::inherit(&mut members, &defaults);
+        deployments.push(Reader::over(&members, root.context, |table| {
+            DeploymentConfig::read(table, name, node.line)
+        }));
+    }
+    deployments
+}
+
+fn defaults(root: &mut Reader<'_, '_>) -> Members {
+    let mut defaults = root.members("defaults").cloned().unwrap_or_default();
+    // Inherited, these would open a new deployment without a word in its own table.
+    defaults.retain(|(key, node)| {
+        let written = match (key.as_str(), &node.item) {
+            ("apis" | "default_caller", _) => key,
+            ("auth", Item::Scalar(value)) if value == "none" => "auth = \"none\"",
+            _ => return true,
+        };
+        root.context.problems.add(
+            node.line,
+            format_args!("`{written}` cannot be a default"),
+            "write it in each deployment",
+        );
+        false
+    });
+    // Read on their own too, or a mistake would hide while every deployment replaces the key.
+    let mut alone = defaults.clone();
+    alone.push(("apis".to_owned(), tree::Node { line: None, item: Item::Array(Vec::new()) }));
+    Reader::over(&alone, root.context, |table| DeploymentConfig::read(table, "defaults", None));
+    defaults
+}

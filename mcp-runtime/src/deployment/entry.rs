@@ -1,0 +1,97 @@
+//! One tool as one deployment serves it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use heck::ToSnakeCase;
+
+use super::select::Selected;
+use crate::api::context::ToolIdentity;
+use crate::api::generated::tool::{Tool, doc_text};
+use crate::config::deployment::DeploymentConfig;
+use crate::config::problem::{Line, Problems};
+use crate::config::selection::{NAME_RULE, is_name};
+use crate::schema::input::Input;
+use crate::schema::output::Output;
+
+pub struct Entry {
+    pub identity: Arc<ToolIdentity>,
+    pub tool: &'static Tool,
+    pub api: &'static str,
+    /// The index of its object in the registry.
+    pub object: usize,
+    /// Where the config decides its name.
+    pub line: Line,
+    pub aliases: Vec<String>,
+    pub description: Option<String>,
+    pub timeout: Duration,
+    pub input: Input,
+    pub output: Output,
+    /// The JSON that stands for it in `tools/list`.
+    pub listing: String,
+}
+
+impl Entry {
+    pub(super) fn new(
+        selected: Selected,
+        config: &DeploymentConfig,
+        problems: &mut Problems,
+    ) -> Option<Self> {
+        let Selected { block, object, tool } = selected;
+        let selector = format!("{}.{}", block.name, tool.method);
+        let given =
+            config.selection.overrides.iter().find(|own| own.selector.value.matches(block.name, tool.method));
+
+        let qualifier =
+            (config.selection.qualified && block.prefix.is_none()).then(|| block.name.to_snake_case());
+        let under = |prefix: Option<&str>, name: &str| {
+            prefix.map_or_else(|| name.to_owned(), |prefix| format!("{prefix}_{name}"))
+        };
+        let (name, line) = match given.and_then(|given| given.name.as_ref()) {
+            Some(name) => (name.value.clone(), name.line),
+            None => (under(block.prefix.or(qualifier.as_deref()), tool.name), config.line),
+        };
+        if !is_name(&name) {
+            let fix = format!("give `tools.\"{selector}\"` a `name` of {NAME_RULE}");
+            problems.add(line, format_args!("clients refuse the tool name `{name}`"), fix);
+        }
+
+        let mut refuse =
+            |mistake: String| problems.add(None, format_args!("`{selector}` cannot be served"), mistake);
+        let input =
+            Input::new(tool, Vec::new()).map_err(|mistakes| mistakes.into_iter().for_each(&mut refuse));
+        let output = Output::new(tool).map_err(&mut refuse);
+        let mut entry = Self {
+            identity: Arc::new(ToolIdentity { name, selector: selector.clone(), read_only: tool.read_only }),
+            tool,
+            api: block.name,
+            object,
+            line,
+            // An alias in the code is an earlier name of the method, which the config qualified too.
+            aliases: tool.aliases.iter().map(|alias| under(qualifier.as_deref(), alias)).collect(),
+            description: given.and_then(|given| given.description.clone()).or_else(|| doc_text(tool.docs)),
+            timeout: given
+                .and_then(|given| given.timeout)
+                .or(tool.timeout_ms.map(Duration::from_millis))
+                .unwrap_or(config.limits.timeout),
+            input: input.ok()?,
+            output: output.ok()?,
+            listing: String::new(),
+        };
+        entry.listing = super::listing::write(&entry, config.full_schemas, refuse);
+        Some(entry)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.identity.name
+    }
+
+    /// [`Self::listing`], parsed.
+    pub fn listed(&self) -> serde_json::Value {
+        self.listing.parse().unwrap_or_default()
+    }
+
+    pub fn selector(&self) -> &str {
+        &self.identity.selector
+    }
+}

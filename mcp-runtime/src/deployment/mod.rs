@@ -1,0 +1,7 @@
+//! Joins a deployment's config and the application's APIs into an immutable table of tools.
+
+pub mod entry;
+mod listing;
+pub mod registry;
+mod select;
+pub mod table;

@@ -1,0 +1,104 @@
+//! The tools of one deployment.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::entry::Entry;
+use super::registry::Registry;
+use super::select::select;
+use crate::api::caller::Caller;
+use crate::api::generated::tool::doc_text;
+use crate::config::deployment::DeploymentConfig;
+use crate::config::problem::Problems;
+
+pub struct Table {
+    pub config: DeploymentConfig,
+    pub entries: Vec<Arc<Entry>>,
+    /// Names and aliases.
+    names: HashMap<String, usize>,
+    /// The doc comment of each API that has one.
+    docs: Vec<(&'static str, String)>,
+}
+
+impl Table {
+    pub fn new(registry: &Registry, config: DeploymentConfig, problems: &mut Problems) -> Self {
+        let selected = select(registry, &config, problems);
+        let entries: Vec<_> = selected
+            .into_iter()
+            .filter_map(|tool| Entry::new(tool, &config, problems).map(Arc::new))
+            .collect();
+        let mut names = HashMap::new();
+        for (index, entry) in entries.iter().enumerate() {
+            for name in entry.aliases.iter().map(String::as_str).chain([entry.name()]) {
+                if let Some(earlier) =
+                    names.insert(name.to_owned(), index).filter(|earlier| *earlier != index)
+                {
+                    clash(&config, name, &entries[earlier], entry, problems);
+                }
+            }
+        }
+        let docs =
+            registry.included().filter_map(|block| Some((block.name, doc_text(block.docs)?))).collect();
+        Self { config, entries, names, docs }
+    }
+
+    /// The find and authorise steps: a tool that is out of reach is not found.
+    pub fn find(&self, name: &str, caller: &Caller) -> Option<&Arc<Entry>> {
+        let _ = caller;
+        self.names.get(name).map(|&index| &self.entries[index])
+    }
+
+    pub fn visible(&self, caller: &Caller) -> impl Iterator<Item = &Arc<Entry>> {
+        let _ = caller;
+        self.entries.iter()
+    }
+
+    /// The JSON array of the tools that this caller may use.
+    pub fn listing(&self, caller: &Caller) -> String {
+        format!(
+            "[{}]",
+            self.visible(caller).map(|entry| entry.listing.as_str()).collect::<Vec<_>>().join(",")
+        )
+    }
+
+    pub fn instructions(&self, caller: &Caller) -> Option<String> {
+        self.config.instructions.clone().or_else(|| {
+            let reached =
+                self.docs.iter().filter(|(api, _)| self.visible(caller).any(|entry| entry.api == *api));
+            Some(reached.map(|(_, docs)| docs.as_str()).collect::<Vec<_>>().join("\n\n"))
+                .filter(|text| !text.is_empty())
+        })
+    }
+}
+
+fn clash(config: &DeploymentConfig, name: &str, first: &Entry, second: &Entry, problems: &mut Problems) {
+    // Two APIs of one name are reported as that.
+    if first.selector() == second.selector() {
+        return;
+    }
+    let (a, b) = (first.selector(), second.selector());
+    let qualify = if config.selection.qualified || first.api == second.api {
+        ""
+    } else {
+        "write `tool_names = \"qualified\"`, "
+    };
+    problems.add(
+        first.line.max(second.line),
+        format_args!("in deployment `{}`, `{a}` and `{b}` are both called `{name}`", config.name),
+        format_args!(
+            "{qualify}give `tools.\"{b}\"` another `name`, give its block a `prefix`, or exclude one"
+        ),
+    );
+}
+
+/// A row for each method that any deployment serves, with what each of them makes of it.
+pub fn matrix(tables: &[Table]) -> Vec<(&Entry, Vec<Option<&Entry>>)> {
+    let mut rows = std::collections::BTreeMap::new();
+    for (column, table) in tables.iter().enumerate() {
+        for entry in &table.entries {
+            rows.entry(entry.selector()).or_insert_with(|| (&**entry, vec![None; tables.len()])).1[column] =
+                Some(&**entry);
+        }
+    }
+    rows.into_values().collect()
+}

@@ -1,0 +1,155 @@
+//! Streamable HTTP, with no sessions.
+
+mod accept;
+mod guard;
+#[cfg(feature = "cli")]
+pub mod server;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::{Body, HttpBody};
+use axum::extract::ConnectInfo;
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_TYPE};
+use http::request::Parts;
+use http::{HeaderValue, Method, Request, StatusCode};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+
+use self::accept::Accepts;
+use super::Live;
+use super::envelope::{RawArguments, replace_arguments};
+use super::handler::{Admitted, Handler};
+use crate::api::BoxError;
+use crate::call::Pipeline;
+
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// A request that does not get as far as the protocol.
+pub struct Refusal(Box<Response>);
+
+impl Refusal {
+    pub fn new(status: StatusCode, reason: impl Into<String>) -> Self {
+        Self(Box::new((status, reason.into() + "\n").into_response()))
+    }
+}
+
+pub fn too_large(limit: usize) -> String {
+    format!(
+        "the request is larger than {} (`max_request_size`); send less at a time",
+        bytesize::ByteSize(limit as u64)
+    )
+}
+
+/// One deployment's URL.
+pub struct Endpoint {
+    pub live: Arc<Live>,
+    embedded: bool,
+    rmcp: StreamableHttpService<Handler, NeverSessionManager>,
+}
+
+impl Endpoint {
+    pub fn new(live: Arc<Live>, embedded: bool) -> Self {
+        // The guards and the size limit are applied before rmcp, as they change with the config.
+        let config = StreamableHttpServerConfig::default()
+            .with_legacy_session_mode(false)
+            .with_json_response(true)
+            .disable_allowed_hosts()
+            .with_max_request_body_bytes(usize::MAX);
+        let served = live.clone();
+        let handler = move || Ok(Handler { live: served.clone(), over_http: true });
+        Self { live, embedded, rmcp: StreamableHttpService::new(handler, Arc::default(), config) }
+    }
+
+    /// The paths that it answers: its own, with and without a slash at the end.
+    pub fn paths(&self) -> Vec<String> {
+        let path = self.live.pipeline.load().table.config.network.path.clone();
+        [format!("{path}/"), path].into_iter().filter(|path| !path.is_empty()).collect()
+    }
+
+    pub fn router(self) -> axum::Router {
+        let endpoint = Arc::new(self);
+        endpoint.paths().iter().fold(axum::Router::new(), |router, path| {
+            let endpoint = endpoint.clone();
+            let answer = async move |request: Request<Body>| {
+                let peer = request.extensions().get::<ConnectInfo<SocketAddr>>().map(|peer| peer.0);
+                endpoint.answer(request, peer).await
+            };
+            router.route(path, axum::routing::any(answer))
+        })
+    }
+
+    pub async fn answer<B>(&self, request: Request<B>, _peer: Option<SocketAddr>) -> Response
+    where
+        B: HttpBody<Data = Bytes, Error: Into<BoxError>>,
+    {
+        let (parts, body) = request.into_parts();
+        let pipeline = self.live.pipeline.load_full();
+        let origin = match guard::check(&pipeline.table.config, &parts, self.embedded) {
+            Ok(origin) => origin,
+            Err(Refusal(response)) => return *response,
+        };
+        let mut response = if origin.is_some() && parts.method == Method::OPTIONS {
+            guard::preflight(&parts.headers)
+        } else {
+            self.serve(pipeline, parts, body).await.unwrap_or_else(|Refusal(response)| *response)
+        };
+        if let Some(origin) = origin {
+            guard::share(response.headers_mut(), origin);
+        }
+        response
+    }
+
+    async fn serve<B>(&self, pipeline: Arc<Pipeline>, parts: Parts, body: B) -> Result<Response, Refusal>
+    where
+        B: HttpBody<Data = Bytes, Error: Into<BoxError>>,
+    {
+        let caller = pipeline.table.config.default_caller.clone();
+        let body = read(body, pipeline.table.config.limits.request_size).await?;
+        if self.live.closing.is_cancelled() {
+            return Err(Refusal::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "the server is shutting down; try again",
+            ));
+        }
+        let accepts = Accepts::of(&parts.headers);
+        let admitted = Admitted { pipeline, caller, streams: accepts != Accepts::Json };
+        let response = Box::pin(self.through_rmcp(admitted, parts, body)).await;
+        Ok(if accepts == Accepts::Events { accept::as_events(response).await } else { response })
+    }
+
+    async fn through_rmcp(&self, admitted: Admitted, mut parts: Parts, body: Bytes) -> Response {
+        parts.headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        parts.extensions.insert(admitted);
+        let emptied = replace_arguments(&body, |arguments| {
+            parts.extensions.insert(RawArguments(arguments.to_owned().into()));
+            "{}".to_owned()
+        });
+        let request = Request::from_parts(parts, Full::new(emptied.map_or(body, Bytes::from)));
+        self.rmcp.handle(request).await.map(Body::new)
+    }
+}
+
+async fn read(
+    body: impl HttpBody<Data = Bytes, Error: Into<BoxError>>,
+    limit: usize,
+) -> Result<Bytes, Refusal> {
+    let refuse_size = || Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, too_large(limit));
+    if body.size_hint().lower() > limit as u64 {
+        return Err(refuse_size());
+    }
+    match tokio::time::timeout(READ_TIMEOUT, Limited::new(body, limit).collect()).await {
+        Ok(Ok(body)) => Ok(body.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(refuse_size()),
+        Ok(Err(_)) => Err(Refusal::new(StatusCode::BAD_REQUEST, "the request's body broke off")),
+        Err(_) => Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request's body came too slowly")),
+    }
+}
+
+fn is_json(response: &Response) -> bool {
+    response.headers().get(CONTENT_TYPE).is_some_and(|media| media == "application/json")
+}

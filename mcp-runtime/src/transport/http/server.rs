@@ -1,0 +1,81 @@
+//! Accepts connections on one address.
+
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::response::{IntoResponse, Response};
+use http::{Request, StatusCode};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use super::{Endpoint, READ_TIMEOUT};
+
+/// Further connections wait in the system's queue.
+const MAX_CONNECTIONS: usize = 10_000;
+
+/// What one address answers.
+pub trait Site: Send + Sync + 'static {
+    fn answer(&self, request: Request<Incoming>, peer: SocketAddr) -> impl Future<Output = Response> + Send;
+}
+
+/// The deployments that share an address, by path.
+#[derive(Default)]
+pub struct Routes(Vec<(String, Arc<Endpoint>)>);
+
+impl Routes {
+    pub fn add(&mut self, endpoint: Endpoint) {
+        let endpoint = Arc::new(endpoint);
+        self.0.extend(endpoint.paths().into_iter().map(|path| (path, endpoint.clone())));
+    }
+}
+
+impl Site for Routes {
+    async fn answer(&self, request: Request<Incoming>, peer: SocketAddr) -> Response {
+        match self.0.iter().find(|(path, _)| path == request.uri().path()) {
+            Some((_, endpoint)) => endpoint.answer(request, Some(peer)).await,
+            None => (StatusCode::NOT_FOUND, "no MCP server is at this path; the default is /mcp\n")
+                .into_response(),
+        }
+    }
+}
+
+/// Returns once `stop` has fired and the requests that were being served have their answers.
+pub async fn serve(listener: TcpListener, site: impl Site, stop: CancellationToken) {
+    let (site, places, open) =
+        (Arc::new(site), Arc::new(Semaphore::new(MAX_CONNECTIONS)), GracefulShutdown::new());
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT);
+    let next = async || (places.clone().acquire_owned().await, listener.accept().await);
+    while let Some((place, accepted)) = stop.run_until_cancelled(next()).await {
+        let (stream, peer) = match accepted {
+            Ok(accepted) => accepted,
+            // Out of file descriptors, most likely; trying again at once would only spin.
+            Err(error) => {
+                tracing::warn!(%error, "cannot accept a connection");
+                tokio::time::sleep(Duration::from_millis(100)).await;
+                continue;
+            }
+        };
+        stream.set_nodelay(true).ok();
+        let site = site.clone();
+        let service = service_fn(move |request| {
+            let site = site.clone();
+            async move { Ok::<_, Infallible>(site.answer(request, peer).await) }
+        });
+        let connection = open.watch(http.serve_connection(TokioIo::new(stream), service));
+        tokio::spawn(async move {
+            connection.await.ok();
+            drop(place);
+        });
+    }
+    drop(listener);
+    open.shutdown().await;
+}
