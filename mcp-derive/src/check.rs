@@ -15,7 +15,7 @@ pub fn block(block: &mut Block, mistakes: &mut Mistakes) {
         && block.generics.type_params().any(|param| types::is_named(self_ty, &param.ident.to_string()))
     {
         mistakes.at(self_ty, "a blanket impl names no object to serve: put `#[mcp_api]` on the trait, or on an impl for one type");
-        block.tools.clear();
+        block.unservable = true;
     }
     if block.included && !block.has_marks {
         mistakes.at(&block.name, "this block is included but has no tools: mark a method with `#[mcp_tool]`");
@@ -33,17 +33,18 @@ pub fn block(block: &mut Block, mistakes: &mut Mistakes) {
     for tool in &mut block.tools {
         let before = mistakes.count();
         names(tool, &prefix, &mut taken, mistakes);
+        let named = mistakes.count();
         signature(tool, &block.target, mistakes);
-        let mut keys = HashSet::new();
         for param in &tool.params {
             param_type(param, mistakes);
+        }
+        // Most of these also cost a trait its trait object.
+        block.unservable |= matches!(block.target, Target::Trait { .. }) && mistakes.count() > named;
+        let mut keys = HashSet::new();
+        for param in &tool.params {
             param_key(param, &mut keys, mistakes);
         }
         outputs(tool, mistakes);
-        if tool.keys.read_only && tool.keys.destructive == Some(true) {
-            mistakes
-                .at(&tool.signature.ident, "a tool cannot be both `read_only` and `destructive`: remove one");
-        }
         tool.broken |= mistakes.count() > before;
     }
 }

@@ -19,12 +19,18 @@ pub fn expand(item: TokenStream) -> TokenStream {
         return quote!(#mistakes);
     };
     let ident = &input.ident;
-    let own_keys: &[&str] = match input.data {
-        Data::Struct(_) => &["code", "internal", "shown", "transparent", "crate"],
-        _ => &["crate"],
-    };
-    let mut keys = Keys::of(&marks(&input.attrs), own_keys, &mut mistakes);
+    let mut keys = Keys::of(&marks(&input.attrs), &[KEYS, &["crate"]].concat(), &mut mistakes);
     let rt = keys.runtime();
+    if matches!(input.data, Data::Enum(_)) {
+        for key in KEYS {
+            if let Some(entry) = keys.get(key) {
+                keys.mistakes.at(
+                    entry.path(),
+                    format!("`{key}` describes one variant: move it to each that it is meant for"),
+                );
+            }
+        }
+    }
     let arms: Vec<TokenStream> = match &input.data {
         Data::Struct(data) => {
             let case = Case { path: quote!(#ident), ident, attributes: &input.attrs, fields: &data.fields };
@@ -45,7 +51,8 @@ pub fn expand(item: TokenStream) -> TokenStream {
             })
             .collect(),
         Data::Union(data) => {
-            mistakes.at(data.union_token, "`McpError` is derived for an enum or a struct");
+            mistakes
+                .at(data.union_token, "`McpError` cannot be derived for a union: write an enum or a struct");
             return quote!(#mistakes);
         }
     };

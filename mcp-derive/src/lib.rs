@@ -52,6 +52,6 @@ fn expand_api(keys: TokenStream, item: TokenStream) -> TokenStream {
     }
     // The user's item comes back whatever went wrong, so that its callers still compile.
     let item = strip::item(item, !block.as_ref().is_some_and(|block| block.included));
-    let generated = block.as_ref().map(emit::block);
+    let generated = block.as_ref().filter(|block| !block.unservable).map(emit::block);
     quote!(#item #generated #mistakes)
 }

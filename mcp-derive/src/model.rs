@@ -16,6 +16,8 @@ pub struct Block {
     pub tools: Vec<Tool>,
     /// Whether any method is marked, a broken one included.
     pub has_marks: bool,
+    /// Whether there is no type to serve, so that even an empty impl would add an error.
+    pub unservable: bool,
 }
 
 pub enum Target {

@@ -25,6 +25,18 @@ pub fn inside<'a>(ty: &'a Type, wrapper: &str) -> Option<&'a Type> {
     }
 }
 
+/// The two types of what is written as `Result<T, E>`. The whole stands in for one that is not written.
+pub fn result_parts(ty: &Type) -> [&Type; 2] {
+    let error = || {
+        let Type::Path(path) = peel(ty) else { return None };
+        let last = path.path.segments.last().filter(|last| last.ident == "Result")?;
+        let PathArguments::AngleBracketed(arguments) = &last.arguments else { return None };
+        let GenericArgument::Type(error) = arguments.args.iter().nth(1)? else { return None };
+        Some(error)
+    };
+    [inside(ty, "Result").unwrap_or(ty), error().unwrap_or(ty)]
+}
+
 fn first_argument<'a>(path: &'a Path, name: &str) -> Option<&'a GenericArgument> {
     match &path.segments.last().filter(|last| last.ident == name)?.arguments {
         PathArguments::AngleBracketed(arguments) => arguments.args.first(),

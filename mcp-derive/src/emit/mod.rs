@@ -26,7 +26,9 @@ pub fn block(block: &Block) -> TokenStream {
         }
         // These are two types, and teams hold either.
         Target::Trait { path, .. } => {
-            (vec![quote!(dyn #path), quote!(dyn #path + ::core::marker::Send + ::core::marker::Sync)], None)
+            let plain = quote_spanned!(path.span()=> dyn #path);
+            let shared = quote_spanned!(path.span()=> #plain + ::core::marker::Send + ::core::marker::Sync);
+            (vec![plain, shared], None)
         }
     };
     let generics = bounded(&block.generics);
@@ -77,6 +79,11 @@ fn bounded(generics: &Generics) -> Generics {
         predicates.push(parse_quote!(#ident: #shared));
     }
     bounded
+}
+
+/// A user's expression, so that a wrong type is a plain mismatch, the same wherever it is repeated.
+fn typed(ty: &TokenStream, value: &TokenStream) -> TokenStream {
+    quote!({ let __mcp_typed: #ty = #value; __mcp_typed })
 }
 
 fn gate(conditions: &[TokenStream]) -> TokenStream {

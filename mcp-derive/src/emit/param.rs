@@ -5,7 +5,7 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Ident, Lit, Type};
 
-use super::{at, gate, runtime_at};
+use super::{at, gate, runtime_at, typed};
 use crate::model::{Block, Param, Role};
 use crate::parse::keys::{literal, peel};
 use crate::types::{Layers, is_named};
@@ -13,10 +13,11 @@ use crate::types::{Layers, is_named};
 pub fn description(block: &Block, param: &Param) -> TokenStream {
     let rt = runtime_at(block, param.ty.span());
     let (gate, ty, key, docs) = (gate(&param.conditions), owned(block, param), param.key(), &param.docs);
+    let span = at(&param.ty);
     let mut value = match param.role {
-        Role::Argument => quote!(#rt::Param::argument::<#ty>(#key, &[#(#docs),*])),
-        Role::Flatten => quote!(#rt::Param::flatten::<#ty>(#key)),
-        Role::Inject => quote!(#rt::Param::inject::<#ty>(#key)),
+        Role::Argument => quote_spanned!(span=> #rt::Param::argument::<#ty>(#key, &[#(#docs),*])),
+        Role::Flatten => quote_spanned!(span=> #rt::Param::flatten::<#ty>(#key)),
+        Role::Inject => quote_spanned!(span=> #rt::Param::inject::<#ty>(#key)),
     };
     if param.sensitive {
         value.extend(quote!(.sensitive()));
@@ -25,12 +26,15 @@ pub fn description(block: &Block, param: &Param) -> TokenStream {
         .rules
         .iter()
         .map(|(rule, argument)| {
-            let argument = widen(argument);
+            let (span, mut argument) = (at(argument), widen(argument));
+            if rule == "example" {
+                argument = quote_spanned!(span=> #rt::Probe::example(#argument));
+            }
             quote!(__mcp_rules.#rule(#argument);)
         })
         .collect();
     if let Some(default) = &param.default {
-        let made = default_value(&rt, param, default);
+        let made = typed(&ty, &default_value(&rt, param, default));
         value.extend(quote!(.default(|| #rt::erase::<#ty>(#made))));
         rules.push(quote!(__mcp_rules.default((&&#rt::Described::<#ty>(#made)).__mcp_json());));
     }
@@ -43,7 +47,12 @@ pub fn description(block: &Block, param: &Param) -> TokenStream {
 /// The type that is decoded or injected: the parameter's own, with any borrow made owned.
 pub fn owned(block: &Block, param: &Param) -> TokenStream {
     let layers = Layers::of(&param.ty);
-    let (ty, rt, span) = (&param.ty, runtime_at(block, param.ty.span()), at(&param.ty));
+    // Errors point at the type that needs a derive, not at what is around it.
+    let span = match layers.core {
+        Type::Slice(slice) => at(&slice.elem),
+        core => at(core),
+    };
+    let (ty, rt) = (&param.ty, runtime_at(block, span));
     let core = match layers.core {
         _ if !layers.borrowed => return quote!(#ty),
         Type::Slice(syn::TypeSlice { elem, .. }) => quote_spanned!(span=> #rt::Vec<#elem>),
@@ -75,7 +84,7 @@ fn default_value(rt: &TokenStream, param: &Param, default: &Expr) -> TokenStream
     let is_text = matches!(literal(inner), Some(Lit::Str(_)));
     let value = match peel(inner) {
         _ if layers.is_unsized() || is_text => {
-            quote_spanned!(at(inner)=> ::core::convert::Into::into(#inner))
+            quote_spanned!(at(inner)=> #rt::Probe::default_from(#inner))
         }
         Expr::Path(_) if is_named(layers.core, "String") => {
             quote_spanned!(at(inner)=> #rt::ToOwned::to_owned(&*#inner))

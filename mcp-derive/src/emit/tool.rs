@@ -4,8 +4,9 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 
-use super::{at, gate, option, param, runtime_at};
+use super::{at, gate, option, param, runtime_at, typed};
 use crate::model::{Block, Target, Tool, unraw};
+use crate::types::result_parts;
 
 pub fn value(block: &Block, tool: &Tool) -> TokenStream {
     let rt = &block.runtime;
@@ -22,7 +23,7 @@ pub fn value(block: &Block, tool: &Tool) -> TokenStream {
         given.extend(value.map(|value| quote!(#field: #value,)));
     };
     let some = |value: TokenStream| option(Some(value));
-    set("title", keys.title.as_ref().map(|title| some(quote!(#title))));
+    set("title", keys.title.as_ref().map(|title| some(typed(&quote!(&str), &quote!(#title)))));
     set("aliases", slice(&keys.aliases));
     set("outputs", slice(&keys.outputs.iter().map(unraw).collect::<Vec<_>>()));
     set("timeout_ms", keys.timeout_ms.map(|ms| some(quote!(#ms))));
@@ -55,16 +56,22 @@ fn slice(texts: &[syn::LitStr]) -> Option<TokenStream> {
 /// An expression for how the error type of `probe` becomes a `ToolError`.
 fn error_class(block: &Block, tool: &Tool, probe: &TokenStream) -> TokenStream {
     match (&tool.keys.map_err, &block.map_err) {
-        (Some(map), _) => quote_spanned!(at(map)=> #probe.mapped_by(#map)),
-        (None, Some(map)) => quote_spanned!(at(map)=> (&&&#probe.with(#map)).__mcp_mapping()),
-        (None, None) => quote_spanned!(at(&tool.returns)=> (&&&&&#probe).__mcp_class()),
+        (Some(map), _) => quote_spanned!(at(map)=> (&&#probe.with_own(#map)).__mcp_mapping()),
+        (None, Some(map)) => quote_spanned!(at(map)=> (&&&&#probe.with(#map, #map)).__mcp_mapping()),
+        (None, None) => quote_spanned!(at(result_parts(&tool.returns)[1])=> (&&&&&#probe).__mcp_class()),
     }
+}
+
+/// An expression for how the value is written. Both uses have one span, so rustc reports them once.
+fn output(tool: &Tool) -> TokenStream {
+    quote_spanned!(at(result_parts(&tool.returns)[0])=> __mcp_value.output())
 }
 
 fn returns(block: &Block, tool: &Tool) -> TokenStream {
     let ty = &tool.returns;
     let rt = runtime_at(block, ty.span());
     let class = error_class(block, tool, &quote!(__mcp_error));
+    let output = output(tool);
     let parts = tool.keys.outputs.len();
     let arity =
         tool.keys.outputs.get(1).map(|name| quote_spanned!(at(name)=> __mcp_value.has_parts::<#parts>();));
@@ -73,7 +80,7 @@ fn returns(block: &Block, tool: &Tool) -> TokenStream {
             let __mcp_probe = #rt::Probe::<#ty>::new();
             let (__mcp_value, __mcp_error) = (&&__mcp_probe).__mcp_split().probes(__mcp_probe);
             #arity
-            #rt::Returns::new(__mcp_value.output(), #class.is_hidden())
+            #rt::Returns::new(#output, #class.is_hidden())
         }
     }
 }
@@ -102,6 +109,7 @@ fn call(block: &Block, tool: &Tool) -> TokenStream {
 
     let wait = tool.is_async.then(|| quote!(.await));
     let class = error_class(block, tool, &quote!(__mcp_error));
+    let output = output(tool);
     let probe = runtime_at(block, tool.returns.span());
     let body = quote_spanned! {at(&tool.returns)=>
         {
@@ -109,7 +117,7 @@ fn call(block: &Block, tool: &Tool) -> TokenStream {
             let __mcp_probe = #probe::Probe::of(&__mcp_returned);
             let __mcp_split = (&&__mcp_probe).__mcp_split();
             let (__mcp_value, __mcp_error) = __mcp_split.probes(__mcp_probe);
-            __mcp_value.output().finish(__mcp_split.result(__mcp_returned), #class)
+            #output.finish(__mcp_split.result(__mcp_returned), #class)
         }
     };
     let run = if tool.is_async {

@@ -39,6 +39,12 @@ impl<'a> Keys<'a> {
     }
 
     fn add(&mut self, tokens: TokenStream, valid: &[&str]) {
+        if valid.contains(&"description")
+            && let Some(first) = tokens.clone().into_iter().next()
+            && let Ok(text) = syn::parse2::<LitStr>(first.into())
+        {
+            return self.mistakes.at(text, "name the key: write `description = \"...\"`");
+        }
         let parsed = Punctuated::<Meta, Token![,]>::parse_terminated.parse2(tokens).map_err(|error| {
             let message = format!(
                 "write `key` or `key = value`, separated by commas; the keys are `{}`",

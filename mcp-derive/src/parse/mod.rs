@@ -24,6 +24,8 @@ struct Source {
     target: Target,
     methods: Vec<(Vec<Attribute>, Signature)>,
     associated_types: Vec<Ident>,
+    /// The attributes of the members that are not methods.
+    others: Vec<Attribute>,
 }
 
 pub fn block(keys: TokenStream, item: TokenStream, mistakes: &mut Mistakes) -> Option<Block> {
@@ -48,6 +50,9 @@ pub fn block(keys: TokenStream, item: TokenStream, mistakes: &mut Mistakes) -> O
     };
     let mut tools = Vec::new();
     let before = mistakes.count();
+    for (_, meta) in named(&source.others, "mcp_tool") {
+        mistakes.at(meta.path(), "only a method can be a tool: move `#[mcp_tool]` to one");
+    }
     for (attributes, signature) in source.methods {
         let detach = types::Detach {
             lifetimes: signature.generics.lifetimes().map(|l| l.lifetime.ident.clone()).collect(),
@@ -66,6 +71,7 @@ pub fn block(keys: TokenStream, item: TokenStream, mistakes: &mut Mistakes) -> O
         generics: source.generics,
         target: source.target,
         has_marks: !tools.is_empty() || mistakes.count() > before,
+        unservable: false,
         tools,
     })
 }
@@ -73,14 +79,19 @@ pub fn block(keys: TokenStream, item: TokenStream, mistakes: &mut Mistakes) -> O
 fn source(item: TokenStream, mistakes: &mut Mistakes) -> Option<Source> {
     let mut methods = Vec::new();
     let mut associated_types = Vec::new();
+    let mut others = Vec::new();
     // rustc reports syntax errors itself, in the item that is handed back.
     let (attributes, generics, target) = match syn::parse2(strip::bodies(item)).ok()? {
         Item::Impl(item) => {
             for member in item.items {
                 match member {
                     ImplItem::Fn(method) => methods.push((method.attrs, method.sig)),
-                    ImplItem::Type(ty) => associated_types.push(ty.ident),
-                    ImplItem::Const(constant) => refuse_mark(&constant.attrs, mistakes),
+                    ImplItem::Type(ty) => {
+                        associated_types.push(ty.ident);
+                        others.extend(ty.attrs);
+                    }
+                    ImplItem::Const(constant) => others.extend(constant.attrs),
+                    ImplItem::Macro(call) => others.extend(call.attrs),
                     _ => {}
                 }
             }
@@ -95,6 +106,7 @@ fn source(item: TokenStream, mistakes: &mut Mistakes) -> Option<Source> {
                         mistakes.at(&ty.ident, "a trait with an associated type has no single trait object to serve: put `#[mcp_api]` on an impl of it");
                         return None;
                     }
+                    TraitItem::Macro(call) => others.extend(call.attrs),
                     _ => {}
                 }
             }
@@ -113,13 +125,7 @@ fn source(item: TokenStream, mistakes: &mut Mistakes) -> Option<Source> {
             return None;
         }
     };
-    Some(Source { attributes, generics, target, methods, associated_types })
-}
-
-fn refuse_mark(attributes: &[Attribute], mistakes: &mut Mistakes) {
-    for (_, meta) in named(attributes, "mcp_tool") {
-        mistakes.at(meta.path(), "only a method can be a tool: write a method that returns this value");
-    }
+    Some(Source { attributes, generics, target, methods, associated_types, others })
 }
 
 fn default_name(target: &Target) -> Option<LitStr> {

@@ -6,7 +6,7 @@ use syn::{Expr, Ident, MetaNameValue, Pat, PatType};
 
 use super::keys::{Keys, value};
 use super::{attributes, last_name, named};
-use crate::mistakes::Mistakes;
+use crate::mistakes::{Mistakes, suggestion};
 use crate::model::{Param, Role};
 
 const KEYS: &[&str] =
@@ -24,7 +24,8 @@ pub fn read(typed: &PatType, mistakes: &mut Mistakes) -> Option<Param> {
         Pat::Ident(name) if role != Role::Argument || !name.ident.to_string().starts_with("__arg") => {
             name.ident.clone()
         }
-        Pat::Wild(wild) if role == Role::Inject => Ident::new("injected", wild.span()),
+        // Agents never see this one, so it needs no name.
+        pattern if role == Role::Inject => Ident::new("injected", pattern.span()),
         pattern => {
             keys.mistakes.at(
                 pattern,
@@ -76,17 +77,26 @@ fn role(keys: &mut Keys<'_>) -> Role {
 fn rules(keys: &mut Keys<'_>) -> Vec<(Ident, Expr)> {
     let mut rules = Vec::new();
     for (key, bounds) in [("range", &["min", "max"][..]), ("length", &["min", "max", "equal"])] {
+        let mut given: Vec<String> = Vec::new();
         for bound in keys.list::<MetaNameValue>(key, "(min = ..., max = ...)") {
             let name = last_name(&bound.path);
-            if bounds.contains(&name.as_str()) {
-                rules.push((format_ident!("{key}_{name}", span = bound.path.span()), bound.value));
+            if !bounds.contains(&name.as_str()) {
+                keys.mistakes
+                    .at(&bound.path, format!("unknown bound `{name}`: {}", suggestion(&name, bounds)));
+            } else if let Some(earlier) =
+                given.iter().find(|&earlier| *earlier == name || earlier == "equal" || name == "equal")
+            {
+                keys.mistakes.at(&bound.path, format!("`{earlier}` already sets this bound: remove one"));
             } else {
-                keys.mistakes.at(&bound.path, format!("`{key}` takes `{}`", bounds.join("`, `")));
+                rules.push((format_ident!("{key}_{name}", span = bound.path.span()), bound.value));
+                given.push(name);
             }
         }
     }
-    for pattern in keys.list::<Expr>("pattern", "(\"^regex$\")") {
-        rules.push((Ident::new("pattern", pattern.span()), pattern));
+    match &keys.list::<Expr>("pattern", "(\"^regex$\")")[..] {
+        [] => {}
+        [pattern] => rules.push((Ident::new("pattern", pattern.span()), pattern.clone())),
+        [_, second, ..] => keys.mistakes.at(second, "a parameter has one pattern: write one regex for both"),
     }
     for entry in keys.entries().iter().filter(|entry| entry.path().is_ident("example")) {
         match value(entry) {

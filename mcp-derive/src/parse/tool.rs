@@ -80,14 +80,19 @@ pub fn read(
 
 fn keys(mut keys: Keys<'_>) -> ToolKeys {
     let timeout = keys.text("timeout");
+    let (read_only, destructive) = (keys.flag("read_only").unwrap_or(false), keys.flag("destructive"));
+    if read_only && destructive == Some(true) {
+        keys.mistakes
+            .at(keys.get("destructive"), "a tool cannot be both `read_only` and `destructive`: remove one");
+    }
     ToolKeys {
         timeout_ms: timeout.and_then(|text| keys.mistakes.keep(milliseconds(&text))),
         description: keys.expression("description"),
         name: keys.text("name"),
         title: keys.expression("title"),
         aliases: keys.texts("aliases"),
-        read_only: keys.flag("read_only").unwrap_or(false),
-        destructive: keys.flag("destructive"),
+        read_only,
+        destructive,
         idempotent: keys.flag("idempotent"),
         open_world: keys.flag("open_world"),
         outputs: keys.list("outputs", "(first_name, second_name)"),

@@ -81,8 +81,8 @@ impl<T: ?Sized + Block<Marker, NAME> + Send + Sync + 'static, Marker, const NAME
 /// [`blocks!`](crate::blocks).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an API object",
-    label = "put `#[mcp_api(include_in_mcp = true)]` on an impl of this type",
-    note = "the object must be `Send + Sync + 'static`, and an annotated trait is served as `Arc<dyn Trait>`"
+    label = "give this type an `#[mcp_api]` impl, and make it `Send + Sync + 'static`",
+    note = "an annotated trait is served as `Arc<dyn Trait>`"
 )]
 pub trait Api<How>: 'static {
     #[doc(hidden)]

@@ -2,6 +2,10 @@
 //!
 //! Generated code calls a method on `&&&Probe<T>`. rustc removes one `&` at a time until an impl
 //! applies, so the impl with the most references wins: specialisation, on stable Rust.
+#![allow(clippy::unused_self, clippy::unnecessary_wraps, reason = "the classes must be called alike")]
+
+mod mapping;
+mod written;
 
 use std::convert::Infallible;
 use std::error::Error;
@@ -9,6 +13,7 @@ use std::fmt::Display;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
+pub use self::mapping::{MapFits, MapMisfits, MapUnneeded};
 use super::output::{Output, Parts, Shaper};
 use crate::api::error::ToolError;
 
@@ -35,16 +40,6 @@ impl<T> Probe<T> {
     where
         T: Parts<N>,
     {
-    }
-
-    /// With the tool's own `map_err`.
-    pub fn mapped_by(&self, map: fn(T) -> ToolError) -> ErrorClass<T> {
-        ErrorClass::new(map, false)
-    }
-
-    /// With the block's `map_err`, which may be meant for its other tools.
-    pub fn with<F>(&self, map: F) -> Mapping<T, F> {
-        Mapping(Self::new(), map)
     }
 }
 
@@ -102,6 +97,10 @@ impl<E> ErrorClass<E> {
 }
 
 impl<E, F: FnOnce(E) -> ToolError> ErrorClass<E, F> {
+    fn mapped(convert: F) -> Self {
+        Self { convert, hidden: false, error: PhantomData }
+    }
+
     pub fn convert(self, error: E) -> ToolError {
         (self.convert)(error)
     }
@@ -182,42 +181,3 @@ impl<T: Into<ToolError>> Delegate for T {
 pub fn delegate(error: impl Delegate) -> ToolError {
     error.delegate()
 }
-
-pub struct Mapping<E, F>(Probe<E>, F);
-
-pub trait MapFits<E, F> {
-    fn __mcp_mapping(&self) -> ErrorClass<E, F>;
-}
-
-impl<E, F: Fn(E) -> ToolError + Copy> MapFits<E, F> for &&Mapping<E, F> {
-    fn __mcp_mapping(&self) -> ErrorClass<E, F> {
-        ErrorClass { convert: self.1, hidden: false, error: PhantomData }
-    }
-}
-
-pub trait MapUnneeded<E> {
-    fn __mcp_mapping(&self) -> ErrorClass<E>;
-}
-
-impl<E: Into<ToolError>, F> MapUnneeded<E> for &Mapping<E, F> {
-    fn __mcp_mapping(&self) -> ErrorClass<E> {
-        ErrorClass::new(Into::into, false)
-    }
-}
-
-#[diagnostic::on_unimplemented(
-    message = "the block's `map_err` does not take `{E}`, which one of its tools returns",
-    label = "make this a `fn({E}) -> ToolError`, or give that tool a `map_err` of its own"
-)]
-pub trait Maps<E> {}
-
-pub trait MapMisfits<E, F> {
-    fn __mcp_mapping(&self) -> ErrorClass<E>
-    where
-        F: Maps<E>,
-    {
-        ErrorClass::new(|_| ToolError::internal("`map_err` does not fit"), true)
-    }
-}
-
-impl<E, F> MapMisfits<E, F> for Mapping<E, F> {}

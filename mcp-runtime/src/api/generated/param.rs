@@ -108,7 +108,10 @@ pub struct Rules {
     pub(crate) default: Option<Value>,
 }
 
-#[diagnostic::on_unimplemented(message = "a bound must be a number, and this is `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "a bound must be a number, and this is `{Self}`",
+    label = "write a number, without quotes"
+)]
 pub trait Number: Serialize {}
 
 macro_rules! numbers {

@@ -1,0 +1,47 @@
+//! Converts the values written in `#[mcp(...)]`, through traits whose errors say what to write.
+
+use super::Probe;
+
+impl<T> Probe<T> {
+    pub fn default_from(written: impl DefaultFor<T>) -> T {
+        written.convert()
+    }
+
+    pub fn example(example: T) -> serde_json::Value
+    where
+        T: Example,
+    {
+        example.into_json()
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the default of a `{T}`",
+    label = "write an expression of the parameter's type"
+)]
+pub trait DefaultFor<T> {
+    fn convert(self) -> T;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, Written: Into<T>> DefaultFor<T> for Written {
+    fn convert(self) -> T {
+        self.into()
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an example, as it has no JSON form",
+    label = "derive `serde::Serialize` for this type, or write the value as an agent would send it"
+)]
+pub trait Example {
+    fn into_json(self) -> serde_json::Value;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: serde::Serialize> Example for T {
+    fn into_json(self) -> serde_json::Value {
+        // Through text, so that `0.1_f32` stays `0.1`.
+        serde_json::to_string(&self).and_then(|text| text.parse()).unwrap_or_default()
+    }
+}
