@@ -1,0 +1,4 @@
+//! What the attributes accept and refuse.
+
+mod accepted;
+mod refused;

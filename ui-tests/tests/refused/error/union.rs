@@ -1,0 +1,8 @@
+use mcp_runtime::McpError;
+
+#[derive(McpError)]
+union Failure {
+    code: u32,
+}
+
+fn main() {}

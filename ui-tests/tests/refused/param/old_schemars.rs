@@ -1,0 +1,30 @@
+#![allow(unused_variables)]
+
+use mcp_runtime::mcp_api;
+
+#[derive(serde::Deserialize)]
+struct Filter;
+
+impl schemars08::JsonSchema for Filter {
+    fn schema_name() -> String {
+        "Filter".into()
+    }
+
+    fn json_schema(_: &mut schemars08::SchemaGenerator) -> schemars08::schema::Schema {
+        true.into()
+    }
+}
+
+struct Clients;
+
+#[mcp_api(include_in_mcp)]
+impl Clients {
+    #[mcp_tool]
+    fn find(&self, filter: Filter) {}
+}
+
+fn serve<How>(_: impl mcp_runtime::Api<How>) {}
+
+fn main() {
+    serve(Clients);
+}

@@ -1,0 +1,21 @@
+use mcp_runtime::{ToolError, mcp_api};
+
+fn explain(error: std::fmt::Error) -> ToolError {
+    ToolError::shown(error)
+}
+
+struct Clients;
+
+#[mcp_api(include_in_mcp, map_err = explain)]
+impl Clients {
+    #[mcp_tool]
+    async fn get(&self) -> Result<u32, std::io::Error> {
+        todo!()
+    }
+}
+
+fn serve<How>(_: impl mcp_runtime::Api<How>) {}
+
+fn main() {
+    serve(Clients);
+}

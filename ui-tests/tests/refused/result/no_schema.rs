@@ -1,0 +1,20 @@
+use mcp_runtime::mcp_api;
+
+#[derive(serde::Serialize)]
+struct Client;
+
+struct Clients;
+
+#[mcp_api(include_in_mcp)]
+impl Clients {
+    #[mcp_tool]
+    async fn get(&self) -> Client {
+        todo!()
+    }
+}
+
+fn serve<How>(_: impl mcp_runtime::Api<How>) {}
+
+fn main() {
+    serve(Clients);
+}
