@@ -111,6 +111,9 @@ fn signature(tool: &Tool, target: &Target, mistakes: &mut Mistakes) {
     if let Some(opaque) = types::find(&tool.returns, |ty| matches!(ty, Type::ImplTrait(_))) {
         mistakes.at(opaque, "`impl Trait` has no schema: return a concrete type such as `Vec<T>`, and write `async fn` for a future");
     }
+    if let Type::Never(never) = types::peel(&tool.returns) {
+        mistakes.at(never, "a call must end with a result: return `()`, and start endless work as a task");
+    }
 }
 
 fn param_type(param: &Param, mistakes: &mut Mistakes) {
@@ -127,6 +130,15 @@ fn param_type(param: &Param, mistakes: &mut Mistakes) {
         mistakes.at(
             nested,
             "only the outside of a parameter can be borrowed: write an owned type here, such as `String`",
+        );
+    // The method's own lifetimes are `'_` by now.
+    } else if let Type::Reference(reference) =
+        types::peel(types::inside(&param.ty, "Option").unwrap_or(&param.ty))
+        && let Some(lifetime) = reference.lifetime.as_ref().filter(|lifetime| lifetime.ident != "_")
+    {
+        mistakes.at(
+            lifetime,
+            format!("a parameter is lent for one call: remove `{lifetime}`, or take an owned value"),
         );
     }
 }
