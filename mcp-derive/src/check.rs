@@ -15,7 +15,7 @@ pub fn block(block: &mut Block, mistakes: &mut Mistakes) {
         && block.generics.type_params().any(|param| types::is_named(self_ty, &param.ident.to_string()))
     {
         mistakes.at(self_ty, "a blanket impl names no object to serve: put `#[mcp_api]` on the trait, or on an impl for one type");
-        block.tools.clear();
+        block.unservable = true;
     }
     if block.included && !block.has_marks {
         mistakes.at(&block.name, "this block is included but has no tools: mark a method with `#[mcp_tool]`");
@@ -33,17 +33,18 @@ pub fn block(block: &mut Block, mistakes: &mut Mistakes) {
     for tool in &mut block.tools {
         let before = mistakes.count();
         names(tool, &prefix, &mut taken, mistakes);
+        let named = mistakes.count();
         signature(tool, &block.target, mistakes);
-        let mut keys = HashSet::new();
         for param in &tool.params {
             param_type(param, mistakes);
+        }
+        // Most of these also cost a trait its trait object.
+        block.unservable |= matches!(block.target, Target::Trait { .. }) && mistakes.count() > named;
+        let mut keys = HashSet::new();
+        for param in &tool.params {
             param_key(param, &mut keys, mistakes);
         }
         outputs(tool, mistakes);
-        if tool.keys.read_only && tool.keys.destructive == Some(true) {
-            mistakes
-                .at(&tool.signature.ident, "a tool cannot be both `read_only` and `destructive`: remove one");
-        }
         tool.broken |= mistakes.count() > before;
     }
 }
@@ -110,6 +111,9 @@ fn signature(tool: &Tool, target: &Target, mistakes: &mut Mistakes) {
     if let Some(opaque) = types::find(&tool.returns, |ty| matches!(ty, Type::ImplTrait(_))) {
         mistakes.at(opaque, "`impl Trait` has no schema: return a concrete type such as `Vec<T>`, and write `async fn` for a future");
     }
+    if let Type::Never(never) = types::peel(&tool.returns) {
+        mistakes.at(never, "a call must end with a result: return `()`, and start endless work as a task");
+    }
 }
 
 fn param_type(param: &Param, mistakes: &mut Mistakes) {
@@ -126,6 +130,15 @@ fn param_type(param: &Param, mistakes: &mut Mistakes) {
         mistakes.at(
             nested,
             "only the outside of a parameter can be borrowed: write an owned type here, such as `String`",
+        );
+    // The method's own lifetimes are `'_` by now.
+    } else if let Type::Reference(reference) =
+        types::peel(types::inside(&param.ty, "Option").unwrap_or(&param.ty))
+        && let Some(lifetime) = reference.lifetime.as_ref().filter(|lifetime| lifetime.ident != "_")
+    {
+        mistakes.at(
+            lifetime,
+            format!("a parameter is lent for one call: remove `{lifetime}`, or take an owned value"),
         );
     }
 }

@@ -64,7 +64,7 @@ pub mod __private {
     pub use std::vec::Vec;
 
     pub use crate::api::error::ToolError;
-    pub use crate::api::generated::block::{Block, BlockInfo, Blocks, hash, is_shared};
+    pub use crate::api::generated::block::{Block, BlockInfo, Blocks, Hashed, hash, is_shared};
     pub use crate::api::generated::classify::{Probe, delegate, has_message};
     pub use crate::api::generated::param::{Described, Param};
     pub use crate::api::generated::tool::{Returns, Run, Tool, erase};

@@ -19,14 +19,17 @@ pub struct BlockInfo {
 }
 
 /// `Marker` is private to the block, which lets it implement this for a foreign type.
-/// `NAME` is the hash of its name, which lets `blocks!` choose among several.
+/// `Name` holds the hash of its name, which lets `blocks!` choose among several.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no `#[mcp_api]` block of this name",
     label = "a block's name is its `name` key, else its trait's name, else its type's"
 )]
-pub trait Block<Marker, const NAME: u64> {
+pub trait Block<Marker, Name> {
     const INFO: BlockInfo;
 }
+
+/// A type and not a constant, as rustc reports each constant that it cannot infer on its own.
+pub struct Hashed<const HASH: u64>;
 
 /// FNV-1a.
 pub const fn hash(name: &str) -> u64 {
@@ -38,14 +41,23 @@ pub const fn hash(name: &str) -> u64 {
     hash
 }
 
-pub const fn is_shared<T: ?Sized + Send + Sync + 'static>() {}
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an API object, as it is not `Send + Sync`",
+    label = "calls share it between threads: write `Arc` for `Rc`, and keep other such fields in a `Mutex`"
+)]
+pub trait Shareable {}
 
-/// A value or an `Arc` with the block `NAME`. `How` is inferred, and keeps the impls apart.
+#[diagnostic::do_not_recommend]
+impl<T: ?Sized + Send + Sync + 'static> Shareable for T {}
+
+pub const fn is_shared<T: ?Sized + Shareable>() {}
+
+/// A value or an `Arc` with the block `Name`. `How` is inferred, and keeps the impls apart.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no `#[mcp_api]` block of this name",
     label = "a block's name is its `name` key, else its trait's name, else its type's"
 )]
-pub trait Holds<How, const NAME: u64>: 'static {
+pub trait Holds<How, Name>: 'static {
     const INFO: BlockInfo;
     fn into_object(self) -> Object;
 }
@@ -54,10 +66,8 @@ pub struct Owned<Marker>(PhantomData<Marker>);
 pub struct Shared<Marker>(PhantomData<Marker>);
 
 #[diagnostic::do_not_recommend]
-impl<T: Block<Marker, NAME> + Send + Sync + 'static, Marker, const NAME: u64> Holds<Owned<Marker>, NAME>
-    for T
-{
-    const INFO: BlockInfo = <T as Block<Marker, NAME>>::INFO;
+impl<T: Block<Marker, Name> + Send + Sync + 'static, Marker, Name> Holds<Owned<Marker>, Name> for T {
+    const INFO: BlockInfo = <T as Block<Marker, Name>>::INFO;
 
     fn into_object(self) -> Object {
         Arc::new(Arc::new(self))
@@ -65,10 +75,10 @@ impl<T: Block<Marker, NAME> + Send + Sync + 'static, Marker, const NAME: u64> Ho
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: ?Sized + Block<Marker, NAME> + Send + Sync + 'static, Marker, const NAME: u64>
-    Holds<Shared<Marker>, NAME> for Arc<T>
+impl<T: ?Sized + Block<Marker, Name> + Send + Sync + 'static, Marker, Name> Holds<Shared<Marker>, Name>
+    for Arc<T>
 {
-    const INFO: BlockInfo = <T as Block<Marker, NAME>>::INFO;
+    const INFO: BlockInfo = <T as Block<Marker, Name>>::INFO;
 
     fn into_object(self) -> Object {
         Arc::new(self)
@@ -81,8 +91,8 @@ impl<T: ?Sized + Block<Marker, NAME> + Send + Sync + 'static, Marker, const NAME
 /// [`blocks!`](crate::blocks).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an API object",
-    label = "put `#[mcp_api(include_in_mcp = true)]` on an impl of this type",
-    note = "the object must be `Send + Sync + 'static`, and an annotated trait is served as `Arc<dyn Trait>`"
+    label = "give this type an `#[mcp_api]` impl, and make it `Send + Sync + 'static`",
+    note = "an annotated trait is served as `Arc<dyn Trait>`"
 )]
 pub trait Api<How>: 'static {
     #[doc(hidden)]
@@ -91,10 +101,10 @@ pub trait Api<How>: 'static {
     fn into_object(self) -> Object;
 }
 
-pub struct Named<How, const NAME: u64>(PhantomData<How>);
+pub struct Named<How, Name>(PhantomData<(How, Name)>);
 
 #[diagnostic::do_not_recommend]
-impl<T: Holds<How, NAME>, How, const NAME: u64> Api<Named<How, NAME>> for T {
+impl<T: Holds<How, Name>, How, Name> Api<Named<How, Name>> for T {
     fn blocks() -> Vec<BlockInfo> {
         vec![T::INFO]
     }
@@ -114,9 +124,9 @@ impl<T> Blocks<T, ()> {
 }
 
 impl<T, List> Blocks<T, List> {
-    pub fn and<const NAME: u64, How>(self) -> Blocks<T, (List, Named<How, NAME>)>
+    pub fn and<Name, How>(self) -> Blocks<T, (List, Named<How, Name>)>
     where
-        T: Holds<How, NAME>,
+        T: Holds<How, Name>,
     {
         Blocks(self.0, PhantomData)
     }
@@ -130,21 +140,22 @@ pub trait ListOf<T> {
 
 impl<T> ListOf<T> for () {}
 
-impl<T: Holds<How, NAME>, Rest: ListOf<T>, How, const NAME: u64> ListOf<T> for (Rest, Named<How, NAME>) {
+impl<T: Holds<How, Name>, Rest: ListOf<T>, How, Name> ListOf<T> for (Rest, Named<How, Name>) {
     fn blocks() -> Vec<BlockInfo> {
         [Rest::blocks(), vec![T::INFO]].concat()
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<T, Rest, How, const NAME: u64> Api<()> for Blocks<T, (Rest, Named<How, NAME>)>
+impl<T, Rest, How, Name> Api<()> for Blocks<T, (Rest, Named<How, Name>)>
 where
-    T: Holds<How, NAME>,
+    T: Holds<How, Name>,
     Rest: ListOf<T> + 'static,
     How: 'static,
+    Name: 'static,
 {
     fn blocks() -> Vec<BlockInfo> {
-        <(Rest, Named<How, NAME>)>::blocks()
+        <(Rest, Named<How, Name>)>::blocks()
     }
 
     fn into_object(self) -> Object {
@@ -175,6 +186,6 @@ where
 #[macro_export]
 macro_rules! blocks {
     ($value:expr, $($name:literal),+ $(,)?) => {
-        $crate::__private::Blocks::new($value)$(.and::<{ $crate::__private::hash($name) }, _>())+
+        $crate::__private::Blocks::new($value)$(.and::<$crate::__private::Hashed<{ $crate::__private::hash($name) }>, _>())+
     };
 }
