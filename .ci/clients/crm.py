@@ -1,0 +1,45 @@
+"""crm.py SALES_URL SUPPORT_URL: the Python client, over HTTP."""
+
+import asyncio
+import sys
+from typing import Any
+
+from mcp import Client, MCPError
+
+
+async def call(client: Client, name: str, arguments: dict[str, Any]) -> Any:
+    result = await client.call_tool(name, arguments)
+    assert not result.is_error, result
+    return result.structured_content
+
+
+async def refusal(client: Client, name: str) -> tuple[int, str, Any]:
+    """The protocol error for a call, with the tool's name taken out."""
+    try:
+        result = await client.call_tool(name, {"name": "Refused"})
+    except MCPError as error:
+        return error.code, error.message.replace(name, "TOOL"), error.data
+    raise AssertionError(f"{name} was answered: {result}")
+
+
+async def main(sales_url: str, support_url: str) -> None:
+    async with Client(sales_url) as sales, Client(support_url) as support:
+        assert sales.protocol_version == "2026-07-28", sales.protocol_version
+        assert "clients_insert" in [tool.name for tool in (await sales.list_tools()).tools]
+        tools = (await support.list_tools()).tools
+        assert "clients_get_by_key" in [tool.name for tool in tools]
+        assert all(tool.annotations and tool.annotations.read_only_hint for tool in tools), tools
+
+        added = (await call(sales, "clients_insert", {"name": "Python over HTTP"}))["client"]
+        assert added["name"] == "Python over HTTP", added
+        assert await call(support, "clients_get_by_key", {"client_id": added["id"]}) == added
+
+        write = await refusal(support, "clients_insert")
+        assert write[0] == -32602, write
+        assert write == await refusal(support, "clients_invent"), write
+        assert (await call(support, "clients_list", {"name_contains": "Refused"}))["total"] == 0
+    print("Python over HTTP: ok")
+
+
+if __name__ == "__main__":
+    asyncio.run(main(*sys.argv[1:]))

@@ -1,0 +1,105 @@
+//! Files that are kept with a client.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use mcp_runtime::{Content, Page, PageRequest, mcp_api};
+use rusqlite::{OptionalExtension, Row, params};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::clients;
+use crate::database::{Database, select_page};
+use crate::error::CrmError;
+
+/// The images that models commonly take. Any other, such as an SVG, goes out as a file.
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const COLUMNS: &str = "id, file_name, mime_type, length(bytes)";
+
+/// A file, without its content.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Attachment {
+    /// What other tools take as `attachment_id`.
+    pub id: u32,
+    /// The name that it was uploaded under.
+    pub file_name: String,
+    /// Its media type.
+    pub mime_type: String,
+    /// Its size in bytes.
+    pub size: u32,
+}
+
+/// The attachments API.
+pub struct Attachments(Database);
+
+/// Files that are kept with a client, such as contracts and logos.
+#[mcp_api(include_in_mcp = true)]
+impl Attachments {
+    /// Works on this database.
+    pub fn new(database: Database) -> Self {
+        Self(database)
+    }
+
+    /// Lists a client's files, oldest first, without their content.
+    #[mcp_tool(read_only)]
+    pub fn list(
+        &self,
+        /// An id from the list of clients.
+        client_id: u32,
+        #[mcp(inject)] page: PageRequest,
+    ) -> Result<Page<Attachment>, CrmError> {
+        let query = format!("SELECT {COLUMNS} FROM attachments WHERE client_id = ?1 ORDER BY id");
+        self.0.read(|db| {
+            clients::find(db, client_id)?;
+            Ok(select_page(db, &query, params![client_id], page, from_row)?)
+        })
+    }
+
+    /// Returns a file's content: an image as an image, anything else as an embedded resource.
+    #[mcp_tool(read_only)]
+    pub fn download(
+        &self,
+        /// An id from the list of a client's files.
+        attachment_id: u32,
+    ) -> Result<Content, CrmError> {
+        let query = "SELECT mime_type, bytes FROM attachments WHERE id = ?1";
+        let (mime_type, bytes): (String, Vec<u8>) = self.0.read(|db| {
+            let file = db.query_one(query, [attachment_id], |row| row.try_into()).optional()?;
+            file.ok_or(CrmError::NotFound("attachment", attachment_id))
+        })?;
+        Ok(if IMAGE_TYPES.contains(&mime_type.as_str()) {
+            Content::image(bytes, mime_type)
+        } else {
+            Content::file(format!("crm://attachments/{attachment_id}"), bytes, mime_type)
+        })
+    }
+
+    /// Keeps a file of up to 1.5 MB with a client.
+    #[mcp_tool(destructive = false)]
+    pub fn upload(
+        &self,
+        /// An id from the list of clients.
+        client_id: u32,
+        /// The name to list it under.
+        #[mcp(length(min = 1, max = 120), example = "contract.pdf")]
+        file_name: &str,
+        /// Its media type, in lower case.
+        #[mcp(length(max = 120), pattern("^[a-z]+/[a-z0-9.+-]+$"), example = "application/pdf")]
+        mime_type: &str,
+        /// Its content, in standard base64.
+        #[mcp(length(min = 1, max = 2_000_000), sensitive)]
+        base64: &str,
+    ) -> Result<Attachment, CrmError> {
+        let bytes = BASE64_STANDARD.decode(base64).map_err(|_| CrmError::NotBase64)?;
+        let insert = format!(
+            "INSERT INTO attachments (client_id, file_name, mime_type, bytes) VALUES (?1, ?2, ?3, ?4)
+             RETURNING {COLUMNS}"
+        );
+        self.0.write(|db| {
+            clients::find(db, client_id)?;
+            Ok(db.query_one(&insert, params![client_id, file_name, mime_type, bytes], from_row)?)
+        })
+    }
+}
+
+fn from_row(row: &Row) -> rusqlite::Result<Attachment> {
+    Ok(Attachment { id: row.get(0)?, file_name: row.get(1)?, mime_type: row.get(2)?, size: row.get(3)? })
+}

@@ -1,0 +1,153 @@
+//! The companies that buy from us.
+
+use mcp_runtime::{Page, PageRequest, mcp_api};
+use rusqlite::{Connection, OptionalExtension, Row, params};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::database::{Database, select_page};
+use crate::error::CrmError;
+use crate::message::Message;
+
+const EMAIL: &str = r"^[^@\s]+@[^@\s]+\.[^@\s]+$";
+
+/// A company that buys from us.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Client {
+    /// What other tools take as `client_id`.
+    pub id: u32,
+    /// The company's name.
+    pub name: String,
+    /// Where invoices go.
+    pub email: Option<String>,
+    /// Where orders go.
+    pub address: Option<String>,
+}
+
+/// The clients API.
+pub struct Clients(Database);
+
+/// Client records. Find a client's id with the list, then use it in the other tools.
+#[mcp_api(include_in_mcp = true)]
+impl Clients {
+    /// Works on this database.
+    pub fn new(database: Database) -> Self {
+        Self(database)
+    }
+
+    /// Lists clients in order of name.
+    #[mcp_tool(read_only)]
+    pub fn list(
+        &self,
+        /// Keeps the clients whose name contains this text. The case of A to Z is ignored.
+        #[mcp(length(max = 80))]
+        name_contains: Option<&str>,
+        #[mcp(inject)] page: PageRequest,
+    ) -> Result<Page<Client>, CrmError> {
+        let query = "SELECT * FROM clients WHERE instr(lower(name), lower(?1)) ORDER BY name";
+        let text = name_contains.unwrap_or_default();
+        self.0.read(|db| Ok(select_page(db, query, params![text], page, from_row)?))
+    }
+
+    /// Returns one client, given its id.
+    #[mcp_tool(read_only)]
+    pub fn get_by_key(
+        &self,
+        /// An id from the list of clients.
+        client_id: u32,
+    ) -> Result<Client, CrmError> {
+        self.0.read(|db| find(db, client_id))
+    }
+
+    /// Adds a client. Returns it with its new id, and messages about details that are missing.
+    #[mcp_tool(destructive = false, outputs(client, messages))]
+    pub fn insert(
+        &self,
+        /// The company's name, which no other client may have.
+        #[mcp(length(min = 1, max = 80))]
+        name: &str,
+        /// Where invoices go.
+        #[mcp(length(max = 254), pattern(EMAIL), example = "billing@company.example")]
+        email: Option<&str>,
+        /// Where orders go.
+        #[mcp(length(min = 1, max = 200))]
+        address: Option<&str>,
+    ) -> Result<(Client, Vec<Message>), CrmError> {
+        self.0.write(|db| {
+            let client = db.query_one(
+                "INSERT INTO clients (name, email, address) VALUES (?1, ?2, ?3) RETURNING *",
+                params![free_name(db, name, None)?, email, address],
+                from_row,
+            )?;
+            Ok(with_messages(client, "added"))
+        })
+    }
+
+    /// Changes the details that are given, and keeps the rest. Returns the client, and messages
+    /// about details that are missing.
+    #[mcp_tool(idempotent, outputs(client, messages))]
+    pub fn update(
+        &self,
+        /// An id from the list of clients.
+        client_id: u32,
+        /// A new name, which no other client may have.
+        #[mcp(length(min = 1, max = 80))]
+        name: Option<&str>,
+        /// A new address for invoices.
+        #[mcp(length(max = 254), pattern(EMAIL), example = "billing@company.example")]
+        email: Option<&str>,
+        /// A new address for orders.
+        #[mcp(length(min = 1, max = 200))]
+        address: Option<&str>,
+    ) -> Result<(Client, Vec<Message>), CrmError> {
+        self.0.write(|db| {
+            let before = find(db, client_id)?;
+            let name = name.map(|name| free_name(db, name, Some(client_id))).transpose()?;
+            let client = db.query_one(
+                "UPDATE clients
+                 SET name = coalesce(?2, name), email = coalesce(?3, email), address = coalesce(?4, address)
+                 WHERE id = ?1 RETURNING *",
+                params![client_id, name, email, address],
+                from_row,
+            )?;
+            let outcome = if client == before { "not changed" } else { "updated" };
+            Ok(with_messages(client, outcome))
+        })
+    }
+}
+
+pub(crate) fn find(db: &Connection, id: u32) -> Result<Client, CrmError> {
+    let client = db.query_one("SELECT * FROM clients WHERE id = ?1", [id], from_row).optional()?;
+    client.ok_or(CrmError::NotFound("client", id))
+}
+
+/// The name as it is stored, unless a client other than `owner` has it.
+fn free_name<'a>(db: &Connection, name: &'a str, owner: Option<u32>) -> Result<&'a str, CrmError> {
+    let name = name.trim();
+    if name.is_empty() {
+        return Err(CrmError::BlankName);
+    }
+    let query = "SELECT id FROM clients WHERE name = ?1 AND id IS NOT ?2";
+    let other = db.query_one(query, params![name, owner], |row| row.get(0)).optional()?;
+    other.map_or(Ok(name), |id| Err(CrmError::NameTaken(id)))
+}
+
+fn with_messages(client: Client, outcome: &str) -> (Client, Vec<Message>) {
+    let mut messages = vec![Message::info(format!("Client {} was {outcome}.", client.id))];
+    if client.email.is_none() {
+        messages.push(Message::warning("There is no email address to send invoices to."));
+    }
+    if client.address.is_none() {
+        messages.push(Message::warning("There is no address to send orders to."));
+    }
+    (client, messages)
+}
+
+fn from_row(row: &Row) -> rusqlite::Result<Client> {
+    Ok(Client {
+        id: row.get("id")?,
+        name: row.get("name")?,
+        email: row.get("email")?,
+        address: row.get("address")?,
+    })
+}

@@ -1,0 +1,68 @@
+use crm::clients::Clients;
+use crm::error::CrmError;
+use mcp_runtime::PageRequest;
+use serde_json::json;
+
+use crate::fixture::{Crm, assert_has};
+
+#[test]
+fn support_reads_what_sales_inserts() {
+    let crm = Crm::new();
+    let added = crm.data("sales", "clients_insert", &json!({"name": " Fjord Tea ", "address": "1 Quay"}));
+    let expected = json!({
+        "client": {"id": 6, "name": "Fjord Tea", "email": null, "address": "1 Quay"},
+        "messages": [
+            {"level": "info", "text": "Client 6 was added."},
+            {"level": "warning", "text": "There is no email address to send invoices to."},
+        ],
+    });
+    assert_eq!(added, expected);
+    assert_eq!(crm.data("support", "clients_get_by_key", &json!({"client_id": 6})), added["client"]);
+}
+
+#[test]
+fn an_update_keeps_what_is_left_out() {
+    let crm = Crm::new();
+    let clients = Clients::new(crm.database());
+    let before = clients.get_by_key(3).unwrap();
+    let (after, messages) = clients.update(3, None, None, Some("8 Kiln Yard")).unwrap();
+    assert_eq!((&after.name, &after.email), (&before.name, &before.email));
+    assert_eq!(after.address.as_deref(), Some("8 Kiln Yard"));
+    assert_eq!(messages[0].text, "Client 3 was updated.");
+    let (_, messages) = clients.update(3, Some(&before.name), None, None).unwrap();
+    assert_eq!(messages[0].text, "Client 3 was not changed.");
+}
+
+#[test]
+fn a_name_is_neither_blank_nor_taken() {
+    let crm = Crm::new();
+    let clients = Clients::new(crm.database());
+    assert_eq!(clients.insert("  ", None, None), Err(CrmError::BlankName));
+    assert_eq!(clients.insert("amber kite bakery (demo)", None, None), Err(CrmError::NameTaken(1)));
+    assert_eq!(clients.update(2, Some("Amber Kite Bakery (demo)"), None, None), Err(CrmError::NameTaken(1)));
+}
+
+#[test]
+fn the_filter_is_plain_text() {
+    let crm = Crm::new();
+    let clients = Clients::new(crm.database());
+    let total = |text| clients.list(Some(text), PageRequest::default()).unwrap().total;
+    assert_eq!(["HERON", "", "%", "' OR 1 --"].map(total), [1, 5, 0, 0]);
+}
+
+#[test]
+fn the_list_comes_in_pages() {
+    let page = Crm::new().data("support", "clients_list", &json!({"limit": 2, "offset": 2}));
+    assert_eq!([&page["items"][0]["id"], &page["items"][1]["id"]], [3, 4]);
+    assert_eq!([&page["total"], &page["next_offset"]], [5, 4]);
+}
+
+#[test]
+fn agents_read_what_they_got_wrong() {
+    let crm = Crm::new();
+    let missing = crm.error("support", "clients_get_by_key", &json!({"client_id": 99}));
+    assert_has(&missing, "not_found: no client has id 99");
+    assert_has(&crm.error("sales", "clients_insert", &json!({"name": "A", "email": "nowhere"})), "`email`");
+    assert_has(&crm.error("sales", "clients_insert", &json!({"name": "A".repeat(81)})), "`name`");
+    assert_eq!(crm.data("support", "clients_list", &json!({}))["total"], 5);
+}

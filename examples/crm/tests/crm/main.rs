@@ -1,0 +1,9 @@
+//! The CRM as plain Rust, and through the program's command line.
+
+mod attachments;
+mod clients;
+mod database;
+mod deployments;
+mod fixture;
+mod handbook;
+mod orders;

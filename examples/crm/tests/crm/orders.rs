@@ -1,0 +1,54 @@
+use crm::error::CrmError;
+use crm::orders::{Line, Orders, Status};
+use mcp_runtime::PageRequest;
+use serde_json::json;
+
+use crate::fixture::{Crm, assert_has};
+
+#[test]
+fn an_order_is_placed_and_listed_first() {
+    let crm = Crm::new();
+    let lines = json!([
+        {"product": "Cake box", "quantity": 10, "unit_price_cents": 35},
+        {"product": "Paper bag", "quantity": 100, "unit_price_cents": 6},
+    ]);
+    let order = crm.data("sales", "orders_place", &json!({"client_id": 1, "lines": lines}));
+    assert_eq!((&order["lines"], &order["total_cents"]), (&lines, &json!(950)));
+    let open = crm.data("support", "orders_list", &json!({"client_id": 1, "status": "open"}));
+    assert_eq!((&open["items"][0], &open["total"]), (&order, &json!(2)));
+}
+
+#[test]
+fn the_rules_of_a_line_are_enforced() {
+    let lines = json!([{"product": "Cake box", "quantity": 0, "unit_price_cents": 35}]);
+    let error = Crm::new().error("sales", "orders_place", &json!({"client_id": 1, "lines": lines}));
+    assert_has(&error, "lines[0].quantity");
+}
+
+#[test]
+fn an_order_that_fails_half_way_leaves_nothing() {
+    let crm = Crm::new();
+    let orders = Orders::new(crm.database());
+    let lines = [1, 0].map(|quantity| Line { product: "Cake box".into(), quantity, unit_price_cents: 35 });
+    assert!(matches!(orders.place(1, &lines), Err(CrmError::Database(_))));
+    assert_eq!(orders.place(99, &lines), Err(CrmError::NotFound("client", 99)));
+    assert_eq!(orders.list(None, None, PageRequest::default()).unwrap().total, 5);
+}
+
+#[test]
+fn only_an_open_order_changes() {
+    let crm = Crm::new();
+    let orders = Orders::new(crm.database());
+    let shipped = orders.ship(4).unwrap();
+    assert_eq!(shipped.status, Status::Shipped);
+    assert_eq!(orders.ship(4), Ok(shipped));
+    assert_eq!(orders.cancel(4), Err(CrmError::NotOpen(4, Status::Shipped)));
+}
+
+#[test]
+fn a_dry_run_of_the_purge_deletes_nothing() {
+    let crm = Crm::new();
+    let purge = |dry_run: bool| crm.data("backoffice", "orders_purge", &json!({"dry_run": dry_run}));
+    assert_eq!([true, false, false].map(purge), [1, 1, 0].map(|count| json!({"count": count})));
+    assert_eq!(Orders::new(crm.database()).get_by_key(2), Err(CrmError::NotFound("order", 2)));
+}
