@@ -23,7 +23,7 @@ pub enum CrmError {
     #[error("`base64` is not standard base64 with padding and no line breaks")]
     #[mcp(code = "bad_file")]
     NotBase64,
-    /// SQLite failed.
+    /// `SQLite` failed.
     #[error("the database failed")]
     Database(#[from] rusqlite::Error),
 }

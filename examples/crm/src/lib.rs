@@ -1,4 +1,4 @@
-//! A small CRM on SQLite. Each API is plain Rust, and `mcp.toml` says which deployment serves what.
+//! A small CRM on `SQLite`. Each API is plain Rust, and `mcp.toml` says which deployment serves what.
 
 pub mod attachments;
 pub mod clients;

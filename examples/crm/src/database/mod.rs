@@ -1,4 +1,4 @@
-//! The SQLite file, which several deployments and processes can use at once.
+//! The `SQLite` file, which several deployments and processes can use at once.
 
 mod open;
 
@@ -24,7 +24,7 @@ impl Database {
         self.transact(TransactionBehavior::Deferred, work)
     }
 
-    /// Makes changes, all or none. It locks first, as SQLite does not let a reader wait to write.
+    /// Makes changes, all or none. It locks first, as `SQLite` does not let a reader wait to write.
     pub(crate) fn write<T>(
         &self,
         work: impl FnOnce(&Connection) -> Result<T, CrmError>,
