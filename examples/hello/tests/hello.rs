@@ -28,5 +28,5 @@ fn greets() {
 fn refuses_an_empty_name() {
     let output = hello(&["call", "default", "greet", r#"{"name": ""}"#]);
     assert_eq!(output.status.code(), Some(1));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("`name`"), "{output:?}");
+    assert!(String::from_utf8_lossy(&output.stderr).contains("- name: "), "{output:?}");
 }

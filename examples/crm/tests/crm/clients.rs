@@ -62,7 +62,7 @@ fn agents_read_what_they_got_wrong() {
     let crm = Crm::new();
     let missing = crm.error("support", "clients_get_by_key", &json!({"client_id": 99}));
     assert_has(&missing, "not_found: no client has id 99");
-    assert_has(&crm.error("sales", "clients_insert", &json!({"name": "A", "email": "nowhere"})), "`email`");
-    assert_has(&crm.error("sales", "clients_insert", &json!({"name": "A".repeat(81)})), "`name`");
+    assert_has(&crm.error("sales", "clients_insert", &json!({"name": "A", "email": "nowhere"})), "- email: ");
+    assert_has(&crm.error("sales", "clients_insert", &json!({"name": "A".repeat(81)})), "- name: ");
     assert_eq!(crm.data("support", "clients_list", &json!({}))["total"], 5);
 }
