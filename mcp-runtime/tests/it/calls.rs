@@ -1,0 +1,128 @@
+//! What happens between a request and its method.
+
+use std::sync::{Arc, Mutex};
+
+use mcp_runtime::{App, Call, Extension, Interceptor, ToolError, mcp_api};
+use serde_json::json;
+
+use crate::support::{Served, eventually, message, post, text, tool_call};
+
+#[tokio::test]
+async fn a_write_is_read_back_and_data_is_also_text() {
+    let served = Served::fixture("").await;
+    served.data("create", json!({ "text": "a \"b\"" })).await;
+    let result = served.call("list", json!({})).await;
+    assert_eq!(result["structuredContent"], json!({ "result": ["a \"b\""] }));
+    assert_eq!(text(&result), result["structuredContent"].to_string());
+    assert!(!served.names().await.contains(&"create".to_owned()));
+}
+
+#[tokio::test]
+async fn a_tool_out_of_reach_answers_like_one_that_does_not_exist() {
+    let served = Served::fixture("read_only = true\nexclude = ['Probe']").await;
+    assert_eq!(served.names().await, ["list"]);
+    let answer = async |tool: &str| served.post(&tool_call(tool, json!({})), &[]).await.body.replace(tool, "NAME");
+    let unknown = answer("nonesuch").await;
+    assert!(unknown.contains("-32602"), "{unknown}");
+    for tool in ["add", "create", "divide", "salaries"] {
+        assert_eq!(answer(tool).await, unknown);
+    }
+    assert_eq!(served.post(&message("server/discover", json!({})), &[]).await.result()["instructions"], "Short notes.");
+}
+
+#[tokio::test]
+async fn a_panic_is_an_internal_error_and_the_server_goes_on() {
+    let served = Served::fixture("").await;
+    let failure = served.failure("divide", json!({ "a": 1, "b": 0 })).await;
+    assert_eq!(failure.strip_prefix("internal: the call failed, reference ").unwrap().len(), 26);
+    assert_eq!(served.data("divide", json!({ "a": 6, "b": 3 })).await, json!({ "result": 2 }));
+}
+
+#[tokio::test]
+async fn a_timeout_drops_a_read_and_signals_a_write() {
+    let served = Served::fixture("tools.'Probe.hang'.timeout = '20ms'\ntools.'Notes.linger'.timeout = '20ms'").await;
+    assert!(served.failure("hang", json!({})).await.starts_with("timeout: no answer within 20ms"));
+    assert!(served.failure("linger", json!({})).await.starts_with("outcome_unknown: "));
+    eventually(async || served.data("list", json!({})).await == json!({ "result": ["started", "signalled"] })).await;
+}
+
+#[tokio::test]
+async fn a_write_outlives_its_client() {
+    let served = Served::fixture("").await;
+    let notes = async |expected| served.data("list", json!({})).await["result"] == expected;
+    tokio::select! {
+        _ = served.call("linger", json!({})) => panic!("it ends only when it is signalled"),
+        () = eventually(async || notes(json!(["started"])).await) => {}
+    }
+    eventually(async || notes(json!(["started", "signalled"])).await).await;
+    served.deployment.shutdown().await;
+    assert_eq!(served.post(&tool_call("list", json!({})), &[]).await.status, 503);
+}
+
+#[tokio::test]
+async fn progress_grows_and_comes_before_the_answer() {
+    let call = message("tools/call", json!({ "name": "count", "_meta": { "progressToken": "t" } }));
+    let mut messages = Served::fixture("").await.post(&call, &[]).await.messages();
+    assert_eq!(text(&messages.pop().unwrap()["result"]), "Done.");
+    let steps: Vec<_> = messages.iter().map(|report| report["params"]["progress"].as_f64().unwrap()).collect();
+    assert_eq!(steps, [1.0, 2.0, 3.0]);
+}
+
+struct Watch(&'static str, Arc<Mutex<Vec<String>>>);
+
+impl Interceptor for Watch {
+    async fn before(&self, call: &Call) -> Result<(), ToolError> {
+        self.1.lock().unwrap().push(format!("{} before {}", self.0, call.method()));
+        if call.is_read_only() { Ok(()) } else { Err(ToolError::new("frozen", "no writes today")) }
+    }
+
+    async fn after(&self, _: &Call, outcome: Result<(), &ToolError>) {
+        self.1.lock().unwrap().push(format!("{} after {}", self.0, outcome.is_ok()));
+    }
+}
+
+#[tokio::test]
+async fn interceptors_nest_and_can_refuse() {
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let app = fixture::app().intercept(Watch("outer", seen.clone())).intercept(Watch("inner", seen.clone()));
+    let served = Served::new(&app, "apis = ['Notes']").await;
+    assert_eq!(served.failure("add", json!({ "text": "a" })).await, "frozen: no writes today");
+    assert_eq!(served.data("list", json!({})).await, json!({ "result": [] }));
+    assert_eq!(
+        *seen.lock().unwrap(),
+        ["outer before Notes.add", "outer before Notes.list", "inner before Notes.list", "inner after true", "outer after true"]
+    );
+}
+
+struct Hosted;
+
+#[mcp_api(include_in_mcp)]
+impl Hosted {
+    #[mcp_tool(read_only)]
+    fn request_id(#[mcp(inject)] id: Extension<u32>) -> u32 {
+        *id
+    }
+}
+
+#[tokio::test]
+async fn an_extension_comes_from_the_host() {
+    let served = Served::api(Hosted).await;
+    let mut request = post(&tool_call("request_id", json!({})), &[]);
+    request.extensions_mut().insert(7_u32);
+    assert_eq!(served.send(request).await.result()["structuredContent"], json!({ "result": 7 }));
+    assert!(served.failure("request_id", json!({})).await.starts_with("internal: "));
+}
+
+#[tokio::test]
+async fn objects_are_built_from_the_settings_of_deployments_that_expose_them() {
+    let served = Served::new(&fixture::app(), "apis = ['Tenant']\nsettings.tenant = 'acme'").await;
+    assert_eq!(text(&served.call("list", json!({})).await), "acme");
+
+    let file = served.folder.path().join("mcp.toml");
+    std::fs::write(&file, "[deployments.test]\napis = ['Tenant']\nauth = 'none'").unwrap();
+    let error = fixture::app().load(&file, "test").await.unwrap_err().to_string();
+    assert_eq!(error, "deployment `test` cannot start: `Tenant`: `settings.tenant` is missing from the config");
+
+    let twice = App::new("test", "0").api(Hosted).api(Hosted).load(&file, "test").await.unwrap_err().to_string();
+    assert!(twice.contains("two APIs named `Hosted`"), "{twice}");
+}

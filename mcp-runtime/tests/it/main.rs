@@ -1,0 +1,10 @@
+//! The runtime, tested from outside. One binary, as linking is slow.
+
+mod calls;
+mod commands;
+mod config;
+mod forms;
+mod http_transport;
+mod process;
+mod stdio_transport;
+mod support;

@@ -1,0 +1,173 @@
+//! A deployment in this process, reached through its router as an HTTP client would reach it.
+
+use axum::body::Body;
+use http::{HeaderMap, HeaderName, Request, StatusCode};
+use http_body_util::BodyExt;
+use mcp_runtime::{Api, App, Deployment};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tower::ServiceExt;
+
+pub const REVISION: &str = "2026-07-28";
+
+/// A folder with this `mcp.toml`.
+pub fn folder(config: impl AsRef<[u8]>) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("mcp.toml"), config).unwrap();
+    folder
+}
+
+/// A request of the current revision.
+pub fn message(method: &str, mut params: Value) -> Value {
+    let meta = &mut params["_meta"];
+    meta["io.modelcontextprotocol/protocolVersion"] = REVISION.into();
+    if meta.get("io.modelcontextprotocol/clientCapabilities").is_none() {
+        meta["io.modelcontextprotocol/clientCapabilities"] = json!({});
+    }
+    json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params })
+}
+
+pub fn tool_call(tool: &str, arguments: Value) -> Value {
+    let mut call = message("tools/call", json!({ "name": tool }));
+    call["params"]["arguments"] = arguments;
+    call
+}
+
+/// The headers that go with a message, and then `changed`; an empty value removes a header.
+pub fn headers(message: &Value, changed: &[(&str, &str)]) -> HeaderMap {
+    let params = &message["params"];
+    let usual = [
+        ("host", "localhost"),
+        ("content-type", "application/json"),
+        ("accept", "application/json, text/event-stream"),
+        ("mcp-protocol-version", params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str().unwrap_or("")),
+        ("mcp-method", message["method"].as_str().unwrap_or("")),
+        ("mcp-name", params["name"].as_str().or(params["taskId"].as_str()).unwrap_or("")),
+    ];
+    let mut headers = HeaderMap::new();
+    for (name, value) in usual.iter().chain(changed) {
+        match *value {
+            "" => headers.remove(*name),
+            _ => headers.insert(name.parse::<HeaderName>().unwrap(), value.parse().unwrap()),
+        };
+    }
+    headers
+}
+
+pub fn post(message: &Value, changed: &[(&str, &str)]) -> Request<Body> {
+    let mut request = Request::post("/mcp").body(Body::from(message.to_string())).unwrap();
+    *request.headers_mut() = headers(message, changed);
+    request
+}
+
+#[derive(Debug)]
+pub struct Answer {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: String,
+}
+
+impl Answer {
+    /// The body, or each of its events.
+    pub fn messages(&self) -> Vec<Value> {
+        if let Ok(only) = self.body.parse() {
+            return vec![only];
+        }
+        self.body.lines().filter_map(|line| line.strip_prefix("data: ")?.parse().ok()).collect()
+    }
+
+    pub fn json(&self) -> Value {
+        self.messages().pop().unwrap_or_else(|| panic!("no JSON in {self:?}"))
+    }
+
+    pub fn result(&self) -> Value {
+        self.json().get("result").cloned().unwrap_or_else(|| panic!("no result in {self:?}"))
+    }
+}
+
+pub struct Served {
+    pub deployment: Deployment,
+    pub router: axum::Router,
+    pub folder: TempDir,
+}
+
+impl Served {
+    /// One deployment with these keys; with every API and no auth, unless they say otherwise.
+    pub async fn new(app: &App, keys: &str) -> Self {
+        let unless = |key: &str, line| if keys.lines().any(|own| own.trim().starts_with(key)) { "" } else { line };
+        let (apis, auth) = (unless("apis", "apis = ['*']"), unless("auth", "auth = 'none'"));
+        let folder = folder(format!("[deployments.test]\n{apis}\n{auth}\n{keys}"));
+        let deployment = app.load(folder.path().join("mcp.toml"), "test").await.unwrap();
+        Self { router: deployment.router(), deployment, folder }
+    }
+
+    pub async fn api<How>(api: impl Api<How>) -> Self {
+        Self::new(&App::new("test", "0").api(api), "").await
+    }
+
+    /// The fixture's `Notes` and `Probe`.
+    pub async fn fixture(keys: &str) -> Self {
+        Self::new(&fixture::app(), &format!("apis = ['Notes', 'Probe']\n{keys}")).await
+    }
+
+    pub async fn send(&self, request: Request<Body>) -> Answer {
+        let (parts, body) = self.router.clone().oneshot(request).await.unwrap().into_parts();
+        let body = String::from_utf8(body.collect().await.unwrap().to_bytes().into()).unwrap();
+        Answer { status: parts.status, headers: parts.headers, body }
+    }
+
+    pub async fn post(&self, message: &Value, changed: &[(&str, &str)]) -> Answer {
+        self.send(post(message, changed)).await
+    }
+
+    pub async fn tools(&self) -> Vec<Value> {
+        self.post(&message("tools/list", json!({})), &[]).await.result()["tools"].as_array().unwrap().clone()
+    }
+
+    pub async fn names(&self) -> Vec<String> {
+        self.tools().await.iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
+    }
+
+    pub async fn listing(&self, tool: &str) -> Value {
+        self.tools().await.into_iter().find(|listed| listed["name"] == tool).unwrap()
+    }
+
+    /// The result, whether it is an error or not.
+    pub async fn call(&self, tool: &str, arguments: Value) -> Value {
+        self.post(&tool_call(tool, arguments), &[]).await.result()
+    }
+
+    /// With arguments that a `Value` would change, such as long numbers.
+    pub async fn call_raw(&self, tool: &str, arguments: &str) -> Value {
+        let message = tool_call(tool, "RAW".into());
+        let request = post(&message, &[]).map(|_| message.to_string().replacen("\"RAW\"", arguments, 1).into());
+        self.send(request).await.result()
+    }
+
+    pub async fn data(&self, tool: &str, arguments: Value) -> Value {
+        let result = self.call(tool, arguments).await;
+        assert_eq!(result["isError"], false, "{result}");
+        result["structuredContent"].clone()
+    }
+
+    pub async fn failure(&self, tool: &str, arguments: Value) -> String {
+        let result = self.call(tool, arguments).await;
+        assert_eq!((&result["isError"], result.get("structuredContent")), (&json!(true), None), "{result}");
+        text(&result)
+    }
+}
+
+pub fn text(result: &Value) -> String {
+    result["content"][0]["text"].as_str().unwrap_or_else(|| panic!("no text in {result}")).to_owned()
+}
+
+/// Waits for something that another task or process brings about.
+pub async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
+    for _ in 0..3000 {
+        if holds().await {
+            return;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+    }
+    panic!("the condition never held");
+}
