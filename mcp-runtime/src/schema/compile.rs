@@ -84,7 +84,6 @@ impl Compiler<'_> {
             sensitive,
             holds_sensitive: sensitive,
             example: list(&expanded.notes, "examples").first().cloned(),
-            default: expanded.notes.get("default").cloned(),
         };
         Ok(id)
     }

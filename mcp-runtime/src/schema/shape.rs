@@ -28,7 +28,6 @@ pub struct Shape {
     /// Whether this, or anything inside it, is sensitive.
     pub holds_sensitive: bool,
     pub example: Option<Value>,
-    pub default: Option<Value>,
 }
 
 pub struct Form {

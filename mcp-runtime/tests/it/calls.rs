@@ -21,13 +21,17 @@ async fn a_write_is_read_back_and_data_is_also_text() {
 async fn a_tool_out_of_reach_answers_like_one_that_does_not_exist() {
     let served = Served::fixture("read_only = true\nexclude = ['Probe']").await;
     assert_eq!(served.names().await, ["list"]);
-    let answer = async |tool: &str| served.post(&tool_call(tool, json!({})), &[]).await.body.replace(tool, "NAME");
+    let answer =
+        async |tool: &str| served.post(&tool_call(tool, json!({})), &[]).await.body.replace(tool, "NAME");
     let unknown = answer("nonesuch").await;
     assert!(unknown.contains("-32602"), "{unknown}");
     for tool in ["add", "create", "divide", "salaries"] {
         assert_eq!(answer(tool).await, unknown);
     }
-    assert_eq!(served.post(&message("server/discover", json!({})), &[]).await.result()["instructions"], "Short notes.");
+    assert_eq!(
+        served.post(&message("server/discover", json!({})), &[]).await.result()["instructions"],
+        "Short notes."
+    );
 }
 
 #[tokio::test]
@@ -40,10 +44,14 @@ async fn a_panic_is_an_internal_error_and_the_server_goes_on() {
 
 #[tokio::test]
 async fn a_timeout_drops_a_read_and_signals_a_write() {
-    let served = Served::fixture("tools.'Probe.hang'.timeout = '20ms'\ntools.'Notes.linger'.timeout = '20ms'").await;
+    let served =
+        Served::fixture("tools.'Probe.hang'.timeout = '20ms'\ntools.'Notes.linger'.timeout = '20ms'").await;
     assert!(served.failure("hang", json!({})).await.starts_with("timeout: no answer within 20ms"));
     assert!(served.failure("linger", json!({})).await.starts_with("outcome_unknown: "));
-    eventually(async || served.data("list", json!({})).await == json!({ "result": ["started", "signalled"] })).await;
+    eventually(async || {
+        served.data("list", json!({})).await == json!({ "result": ["started", "signalled"] })
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -64,7 +72,8 @@ async fn progress_grows_and_comes_before_the_answer() {
     let call = message("tools/call", json!({ "name": "count", "_meta": { "progressToken": "t" } }));
     let mut messages = Served::fixture("").await.post(&call, &[]).await.messages();
     assert_eq!(text(&messages.pop().unwrap()["result"]), "Done.");
-    let steps: Vec<_> = messages.iter().map(|report| report["params"]["progress"].as_f64().unwrap()).collect();
+    let steps: Vec<_> =
+        messages.iter().map(|report| report["params"]["progress"].as_f64().unwrap()).collect();
     assert_eq!(steps, [1.0, 2.0, 3.0]);
 }
 
@@ -90,7 +99,13 @@ async fn interceptors_nest_and_can_refuse() {
     assert_eq!(served.data("list", json!({})).await, json!({ "result": [] }));
     assert_eq!(
         *seen.lock().unwrap(),
-        ["outer before Notes.add", "outer before Notes.list", "inner before Notes.list", "inner after true", "outer after true"]
+        [
+            "outer before Notes.add",
+            "outer before Notes.list",
+            "inner before Notes.list",
+            "inner after true",
+            "outer after true"
+        ]
     );
 }
 
@@ -121,8 +136,12 @@ async fn objects_are_built_from_the_settings_of_deployments_that_expose_them() {
     let file = served.folder.path().join("mcp.toml");
     std::fs::write(&file, "[deployments.test]\napis = ['Tenant']\nauth = 'none'").unwrap();
     let error = fixture::app().load(&file, "test").await.unwrap_err().to_string();
-    assert_eq!(error, "deployment `test` cannot start: `Tenant`: `settings.tenant` is missing from the config");
+    assert_eq!(
+        error,
+        "deployment `test` cannot start: `Tenant`: `settings.tenant` is missing from the config"
+    );
 
-    let twice = App::new("test", "0").api(Hosted).api(Hosted).load(&file, "test").await.unwrap_err().to_string();
+    let twice =
+        App::new("test", "0").api(Hosted).api(Hosted).load(&file, "test").await.unwrap_err().to_string();
     assert!(twice.contains("two APIs named `Hosted`"), "{twice}");
 }

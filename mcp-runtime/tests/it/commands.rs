@@ -30,14 +30,19 @@ fn serve_prints_each_deployment_and_keeps_them_apart() {
 #[test]
 fn serve_needs_names_and_a_free_port() {
     let folder = folder(TWO);
-    for (args, expected) in [(&[][..], "write `serve --all`"), (&["serve", "raeder"], "did you mean `reader`?")] {
+    for (args, expected) in
+        [(&[][..], "write `serve --all`"), (&["serve", "raeder"], "did you mean `reader`?")]
+    {
         let ran = run(folder.path(), args);
         assert!(ran.code == 2 && ran.stderr.contains(expected), "{ran:?}");
     }
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let address = taken.local_addr().unwrap().to_string();
     let ran = run(folder.path(), &["serve", "reader", "--listen", &address]);
-    assert!(ran.code == 1 && ran.stderr.lines().count() == 1 && ran.stderr.contains("the port is in use"), "{ran:?}");
+    assert!(
+        ran.code == 1 && ran.stderr.lines().count() == 1 && ran.stderr.contains("the port is in use"),
+        "{ran:?}"
+    );
 
     drop(taken);
     let server = Running::new(folder.path(), &["serve", "--all", "--listen", &address]);
@@ -50,11 +55,17 @@ fn serve_needs_names_and_a_free_port() {
 #[test]
 fn the_config_is_the_flag_then_the_variable_then_the_folder() {
     let (here, there) = (folder(TWO), folder("[deployments.other]\napis = ['Notes']"));
-    let named = |args: &[&str]| finish(command(here.path(), args).env("MCP_CONFIG", there.path().join("mcp.toml"))).stdout;
+    let named = |args: &[&str]| {
+        finish(command(here.path(), args).env("MCP_CONFIG", there.path().join("mcp.toml"))).stdout
+    };
     assert!(named(&["tools"]).contains("other"));
     assert!(named(&["tools", "--config", "mcp.toml"]).contains("reader"));
     let none = run(tempfile::tempdir().unwrap().path(), &["tools"]);
-    assert!(none.stderr.contains("in deployment `default`, `Notes.list` and `Tenant.list` are both called `list`"), "{none:?}");
+    assert!(
+        none.stderr
+            .contains("in deployment `default`, `Notes.list` and `Tenant.list` are both called `list`"),
+        "{none:?}"
+    );
 }
 
 #[test]
@@ -73,7 +84,11 @@ fn call_puts_data_alone_on_stdout() {
     assert_eq!(call(&["echo", "{value"]).code, 2);
 
     let failed = call(&["open", "--format", "json"]);
-    let reference = crate::support::text(&failed.stdout.parse().unwrap()).rsplit(' ').next().unwrap().to_owned();
+    let reference =
+        crate::support::text(&failed.stdout.parse().unwrap()).rsplit(' ').next().unwrap().to_owned();
     assert!(failed.code == 1 && !failed.stdout.contains("fire"), "{failed:?}");
-    assert!(failed.stderr.lines().any(|line| line.contains(&reference) && line.contains("the disk is on fire")), "{failed:?}");
+    assert!(
+        failed.stderr.lines().any(|line| line.contains(&reference) && line.contains("the disk is on fire")),
+        "{failed:?}"
+    );
 }

@@ -80,8 +80,12 @@ fn defaults_accumulate_merge_or_are_replaced() {
         settings.other = 1
         tools.'Notes.list'.description = 'Own'",
     );
-    let tools: Vec<Value> = serde_json::from_str(&run(folder.path(), &["tools", "a", "--format", "json"]).stdout).unwrap();
-    assert_eq!(tools.iter().map(|tool| &tool["name"]).collect::<Vec<_>>(), ["all", "notes_add", "tenant_list"]);
+    let tools: Vec<Value> =
+        serde_json::from_str(&run(folder.path(), &["tools", "a", "--format", "json"]).stdout).unwrap();
+    assert_eq!(
+        tools.iter().map(|tool| &tool["name"]).collect::<Vec<_>>(),
+        ["all", "notes_add", "tenant_list"]
+    );
     assert_eq!(tools[0]["description"], "Own");
     assert_eq!(run(folder.path(), &["call", "a", "tenant_list"]).stdout, "acme\n");
 }
@@ -95,15 +99,26 @@ fn variables_are_needed_only_where_they_are_used() {
     assert_eq!(run(folder.path(), &["check"]).code, 0);
     assert_eq!(run(folder.path(), &["call", "b", "list"]).code, 0);
     let unset = run(folder.path(), &["serve", "a"]);
-    assert!(unset.code == 2 && unset.stderr.contains("mcp.toml:3: the variable `FIXTURE_LISTEN` is not set"), "{unset:?}");
+    assert!(
+        unset.code == 2 && unset.stderr.contains("mcp.toml:3: the variable `FIXTURE_LISTEN` is not set"),
+        "{unset:?}"
+    );
     assert!(unset.stderr.contains("mcp.toml:4: the variable `FIXTURE_TENANT` is not set"), "{unset:?}");
-    assert_eq!(finish(command(folder.path(), &["call", "a", "list"]).env("FIXTURE_TENANT", "acme")).stdout, "acme-eu\n");
+    assert_eq!(
+        finish(command(folder.path(), &["call", "a", "list"]).env("FIXTURE_TENANT", "acme")).stdout,
+        "acme-eu\n"
+    );
 }
 
 #[tokio::test]
 async fn a_public_deployment_must_write_auth_out() {
-    for key in ["listen = '0.0.0.0:1'", "public_url = 'https://api.example.com/mcp'", "allowed_hosts = ['*']"] {
-        assert!(mistakes(&format!("[deployments.a]\napis = ['Notes']\n{key}")).contains("does not say who may call it"), "{key}");
+    for key in ["listen = '0.0.0.0:1'", "public_url = 'https://api.example.com/mcp'", "allowed_hosts = ['*']"]
+    {
+        assert!(
+            mistakes(&format!("[deployments.a]\napis = ['Notes']\n{key}"))
+                .contains("does not say who may call it"),
+            "{key}"
+        );
     }
     let folder = folder("[deployments.a]\napis = ['Notes']\nallowed_hosts = ['localhost:80']");
     assert_eq!(run(folder.path(), &["check"]).code, 0);

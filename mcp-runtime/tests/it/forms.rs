@@ -281,9 +281,11 @@ fn explain(error: io::Error) -> ToolError {
 #[tokio::test]
 async fn error_classes() {
     const HIDDEN: &str = "internal: the call failed, reference ";
-    for (served, foreign) in
-        [(Served::api(Unmapped).await, HIDDEN), (Served::api(Shown).await, "secret"), (Served::api(Mapped).await, "disk: secret")]
-    {
+    for (served, foreign) in [
+        (Served::api(Unmapped).await, HIDDEN),
+        (Served::api(Shown).await, "secret"),
+        (Served::api(Mapped).await, "disk: secret"),
+    ] {
         for (tool, expected) in [
             ("shown", "not_found: no client has id 7"),
             ("hidden", HIDDEN),

@@ -9,24 +9,39 @@ async fn older_revisions_are_served_without_a_session() {
     let served = Served::fixture("instructions = 'Be brief.'").await;
     for revision in ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"] {
         let params = json!({ "protocolVersion": revision, "capabilities": {}, "clientInfo": { "name": "t", "version": "0" } });
-        let answer = served.post(&json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params }), &[]).await;
+        let answer = served
+            .post(&json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params }), &[])
+            .await;
         assert_eq!(answer.headers.get("mcp-session-id"), None);
         let result = answer.result();
-        assert_eq!((&result["protocolVersion"], &result["instructions"]), (&json!(revision), &json!("Be brief.")));
+        assert_eq!(
+            (&result["protocolVersion"], &result["instructions"]),
+            (&json!(revision), &json!("Be brief."))
+        );
         assert_eq!(result["serverInfo"], json!({ "name": "fixture", "version": "1.2.3" }));
 
         let call = json!({ "jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": { "name": "list" } });
         let result = served.post(&call, &[("mcp-protocol-version", revision)]).await.result();
-        assert_eq!((&result["structuredContent"], result.get("resultType")), (&json!({ "result": [] }), None));
+        assert_eq!(
+            (&result["structuredContent"], result.get("resultType")),
+            (&json!({ "result": [] }), None)
+        );
     }
 }
 
 #[tokio::test]
 async fn a_foreign_host_or_origin_is_refused() {
     let (list, served) = (message("tools/list", json!({})), Served::fixture("").await);
-    for host in ["api.example.com", "localhost.example.com", "127.0.0.1.example.com:80", "localhost:80@example.com"] {
+    for host in
+        ["api.example.com", "localhost.example.com", "127.0.0.1.example.com:80", "localhost:80@example.com"]
+    {
         let answer = served.post(&list, &[("host", host)]).await;
-        assert!(answer.status == 403 && answer.body.contains("`public_url`") && answer.body.contains("`allowed_hosts`"), "{answer:?}");
+        assert!(
+            answer.status == 403
+                && answer.body.contains("`public_url`")
+                && answer.body.contains("`allowed_hosts`"),
+            "{answer:?}"
+        );
     }
     for origin in ["https://shop.example", "null", "http://localhost.example.com"] {
         assert_eq!(served.post(&list, &[("origin", origin)]).await.status, 403, "{origin}");

@@ -50,8 +50,10 @@ impl Running {
     }
 
     pub fn spawn(command: &mut Command) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (lines, (sender, stderr)) = (BufReader::new(child.stderr.take().unwrap()).lines(), mpsc::channel());
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let (lines, (sender, stderr)) =
+            (BufReader::new(child.stderr.take().unwrap()).lines(), mpsc::channel());
         std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line)));
         Self { stdout: BufReader::new(child.stdout.take().unwrap()), child, stderr }
     }
@@ -122,8 +124,15 @@ pub fn answer(mut stream: TcpStream) -> Answer {
     let mut whole = String::new();
     stream.read_to_string(&mut whole).unwrap();
     let (head, body) = whole.split_once("\r\n\r\n").unwrap();
-    let header = |line: &str| line.split_once(": ").map(|(name, value)| (name.parse::<HeaderName>().unwrap(), value.parse().unwrap()));
-    Answer { status: head[9..12].parse().unwrap(), headers: head.lines().skip(1).filter_map(header).collect(), body: body.to_owned() }
+    let header = |line: &str| {
+        line.split_once(": ")
+            .map(|(name, value)| (name.parse::<HeaderName>().unwrap(), value.parse().unwrap()))
+    };
+    Answer {
+        status: head[9..12].parse().unwrap(),
+        headers: head.lines().skip(1).filter_map(header).collect(),
+        body: body.to_owned(),
+    }
 }
 
 pub fn send(url: &str, message: &Value, changed: &[(&str, &str)]) -> Answer {

@@ -14,7 +14,9 @@ fn start(keys: &str) -> (Running, TempDir) {
 #[test]
 fn discover_comes_first_and_println_stays_out_of_the_stream() {
     let (mut server, _folder) = start("");
-    assert!(server.ask(&message("server/discover", json!({})))["result"]["capabilities"]["tools"].is_object());
+    assert!(
+        server.ask(&message("server/discover", json!({})))["result"]["capabilities"]["tools"].is_object()
+    );
     let answer = server.ask(&tool_call("echo", json!({ "value": { "$raw": "1" }, "password": 654_321_012 })));
     assert_eq!(answer["result"]["structuredContent"], json!({ "result": { "$raw": "1" } }));
     let (code, log) = server.wait();
@@ -38,12 +40,18 @@ fn an_older_client_initialises_first() {
 fn a_line_over_the_limit_is_answered_and_the_stream_goes_on() {
     let (mut server, _folder) = start("max_request_size = '1KiB'");
     let params = json!({ "name": "add", "arguments": { "id": 0, "text": "a".repeat(200_000) } });
-    for line in [format!(r#"{{"id":"x","method":"tools/call","params":{params}}}"#), format!(r#"{{"params":{params},"id":"x"}}"#)] {
+    for line in [
+        format!(r#"{{"id":"x","method":"tools/call","params":{params}}}"#),
+        format!(r#"{{"params":{params},"id":"x"}}"#),
+    ] {
         server.write(line);
         let answer = server.read();
         assert_eq!((&answer["id"], &answer["error"]["code"]), (&json!("x"), &json!(-32600)));
     }
-    assert_eq!(server.ask(&tool_call("list", json!({})))["result"]["structuredContent"], json!({ "result": [] }));
+    assert_eq!(
+        server.ask(&tool_call("list", json!({})))["result"]["structuredContent"],
+        json!({ "result": [] })
+    );
 }
 
 #[test]

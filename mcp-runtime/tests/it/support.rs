@@ -40,7 +40,10 @@ pub fn headers(message: &Value, changed: &[(&str, &str)]) -> HeaderMap {
         ("host", "localhost"),
         ("content-type", "application/json"),
         ("accept", "application/json, text/event-stream"),
-        ("mcp-protocol-version", params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str().unwrap_or("")),
+        (
+            "mcp-protocol-version",
+            params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str().unwrap_or(""),
+        ),
         ("mcp-method", message["method"].as_str().unwrap_or("")),
         ("mcp-name", params["name"].as_str().or(params["taskId"].as_str()).unwrap_or("")),
     ];
@@ -94,7 +97,8 @@ pub struct Served {
 impl Served {
     /// One deployment with these keys; with every API and no auth, unless they say otherwise.
     pub async fn new(app: &App, keys: &str) -> Self {
-        let unless = |key: &str, line| if keys.lines().any(|own| own.trim().starts_with(key)) { "" } else { line };
+        let unless =
+            |key: &str, line| if keys.lines().any(|own| own.trim().starts_with(key)) { "" } else { line };
         let (apis, auth) = (unless("apis", "apis = ['*']"), unless("auth", "auth = 'none'"));
         let folder = folder(format!("[deployments.test]\n{apis}\n{auth}\n{keys}"));
         let deployment = app.load(folder.path().join("mcp.toml"), "test").await.unwrap();
@@ -140,7 +144,8 @@ impl Served {
     /// With arguments that a `Value` would change, such as long numbers.
     pub async fn call_raw(&self, tool: &str, arguments: &str) -> Value {
         let message = tool_call(tool, "RAW".into());
-        let request = post(&message, &[]).map(|_| message.to_string().replacen("\"RAW\"", arguments, 1).into());
+        let request =
+            post(&message, &[]).map(|_| message.to_string().replacen("\"RAW\"", arguments, 1).into());
         self.send(request).await.result()
     }
 
