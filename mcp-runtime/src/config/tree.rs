@@ -31,11 +31,22 @@ pub fn parse(text: &str, problems: &mut Problems) -> Option<Members> {
     for error in &errors {
         let line = error.span().map_or(1, |span| lines.of(span.start));
         if last.replace(line) != Some(line) {
-            let fix = "correct the syntax: text goes in straight quotes, and a path with `\\` in single ones";
+            let fix = syntax_fix(text.lines().nth(line - 1).unwrap_or_default());
             problems.add(Some(line), format_args!("not valid TOML: {}", error.message()), fix);
         }
     }
     errors.is_empty().then(|| lines.members(table.into_inner(), problems))
+}
+
+/// What is pasted from a web page or a word processor looks right, so the cause has to be named.
+fn syntax_fix(line: &str) -> &'static str {
+    if line.contains(|c: char| !c.is_ascii() && (c.is_whitespace() || c == '\u{200b}')) {
+        "the line has a no-break or other special space: type a plain one"
+    } else if line.contains(['“', '”', '‘', '’']) {
+        "the line has curly quotes: type straight ones"
+    } else {
+        "correct the syntax; text goes in quotes, and a path with `\\` in single ones"
+    }
 }
 
 struct Lines(Vec<usize>);

@@ -73,13 +73,13 @@ fn write_line(output: &Mutex<Output>, mut line: Vec<u8>) -> io::Result<()> {
 }
 
 fn pass_requests(
-    live: &Live,
+    served: &Live,
     mut input: impl BufRead,
     mut rmcp: impl Write,
     output: &Mutex<Output>,
 ) -> io::Result<()> {
     loop {
-        let (limit, mut line) = (live.pipeline.load().table.config.limits.request_size, Vec::new());
+        let (limit, mut line) = (served.pipeline.load().table.config.limits.request_size, Vec::new());
         if input.by_ref().take(limit as u64 + 1).read_until(b'\n', &mut line)? == 0 {
             return Ok(());
         }

@@ -147,7 +147,7 @@ impl Params {
     fn mixed(
         #[mcp(inject)] Method(method): Method,
         #[mcp(flatten)] to: Address,
-        #[mcp(inject)] dry_run: &DryRun,
+        #[mcp(inject)] dry_run: DryRun,
     ) -> (String, String, bool) {
         (method, to.city, dry_run.is_requested())
     }

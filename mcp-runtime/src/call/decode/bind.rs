@@ -72,7 +72,7 @@ impl Bound {
     }
 }
 
-/// serde's message, without the line and column that serde_json adds.
+/// serde's message, without the line and column that `serde_json` adds.
 pub fn complaint(error: &serde_json::Error) -> String {
     let mut text = error.to_string();
     let position = format!(" at line {} column {}", error.line(), error.column());
@@ -95,7 +95,7 @@ fn refusal(input: &Input, param: &Param, codec: Codec, json: &str, error: &serde
         let inside = position > 0 || own.is_none();
         match segment {
             Segment::Seq { index } => {
-                path.push_str(&format!("[{index}]"));
+                path = format!("{path}[{index}]");
                 value = value.and_then(|value| value.get(index));
             }
             Segment::Map { key } | Segment::Enum { variant: key } => {
