@@ -18,7 +18,9 @@ pub struct Args {
     /// How data is printed
     #[arg(long, global = true, value_enum, default_value_t)]
     pub format: Format,
-    #[command(subcommand)]
+    #[command(flatten)]
+    pub listening: Listening,
+#[command(subcommand)]
     pub command: Option<Command>,
 }
 
@@ -49,12 +51,19 @@ pub enum Command {
     Call(Call),
 }
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct Serve {
     /// Needed when the config has several
+    #[arg(conflicts_with = "all")]
     pub deployments: Vec<String>,
+    #[command(flatten)]
+    pub listening: Listening,
+}
+
+#[derive(clap::Args)]
+pub struct Listening {
     /// Serve every deployment that listens
-    #[arg(long, conflicts_with = "deployments")]
+    #[arg(long)]
     pub all: bool,
     /// Listen here, and not where the config says
     #[arg(long, value_name = "ADDR", value_parser = |text: &str| address(text).ok_or(format!("write {ADDRESS_FORM}")))]

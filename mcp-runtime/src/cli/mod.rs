@@ -32,6 +32,9 @@ struct Invocation {
 
 impl Invocation {
     fn plan(&self) -> Plan {
+        if self.file.is_none() {
+            output::say("no config file (--config, MCP_CONFIG or ./mcp.toml), so the deployment `default` has every included API");
+        }
         Plan::new(&self.app, self.file.as_deref())
     }
 }
@@ -78,7 +81,14 @@ async fn execute(app: App, args: Args) -> Result<(), Failure> {
     // A broken link is a file that is missing, and not a reason to serve everything.
     let file = named.or_else(|| Path::new("mcp.toml").symlink_metadata().ok().map(|_| "mcp.toml".into()));
     let invocation = Invocation { app, file, format: args.format };
-    match args.command.unwrap_or_else(|| Command::Serve(args::Serve::default())) {
+    let command = match args.command {
+        Some(_) if args.listening.all || args.listening.listen.is_some() => {
+            return Err(Failure::Usage("write `--all` and `--listen` after `serve`".to_owned()));
+        }
+        Some(command) => command,
+        None => Command::Serve(args::Serve { deployments: Vec::new(), listening: args.listening }),
+    };
+    match command {
         Command::Serve(args) => serve::run(&invocation, args).await,
         Command::Stdio { deployment } => stdio::run(&invocation, &deployment).await,
         Command::Check => check::run(&invocation),

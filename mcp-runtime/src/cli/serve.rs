@@ -16,9 +16,7 @@ use crate::transport::http::server::{self, Routes};
 
 pub async fn run(invocation: &Invocation, args: Serve) -> Result<(), Failure> {
     let tables = choose(invocation.plan(), &args)?;
-    if invocation.file.is_none() {
-        say("no config file, so the deployment `default` serves every included API");
-    }
+    
     check::say_hidden_errors(&tables);
     let mut lives = Vec::new();
     for table in tables {
@@ -60,7 +58,7 @@ pub async fn run(invocation: &Invocation, args: Serve) -> Result<(), Failure> {
 fn choose(mut plan: Plan, args: &Serve) -> Result<Vec<Table>, Failure> {
     let listens = |table: &&Table| table.config.network.listen.is_some();
     let names = match &plan.names()[..] {
-        _ if args.all => plan.tables.iter().filter(listens).map(|table| table.config.name.clone()).collect(),
+        _ if args.listening.all => plan.tables.iter().filter(listens).map(|table| table.config.name.clone()).collect(),
         _ if !args.deployments.is_empty() => args.deployments.clone(),
         names @ [_, _, ..] => {
             let fix = format!("write `serve --all`, or `serve` and any of `{}`", names.join("`, `"));
@@ -69,7 +67,7 @@ fn choose(mut plan: Plan, args: &Serve) -> Result<Vec<Table>, Failure> {
         }
         names => names.to_vec(),
     };
-    if args.all && names.is_empty() && !plan.tables.is_empty() {
+    if args.listening.all && names.is_empty() && !plan.tables.is_empty() {
         plan.problems.add(
             None,
             "every deployment has `listen = \"none\"`",
@@ -81,7 +79,7 @@ fn choose(mut plan: Plan, args: &Serve) -> Result<Vec<Table>, Failure> {
     for config in
         plan.tables.iter_mut().map(|table| &mut table.config).filter(|config| names.contains(&config.name))
     {
-        config.listen_at(args.listen);
+        config.listen_at(args.listening.listen);
         let (name, path) = (&config.name, &config.network.path);
         let Some(address) = config.network.listen else {
             let fix = format!("run `stdio {name}`, or give `--listen ADDR`");
