@@ -57,6 +57,7 @@ pub struct ToolKeys {
     pub idempotent: Option<bool>,
     pub open_world: Option<bool>,
     pub outputs: Vec<Ident>,
+    pub fields: bool,
     pub timeout_ms: Option<u64>,
     pub map_err: Option<Expr>,
 }

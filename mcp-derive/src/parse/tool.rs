@@ -19,7 +19,7 @@ const KEYS: &[&str] = &[
     "idempotent",
     "open_world",
     "outputs",
-    "timeout",
+ "fields", "timeout",
     "map_err",
 ];
 
@@ -96,7 +96,8 @@ fn keys(mut keys: Keys<'_>) -> ToolKeys {
         idempotent: keys.flag("idempotent"),
         open_world: keys.flag("open_world"),
         outputs: keys.list("outputs", "(first_name, second_name)"),
-        map_err: keys.function("map_err"),
+        fields: keys.flag("fields").unwrap_or(false),
+map_err: keys.function("map_err"),
     }
 }
 

@@ -36,6 +36,8 @@ pub struct Added {
     pub dry_run: DryRun,
     pub key: IdempotencyKey,
     pub page: PageRequest,
+    /// The properties to keep of a page's items; all of them when empty.
+    pub fields: Vec<String>,
 }
 
 impl Call {

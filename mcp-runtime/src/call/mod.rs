@@ -2,6 +2,7 @@
 
 pub mod decode;
 mod limit;
+mod page;
 mod prepare;
 pub mod record;
 pub mod reply;

@@ -5,6 +5,7 @@ use base64::engine::general_purpose::STANDARD;
 use bytesize::ByteSize;
 use serde_json::value::RawValue;
 
+use super::page;
 use super::reply::{Part, Reply};
 use crate::api::content::{Content, Media};
 use crate::api::error::ToolError;
@@ -15,7 +16,7 @@ use crate::schema::describe::object_text;
 use crate::schema::output::Layout;
 
 /// An error here means that the method succeeded, and that its value cannot be sent.
-pub fn shape(entry: &Entry, limits: &Limits, returned: Returned) -> Result<Reply, ToolError> {
+pub fn shape(entry: &Entry, limits: &Limits, fields: &[String], returned: Returned) -> Result<Reply, ToolError> {
     let json = match returned {
         Returned::Json(json) => json,
         Returned::Content(content) => return parts(entry, limits, content),
@@ -24,7 +25,13 @@ pub fn shape(entry: &Entry, limits: &Limits, returned: Returned) -> Result<Reply
     let (json, text) = match entry.output.layout {
         // Some clients drop a result that has no content at all.
         Layout::Nothing => return Ok(Reply::Content(vec![Part::Text("Done.".to_owned())])),
-        Layout::Object | Layout::Page => (json, None),
+        Layout::Object => (json, None),
+        Layout::Page => {
+            let json = if fields.is_empty() { json } else { page::pick(&json, fields).map_err(ToolError::internal)? };
+            // The next part of a write's page could be had only by writing again.
+            let is_cut = json.len() > limits.result_size && entry.tool.read_only;
+            (is_cut.then(|| page::cut(&json, limits.result_size)).flatten().unwrap_or(json), None)
+        }
         Layout::Text => (object_text([("result", &json)]), serde_json::from_str(&json).ok()),
         Layout::Wrapped(name) => (object_text([(name, json)]), None),
         Layout::Parts(names) => {

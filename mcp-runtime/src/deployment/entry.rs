@@ -11,6 +11,7 @@ use crate::api::generated::tool::{Tool, doc_text};
 use crate::config::deployment::DeploymentConfig;
 use crate::config::problem::{Line, Problems};
 use crate::config::selection::{NAME_RULE, is_name};
+use crate::schema::fields::allow_picking;
 use crate::schema::input::Input;
 use crate::schema::output::Output;
 
@@ -58,9 +59,12 @@ impl Entry {
 
         let mut refuse =
             |mistake: String| problems.add(None, format_args!("`{selector}` cannot be served"), mistake);
-        let input =
-            Input::new(tool, Vec::new()).map_err(|mistakes| mistakes.into_iter().for_each(&mut refuse));
-        let output = Output::new(tool).map_err(&mut refuse);
+        let mut output = Output::new(tool).map_err(&mut refuse);
+        let mut added = Vec::new();
+        if let (true, Ok(output)) = (tool.fields, &mut output) {
+            added.extend(allow_picking(output).map_err(&mut refuse));
+        }
+        let input = Input::new(tool, added).map_err(|mistakes| mistakes.into_iter().for_each(&mut refuse));
         let mut entry = Self {
             identity: Arc::new(ToolIdentity { name, selector: selector.clone(), read_only: tool.read_only }),
             tool,

@@ -3,6 +3,7 @@
 pub mod compile;
 pub mod describe;
 pub mod expand;
+pub mod fields;
 pub mod input;
 pub mod output;
 pub mod portable;

@@ -67,7 +67,8 @@ impl Bound {
             Added::Offset => {
                 self.added.page = PageRequest::new(page.limit(), number.unwrap_or(page.offset()))
             }
-            Added::DryRun => self.added.dry_run = DryRun::new(value.text() == "true"),
+            Added::Fields => self.added.fields = serde_json::from_str(value.text()).unwrap_or_default(),
+Added::DryRun => self.added.dry_run = DryRun::new(value.text() == "true"),
         }
     }
 }

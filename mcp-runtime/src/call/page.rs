@@ -1,0 +1,33 @@
+//! Makes a page fit: keeps the properties that were asked for, and cuts it at an item.
+
+use std::collections::BTreeMap;
+
+use serde_json::value::{RawValue, to_raw_value};
+
+use crate::api::page::Page;
+
+/// Room for the members beside the items, with the longest numbers.
+const FRAME: usize = 100;
+
+pub fn pick(json: &str, fields: &[String]) -> serde_json::Result<String> {
+    let page: Page<&RawValue> = serde_json::from_str(json)?;
+    let pick = |item: &&RawValue| {
+        let mut members: BTreeMap<String, &RawValue> = serde_json::from_str(item.get())?;
+        members.retain(|name, _| fields.contains(name));
+        to_raw_value(&members)
+    };
+    let items = page.items.iter().map(pick).collect::<Result<_, _>>()?;
+    serde_json::to_string(&Page { items, total: page.total, has_more: page.has_more, next_offset: page.next_offset })
+}
+
+/// `None` when not even the first item fits.
+pub fn cut(json: &str, limit: usize) -> Option<String> {
+    let Page::<&RawValue> { mut items, total, next_offset, .. } = serde_json::from_str(json).ok()?;
+    let offset = next_offset.unwrap_or(total).saturating_sub(items.len() as u64);
+    let mut size = FRAME;
+    items.retain(|item| {
+        size += item.get().len() + 1;
+        size <= limit
+    });
+    (!items.is_empty()).then(|| serde_json::to_string(&Page::at(items, total, offset)).ok())?
+}

@@ -1,0 +1,41 @@
+//! The `fields` argument, which picks the properties of a page's items.
+
+use serde_json::{Value, json};
+
+use super::expand::{add_missing, expand};
+use super::input::{Added, AddedArgument};
+use super::output::{Layout, Output};
+use super::{entries, text};
+
+/// Makes the items' properties optional in `output`, and gives the argument that names them.
+pub fn allow_picking(output: &mut Output) -> Result<AddedArgument, String> {
+    let document = output.document.as_mut().filter(|_| output.layout == Layout::Page);
+    let page = document.and_then(|page| Some((page.root.get_mut("properties")?.pointer_mut("/items/items")?, &page.definitions)));
+    let (item, definitions) = page.ok_or("`fields` is for a tool that returns a `Page`, with no `outputs`: remove it")?;
+
+    // A copy, as the item's type may also stand deeper in the result, where it is whole.
+    let mut expanded = expand(item, definitions);
+    let mut names: Vec<String> = Vec::new();
+    for form in &mut expanded.alternatives {
+        if text(form, "type") != Some("object") || !form.contains_key("properties") {
+            return Err("`fields` picks properties, and the page's items have none: remove it".to_owned());
+        }
+        form.retain(|key, _| key != "required" && key != "minProperties");
+        names.extend(entries(form, "properties").map(|(name, _)| name.clone()));
+    }
+    names.sort();
+    names.dedup();
+    let mut relaxed = match <[_; 1]>::try_from(expanded.alternatives) {
+        Ok([only]) => only,
+        Err(variants) => super::object(json!({ "anyOf": variants })),
+    };
+    add_missing(&mut relaxed, &expanded.notes);
+    *item = Value::from(relaxed);
+
+    let schema = json!({
+        "type": "array",
+        "items": { "type": "string", "enum": names },
+        "description": "The properties to return of each item. Leave it out for all of them.",
+    });
+    Ok(AddedArgument { role: Added::Fields, name: "fields", schema, required: false })
+}
