@@ -32,7 +32,8 @@ pub fn value(block: &Block, tool: &Tool) -> TokenStream {
     {
         set(field, hint.map(|hint| some(quote!(#hint))));
     }
-    for (field, on) in [("read_only", keys.read_only), ("fields", keys.fields), ("blocking", !tool.is_async)] {
+    for (field, on) in [("read_only", keys.read_only), ("fields", keys.fields), ("blocking", !tool.is_async)]
+    {
         set(field, on.then(|| quote!(true)));
     }
     quote! {

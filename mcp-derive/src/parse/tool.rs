@@ -19,7 +19,8 @@ const KEYS: &[&str] = &[
     "idempotent",
     "open_world",
     "outputs",
- "fields", "timeout",
+    "fields",
+    "timeout",
     "map_err",
 ];
 
@@ -97,7 +98,7 @@ fn keys(mut keys: Keys<'_>) -> ToolKeys {
         open_world: keys.flag("open_world"),
         outputs: keys.list("outputs", "(first_name, second_name)"),
         fields: keys.flag("fields").unwrap_or(false),
-map_err: keys.function("map_err"),
+        map_err: keys.function("map_err"),
     }
 }
 

@@ -17,7 +17,12 @@ pub fn pick(json: &str, fields: &[String]) -> serde_json::Result<String> {
         to_raw_value(&members)
     };
     let items = page.items.iter().map(pick).collect::<Result<_, _>>()?;
-    serde_json::to_string(&Page { items, total: page.total, has_more: page.has_more, next_offset: page.next_offset })
+    serde_json::to_string(&Page {
+        items,
+        total: page.total,
+        has_more: page.has_more,
+        next_offset: page.next_offset,
+    })
 }
 
 /// `None` when not even the first item fits.

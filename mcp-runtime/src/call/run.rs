@@ -77,7 +77,9 @@ impl Pipeline {
                 tracing::error!(tool = entry.name(), error = ?error.message(), "an interceptor failed after the call");
             }
         }
-        match finished.map(|returned| shape::shape(&entry, &self.table.config.limits, &call.added.fields, returned)) {
+        match finished
+            .map(|returned| shape::shape(&entry, &self.table.config.limits, &call.added.fields, returned))
+        {
             Ok(Ok(reply)) => record.succeed(reply),
             Ok(Err(unsent)) => record.withhold(&unsent),
             Err(error) => record.fail(&error),

@@ -16,7 +16,12 @@ use crate::schema::describe::object_text;
 use crate::schema::output::Layout;
 
 /// An error here means that the method succeeded, and that its value cannot be sent.
-pub fn shape(entry: &Entry, limits: &Limits, fields: &[String], returned: Returned) -> Result<Reply, ToolError> {
+pub fn shape(
+    entry: &Entry,
+    limits: &Limits,
+    fields: &[String],
+    returned: Returned,
+) -> Result<Reply, ToolError> {
     let json = match returned {
         Returned::Json(json) => json,
         Returned::Content(content) => return parts(entry, limits, content),
@@ -27,7 +32,11 @@ pub fn shape(entry: &Entry, limits: &Limits, fields: &[String], returned: Return
         Layout::Nothing => return Ok(Reply::Content(vec![Part::Text("Done.".to_owned())])),
         Layout::Object => (json, None),
         Layout::Page => {
-            let json = if fields.is_empty() { json } else { page::pick(&json, fields).map_err(ToolError::internal)? };
+            let json = if fields.is_empty() {
+                json
+            } else {
+                page::pick(&json, fields).map_err(ToolError::internal)?
+            };
             // The next part of a write's page could be had only by writing again.
             let is_cut = json.len() > limits.result_size && entry.tool.read_only;
             (is_cut.then(|| page::cut(&json, limits.result_size)).flatten().unwrap_or(json), None)

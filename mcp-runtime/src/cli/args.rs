@@ -20,7 +20,7 @@ pub struct Args {
     pub format: Format,
     #[command(flatten)]
     pub listening: Listening,
-#[command(subcommand)]
+    #[command(subcommand)]
     pub command: Option<Command>,
 }
 

@@ -33,7 +33,9 @@ struct Invocation {
 impl Invocation {
     fn plan(&self) -> Plan {
         if self.file.is_none() {
-            output::say("no config file (--config, MCP_CONFIG or ./mcp.toml), so the deployment `default` has every included API");
+            output::say(
+                "no config file (--config, MCP_CONFIG or ./mcp.toml), so the deployment `default` has every included API",
+            );
         }
         Plan::new(&self.app, self.file.as_deref())
     }

@@ -16,7 +16,7 @@ use crate::transport::http::server::{self, Routes};
 
 pub async fn run(invocation: &Invocation, args: Serve) -> Result<(), Failure> {
     let tables = choose(invocation.plan(), &args)?;
-    
+
     check::say_hidden_errors(&tables);
     let mut lives = Vec::new();
     for table in tables {
@@ -58,7 +58,9 @@ pub async fn run(invocation: &Invocation, args: Serve) -> Result<(), Failure> {
 fn choose(mut plan: Plan, args: &Serve) -> Result<Vec<Table>, Failure> {
     let listens = |table: &&Table| table.config.network.listen.is_some();
     let names = match &plan.names()[..] {
-        _ if args.listening.all => plan.tables.iter().filter(listens).map(|table| table.config.name.clone()).collect(),
+        _ if args.listening.all => {
+            plan.tables.iter().filter(listens).map(|table| table.config.name.clone()).collect()
+        }
         _ if !args.deployments.is_empty() => args.deployments.clone(),
         names @ [_, _, ..] => {
             let fix = format!("write `serve --all`, or `serve` and any of `{}`", names.join("`, `"));

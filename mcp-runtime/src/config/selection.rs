@@ -92,7 +92,8 @@ impl Selection {
             apis,
             exclude: exclude.unwrap_or_default(),
             read_only: table.flag("read_only").unwrap_or(false),
-            qualified: table.choice("tool_names", &[("method", false), ("qualified", true)])
+            qualified: table
+                .choice("tool_names", &[("method", false), ("qualified", true)])
                 // After a mistake here, clashes of names would be false ones.
                 .unwrap_or_else(|| table.has("tool_names")),
             overrides: overrides(table),

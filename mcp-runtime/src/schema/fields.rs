@@ -10,8 +10,11 @@ use super::{entries, text};
 /// Makes the items' properties optional in `output`, and gives the argument that names them.
 pub fn allow_picking(output: &mut Output) -> Result<AddedArgument, String> {
     let document = output.document.as_mut().filter(|_| output.layout == Layout::Page);
-    let page = document.and_then(|page| Some((page.root.get_mut("properties")?.pointer_mut("/items/items")?, &page.definitions)));
-    let (item, definitions) = page.ok_or("`fields` is for a tool that returns a `Page`, with no `outputs`: remove it")?;
+    let page = document.and_then(|page| {
+        Some((page.root.get_mut("properties")?.pointer_mut("/items/items")?, &page.definitions))
+    });
+    let (item, definitions) =
+        page.ok_or("`fields` is for a tool that returns a `Page`, with no `outputs`: remove it")?;
 
     // A copy, as the item's type may also stand deeper in the result, where it is whole.
     let mut expanded = expand(item, definitions);

@@ -36,7 +36,8 @@ pub enum Owner {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Added {
     Limit,
-    Offset, DryRun,
+    Offset,
+    DryRun,
     Fields,
 }
 

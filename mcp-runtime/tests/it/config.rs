@@ -49,7 +49,7 @@ settings.url = "${OPEN"
 fn a_file_that_is_not_a_config_says_why() {
     assert!(mistakes("[deployments.a]\napis = [“Notes”]\n").starts_with("error: mcp.toml:2: not valid TOML"));
     assert!(mistakes("[deployments.a]\napis\u{a0}= []\n").contains("no-break"));
-assert!(mistakes("").contains("the file has no deployments"));
+    assert!(mistakes("").contains("the file has no deployments"));
     assert!(mistakes(&"#".repeat(2 << 20)).contains("larger than 1 MiB"));
     assert!(mistakes(&format!("a = {}", "[".repeat(100_000))).contains("not valid TOML"));
     let ran = run(folder("").path(), &["serve", "--config", "other.toml"]);

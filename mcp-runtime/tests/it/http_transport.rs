@@ -96,3 +96,50 @@ async fn the_router_has_no_fallback() {
     *request.uri_mut() = "/other".parse().unwrap();
     assert_eq!(served.send(request).await.body, "the host's own");
 }
+
+#[tokio::test]
+async fn the_answer_has_a_form_that_the_client_takes() {
+    const JSON: &str = "application/json";
+    const EVENTS: &str = "text/event-stream";
+    let served = Served::fixture("").await;
+    let reporting = message("tools/call", json!({ "name": "count", "_meta": { "progressToken": 1 } }));
+    for (accept, plain, with_progress) in [
+        ("", JSON, JSON),
+        ("*/*", JSON, JSON),
+        ("Application/JSON; charset=utf-8", JSON, JSON),
+        ("application/*, text/event-stream;q=0", JSON, JSON),
+        ("text/event-stream", EVENTS, EVENTS),
+        ("text/event-stream;q=0.5, */*", JSON, EVENTS),
+    ] {
+        for (call, media) in [(&tool_call("list", json!({})), plain), (&reporting, with_progress)] {
+            let answer = served.post(call, &[("accept", accept)]).await;
+            assert_eq!(
+                (answer.headers["content-type"].to_str().unwrap(), &answer.result()["isError"]),
+                (media, &json!(false)),
+                "{accept}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_trailing_slash_and_a_stale_session_are_served() {
+    let mut request = post(&tool_call("list", json!({})), &[("mcp-session-id", "from-before-the-restart")]);
+    *request.uri_mut() = "/mcp/".parse().unwrap();
+    assert_eq!(Served::fixture("").await.send(request).await.result()["isError"], false);
+}
+
+#[tokio::test]
+async fn a_browser_gets_its_preflight() {
+    let served = Served::fixture("allowed_origins = ['https://shop.example']").await;
+    let origin = ("origin", "https://shop.example");
+    let mut request =
+        post(&json!({}), &[origin, ("access-control-request-headers", "authorization,mcp-name")]);
+    *request.method_mut() = http::Method::OPTIONS;
+    let answer = served.send(request).await;
+    assert_eq!(answer.status, 204);
+    assert_eq!(answer.headers["access-control-allow-headers"], "authorization,mcp-name");
+    let headers = served.post(&tool_call("list", json!({})), &[origin]).await.headers;
+    assert_eq!(headers["access-control-allow-origin"], origin.1);
+    assert!(headers["access-control-expose-headers"].to_str().unwrap().contains("WWW-Authenticate"));
+}

@@ -4,6 +4,8 @@ use axum::body::Body;
 use http::{HeaderMap, HeaderName, Request, StatusCode};
 use http_body_util::BodyExt;
 use mcp_runtime::{Api, App, Deployment};
+use proptest::strategy::Strategy;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tower::ServiceExt;
@@ -175,4 +177,15 @@ pub async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
         tokio::time::sleep(std::time::Duration::from_millis(10)).await;
     }
     panic!("the condition never held");
+}
+
+/// A property test with a fixed seed.
+pub fn check<S: Strategy>(cases: u32, strategy: &S, test: impl Fn(S::Value)) {
+    let config =
+        Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
+    let passes = |value| {
+        test(value);
+        Ok(())
+    };
+    TestRunner::new(config).run(strategy, passes).unwrap();
 }

@@ -41,7 +41,7 @@ impl Tool {
         idempotent: None,
         open_world: None,
         outputs: &[],
- fields: false,
+        fields: false,
         timeout_ms: None,
         blocking: false,
         params: &[],

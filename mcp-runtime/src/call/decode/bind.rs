@@ -68,7 +68,7 @@ impl Bound {
                 self.added.page = PageRequest::new(page.limit(), number.unwrap_or(page.offset()))
             }
             Added::Fields => self.added.fields = serde_json::from_str(value.text()).unwrap_or_default(),
-Added::DryRun => self.added.dry_run = DryRun::new(value.text() == "true"),
+            Added::DryRun => self.added.dry_run = DryRun::new(value.text() == "true"),
         }
     }
 }
