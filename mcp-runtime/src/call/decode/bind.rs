@@ -113,21 +113,34 @@ fn refusal(input: &Input, param: &Param, codec: Codec, json: &str, error: &serde
     if hidden || shapes[shape].holds_sensitive {
         return format!("{path}: the value (hidden) is not valid, expected {expected}");
     }
+    if is_about_key(json, error) {
+        return format!(
+            "{path}: the map does not take this key ({})",
+            shown_reason(error).unwrap_or_else(|| "wrong form, or out of range".to_owned())
+        );
+    }
     let came = value.map_or_else(
         || "a value that is not valid".to_owned(),
         |value| super::place::shorten(&value.to_string()),
     );
-    // These are serde's own messages, which name Rust types. Any other is the type's own reason.
+    let reason = shown_reason(error).map(|reason| format!(" ({reason})")).unwrap_or_default();
+    format!("{path}: got {came}{reason}, expected {expected}")
+}
+
+/// The type's own reason. serde's messages are left out, as they name Rust types.
+fn shown_reason(error: &serde_json::Error) -> Option<String> {
     let reason = complaint(error);
     let generic =
         ["invalid type", "invalid value", "invalid length", "data did not match", "no variant of enum"];
-    if generic.iter().any(|start| reason.starts_with(start)) {
-        return format!("{path}: got {came}, expected {expected}");
-    }
-    format!(
-        "{path}: got {came} ({}), expected {expected}",
-        crate::call::cut(&reason.replace(char::is_control, " "), 200)
-    )
+    let is_own = !generic.iter().any(|start| reason.starts_with(start));
+    is_own.then(|| crate::call::cut(&reason.replace(char::is_control, " "), 200))
+}
+
+/// A path does not tell a map's key from its value, but where the decoder stopped does.
+fn is_about_key(json: &str, error: &serde_json::Error) -> bool {
+    let line = json.lines().nth(error.line().saturating_sub(1)).and_then(|line| line.get(error.column()..));
+    line.is_some_and(|rest| rest.strip_prefix('"').unwrap_or(rest).trim_start().starts_with(':'))
+        && error.line() > 0
 }
 
 fn descend(shapes: &Shapes, from: ShapeId, segment: &Segment) -> Option<ShapeId> {
