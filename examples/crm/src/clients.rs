@@ -36,7 +36,7 @@ impl Clients {
     }
 
     /// Lists clients in order of name.
-    #[mcp_tool(read_only)]
+    #[mcp_tool(read_only, fields)]
     pub fn list(
         &self,
         /// Keeps the clients whose name contains this text. The case of A to Z is ignored.

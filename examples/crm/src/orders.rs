@@ -82,7 +82,7 @@ impl Orders {
     }
 
     /// Lists orders with their lines, newest first.
-    #[mcp_tool(read_only)]
+    #[mcp_tool(read_only, fields)]
     pub fn list(
         &self,
         /// Keeps this client's orders.

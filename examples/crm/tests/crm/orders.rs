@@ -19,6 +19,33 @@ fn an_order_is_placed_and_listed_first() {
 }
 
 #[test]
+fn fields_picks_the_properties_of_each_order() {
+    let crm = Crm::new();
+    let arguments = json!({"client_id": 1, "status": "open", "fields": ["id", "total_cents"]});
+    let page = crm.data("support", "orders_list", &arguments);
+    assert_eq!((&page["items"], &page["total"]), (&json!([{"id": 4, "total_cents": 21000}]), &json!(1)));
+    let error = crm.error("support", "orders_list", &json!({"fields": ["price"]}));
+    assert_has(&error, "fields[0]");
+    assert_has(&error, "total_cents");
+}
+
+#[test]
+fn a_page_of_long_orders_is_cut_unless_their_lines_are_left_out() {
+    let crm = Crm::new();
+    let orders = Orders::new(crm.database());
+    let lines = vec![Line { product: "x".repeat(80), quantity: 1, unit_price_cents: 1 }; 50];
+    for _ in 0..15 {
+        orders.place(1, &lines).unwrap();
+    }
+    let list = |arguments| crm.data("support", "orders_list", &arguments);
+    let count = |page: &serde_json::Value| page["items"].as_array().unwrap().len();
+    let first = list(json!({}));
+    assert_eq!(first["next_offset"], count(&first));
+    assert_eq!(count(&first) + count(&list(json!({"offset": first["next_offset"]}))), 20);
+    assert_eq!(count(&list(json!({"fields": ["id"]}))), 20);
+}
+
+#[test]
 fn the_rules_of_a_line_are_enforced() {
     let lines = json!([{"product": "Cake box", "quantity": 0, "unit_price_cents": 35}]);
     let error = Crm::new().error("sales", "orders_place", &json!({"client_id": 1, "lines": lines}));
