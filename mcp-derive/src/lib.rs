@@ -42,6 +42,7 @@ pub fn mcp_api(keys: proc_macro::TokenStream, item: proc_macro::TokenStream) -> 
 /// | `read_only` | It changes nothing, so read-only deployments keep it and a call can be dropped |
 /// | `destructive`, `idempotent`, `open_world` | Hints for clients |
 /// | `outputs(a, b)` | Names the result, or the parts of a tuple |
+/// | `fields` | Adds the argument `fields`, which picks the properties of a `Page`'s items |
 /// | `timeout = "30s"` | Replaces the deployment's time limit |
 /// | `map_err = function` | Converts its error into `ToolError`, in place of the block's |
 ///
