@@ -1,0 +1,78 @@
+//! The tools that the official MCP conformance suite calls, with the names and results it asks for.
+//! `.ci/checks/conformance` runs the suite against them.
+use std::time::Duration;
+
+use mcp_runtime::{App, Content, Progress, ToolError, mcp_api};
+
+const PIXEL: &[u8] = include_bytes!("../media/pixel.png");
+const SILENCE: &[u8] = include_bytes!("../media/silence.wav");
+
+struct Samples;
+
+#[mcp_api(include_in_mcp = true, prefix = "test")]
+impl Samples {
+    /// Returns a sentence.
+    #[mcp_tool(read_only)]
+    fn simple_text() -> String {
+        "This is a simple text response for testing.".into()
+    }
+
+    /// Returns an image of one red pixel.
+    #[mcp_tool(read_only)]
+    fn image_content() -> Content {
+        Content::image(PIXEL, "image/png")
+    }
+
+    /// Returns a millisecond of silence.
+    #[mcp_tool(read_only)]
+    fn audio_content() -> Content {
+        Content::audio(SILENCE, "audio/wav")
+    }
+
+    /// Returns a text file.
+    #[mcp_tool(read_only)]
+    fn embedded_resource() -> Content {
+        Content::file("test://embedded-resource", "This is an embedded resource content.", "text/plain")
+    }
+
+    /// Returns a text, an image and a file.
+    #[mcp_tool(read_only)]
+    fn multiple_content_types() -> Vec<Content> {
+        vec![
+            Content::text("Multiple content types test:"),
+            Self::image_content(),
+            Content::file(
+                "test://mixed-content-resource",
+                r#"{"test":"data","value":123}"#,
+                "application/json",
+            ),
+        ]
+    }
+
+    /// Always fails.
+    #[mcp_tool(read_only)]
+    fn error_handling() -> Result<(), ToolError> {
+        Err(ToolError::shown("This tool intentionally returns an error for testing"))
+    }
+
+    /// Reports its start, its middle and its end.
+    #[mcp_tool(read_only)]
+    async fn tool_with_progress(#[mcp(inject)] progress: Progress) {
+        progress.report(0, 100);
+        for done in [50, 100] {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+            progress.report(done, 100);
+        }
+    }
+
+    /// Writes a line to the server's log, which must not reach the client.
+    #[mcp_tool(read_only)]
+    fn logging_tool() {
+        tracing::info!("a tool wrote this line");
+    }
+}
+
+#[tokio::main]
+async fn main() -> std::process::ExitCode {
+    App::new("conformance", env!("CARGO_PKG_VERSION")).api(Samples).run().await
+}

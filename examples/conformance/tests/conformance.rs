@@ -1,0 +1,47 @@
+//! Checks the names and texts that the suite asks for, without Node.
+
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+fn conformance(arguments: &[&str]) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_conformance")).args(arguments).env_remove("MCP_CONFIG").output().unwrap()
+}
+
+#[test]
+fn lists_the_tools_that_the_suite_calls() {
+    let output = conformance(&["tools", "default", "--format", "json"]);
+    let tools: Vec<Value> = serde_json::from_slice(&output.stdout).unwrap();
+    let mut names: Vec<_> = tools.iter().map(|tool| tool["name"].as_str().unwrap()).collect();
+    names.sort_unstable();
+    assert_eq!(
+        names,
+        [
+            "test_audio_content",
+            "test_embedded_resource",
+            "test_error_handling",
+            "test_image_content",
+            "test_logging_tool",
+            "test_multiple_content_types",
+            "test_simple_text",
+            "test_tool_with_progress",
+        ]
+    );
+}
+
+#[test]
+fn returns_its_text() {
+    let output = conformance(&["call", "default", "test_simple_text", "{}"]);
+    assert!(output.status.success(), "{output:?}");
+    assert_eq!(
+        String::from_utf8_lossy(&output.stdout).trim_end(),
+        "This is a simple text response for testing."
+    );
+}
+
+#[test]
+fn shows_its_error() {
+    let output = conformance(&["call", "default", "test_error_handling", "{}"]);
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("intentionally returns an error"), "{output:?}");
+}
