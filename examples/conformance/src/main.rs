@@ -72,7 +72,19 @@ impl Samples {
     }
 }
 
+/// The suite calls this tool without the prefix.
+struct Greeter;
+
+#[mcp_api(include_in_mcp = true)]
+impl Greeter {
+    /// Greets a person by name.
+    #[mcp_tool(read_only)]
+    fn greet(#[mcp(length(max = 80))] name: &str) -> String {
+        format!("Hello, {name}!")
+    }
+}
+
 #[tokio::main]
 async fn main() -> std::process::ExitCode {
-    App::new("conformance", env!("CARGO_PKG_VERSION")).api(Samples).run().await
+    App::new("conformance", env!("CARGO_PKG_VERSION")).api(Samples).api(Greeter).run().await
 }

@@ -17,6 +17,7 @@ fn lists_the_tools_that_the_suite_calls() {
     assert_eq!(
         names,
         [
+            "greet",
             "test_audio_content",
             "test_embedded_resource",
             "test_error_handling",
