@@ -7,6 +7,7 @@ pub struct Block {
     pub included: bool,
     pub name: LitStr,
     pub prefix: Option<LitStr>,
+    pub scopes: Vec<LitStr>,
     pub map_err: Option<Expr>,
     /// The path of the runtime's hidden module.
     pub runtime: TokenStream,
@@ -58,6 +59,8 @@ pub struct ToolKeys {
     pub open_world: Option<bool>,
     pub outputs: Vec<Ident>,
     pub fields: bool,
+    pub scopes: Vec<LitStr>,
+    pub any_scope: Vec<LitStr>,
     pub timeout_ms: Option<u64>,
     pub map_err: Option<Expr>,
 }

@@ -29,6 +29,8 @@ mod api;
 #[cfg(feature = "server")]
 mod app;
 #[cfg(feature = "server")]
+mod auth;
+#[cfg(feature = "server")]
 mod call;
 #[cfg(feature = "cli")]
 mod cli;
@@ -36,8 +38,12 @@ mod cli;
 mod config;
 #[cfg(feature = "server")]
 mod deployment;
+#[cfg(any(feature = "oauth", feature = "otel"))]
+mod fetch;
 #[cfg(feature = "server")]
 mod schema;
+#[cfg(feature = "server")]
+mod store;
 #[cfg(feature = "server")]
 mod transport;
 

@@ -24,6 +24,8 @@ pub fn value(block: &Block, tool: &Tool) -> TokenStream {
     };
     let some = |value: TokenStream| option(Some(value));
     set("title", keys.title.as_ref().map(|title| some(typed(&quote!(&str), &quote!(#title)))));
+    set("scopes", slice(&[&block.scopes[..], &keys.scopes].concat()));
+    set("any_scope", slice(&keys.any_scope));
     set("aliases", slice(&keys.aliases));
     set("outputs", slice(&keys.outputs.iter().map(unraw).collect::<Vec<_>>()));
     set("timeout_ms", keys.timeout_ms.map(|ms| some(quote!(#ms))));

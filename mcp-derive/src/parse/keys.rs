@@ -107,6 +107,25 @@ impl<'a> Keys<'a> {
         self.read(name, " = [\"...\", \"...\"]", read).unwrap_or_default()
     }
 
+    /// An empty list is refused: as `any_scope` it would read as "nobody" and mean "everybody".
+    pub fn scopes(&mut self, name: &str) -> Vec<LitStr> {
+        let before = self.mistakes.count();
+        let scopes = self.texts(name);
+        if let Some(entry) = self.get(name).filter(|_| scopes.is_empty() && self.mistakes.count() == before) {
+            self.mistakes.at(entry, format!("`{name}` is empty: name a scope, or remove the key"));
+        }
+        let is_scope = |scope: &str| {
+            !scope.is_empty() && scope.chars().all(|c| c.is_ascii_graphic() && !"\"\\,".contains(c))
+        };
+        for scope in scopes.iter().filter(|scope| !is_scope(&scope.value())) {
+            self.mistakes.at(
+                scope,
+                "write one scope in each string, in ASCII, with no space, comma, quote or backslash",
+            );
+        }
+        scopes
+    }
+
     pub fn function(&mut self, name: &str) -> Option<Expr> {
         self.read(name, " = some::path", |entry| {
             value(entry).filter(|path| matches!(peel(path), Expr::Path(_))).cloned()

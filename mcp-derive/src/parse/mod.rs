@@ -15,7 +15,7 @@ use crate::mistakes::Mistakes;
 use crate::model::{Block, Target, unraw};
 use crate::{strip, types};
 
-const KEYS: &[&str] = &["include_in_mcp", "name", "prefix", "map_err", "crate"];
+const KEYS: &[&str] = &["include_in_mcp", "name", "prefix", "scopes", "map_err", "crate"];
 
 /// What impls and traits have in common.
 struct Source {
@@ -34,6 +34,7 @@ pub fn block(keys: TokenStream, item: TokenStream, mistakes: &mut Mistakes) -> O
     let included = keys.flag("include_in_mcp").unwrap_or(false);
     let name = keys.text("name").or_else(|| default_name(&source.target));
     let prefix = keys.text("prefix");
+    let scopes = keys.scopes("scopes");
     let map_err = keys.function("map_err");
     let runtime = keys.runtime();
     let name = name.unwrap_or_else(|| {
@@ -65,6 +66,7 @@ pub fn block(keys: TokenStream, item: TokenStream, mistakes: &mut Mistakes) -> O
         included,
         name,
         prefix,
+        scopes,
         map_err,
         runtime,
         docs: attributes::docs(&source.attributes),

@@ -18,6 +18,8 @@ const KEYS: &[&str] = &[
     "destructive",
     "idempotent",
     "open_world",
+    "scopes",
+    "any_scope",
     "outputs",
     "fields",
     "timeout",
@@ -97,6 +99,8 @@ fn keys(mut keys: Keys<'_>) -> ToolKeys {
         idempotent: keys.flag("idempotent"),
         open_world: keys.flag("open_world"),
         outputs: keys.list("outputs", "(first_name, second_name)"),
+        scopes: keys.scopes("scopes"),
+        any_scope: keys.scopes("any_scope"),
         fields: keys.flag("fields").unwrap_or(false),
         map_err: keys.function("map_err"),
     }

@@ -19,12 +19,14 @@ impl App {
     /// Checks the config file, and builds the objects of the deployment `name`.
     pub async fn load(&self, config: impl AsRef<Path>, name: &str) -> Result<Deployment, LoadError> {
         let table = Plan::new(self, Some(config.as_ref())).take_one(name, Purpose::Embedded)?;
-        Ok(Deployment { live: self.start(table).await? })
+        Ok(Deployment { live: self.start(table, Purpose::Embedded, false).await? })
     }
 }
 
 impl Deployment {
     /// The routes at the deployment's `path`, with its guards, to merge into the host's router.
+    ///
+    /// `allowed_ips` needs the host to serve with `into_make_service_with_connect_info::<SocketAddr>`.
     pub fn router(&self) -> axum::Router {
         Endpoint::new(self.live.clone(), true).router()
     }
@@ -34,7 +36,7 @@ impl Deployment {
         stdio::serve(self.live.clone(), std::io::stdin(), stdio::take_stdout()?).await
     }
 
-    /// Refuses further calls, and waits for the writes that have started.
+    /// Refuses further calls, waits up to `shutdown_timeout` for those that run, and flushes the audit log.
     pub async fn shutdown(&self) {
         self.live.drain().await;
     }

@@ -3,6 +3,7 @@
 pub mod embedded;
 pub mod error;
 pub mod plan;
+mod start;
 
 use std::sync::Arc;
 

@@ -1,25 +1,17 @@
-//! From a config file to running deployments: everything is checked first, and built after.
+//! A config file checked against the code, before anything is built.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry::Vacant;
 use std::path::Path;
-use std::sync::Arc;
-
-use tokio_util::task::TaskTracker;
 
 use super::App;
-use super::error::LoadError;
-use crate::api::error::ToolError;
-use crate::api::settings::DeploymentInfo;
-use crate::call::{Lasting, Pipeline};
 use crate::config::problem::{Problems, nearest};
 use crate::deployment::table::Table;
-use crate::transport::Live;
 
 /// Every deployment of a file, and every mistake so far. No API object is built yet.
 pub struct Plan {
     pub tables: Vec<Table>,
     pub problems: Problems,
+    /// The file's text, if it could be read.
+    pub text: Option<String>,
 }
 
 /// What a deployment is taken from a plan for.
@@ -35,11 +27,11 @@ pub enum Purpose {
 
 impl Plan {
     pub fn new(app: &App, file: Option<&Path>) -> Self {
-        let (configs, mut problems) = crate::config::load(file);
+        let (configs, mut problems, text) = crate::config::load(file);
         app.registry.check(&mut problems);
         let tables =
             configs.into_iter().map(|config| Table::new(&app.registry, config, &mut problems)).collect();
-        Self { tables, problems }
+        Self { tables, problems, text }
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -80,27 +72,5 @@ impl Plan {
 
     pub fn take_one(self, name: &str, purpose: Purpose) -> Result<Table, Problems> {
         self.take(&[name.to_owned()], purpose)?.pop().ok_or_else(Problems::default)
-    }
-}
-
-impl App {
-    /// Builds the objects that the deployment exposes.
-    pub(crate) async fn start(&self, table: Table) -> Result<Arc<Live>, LoadError> {
-        let config = &table.config;
-        let info = DeploymentInfo::new(config.name.clone(), config.settings.clone());
-        let mut objects = HashMap::new();
-        for entry in &table.entries {
-            if let Vacant(place) = objects.entry(entry.object) {
-                place.insert(self.registry.make(entry.object, &info).await.map_err(|error| {
-                    LoadError::start(
-                        &config.name,
-                        format_args!("`{}`: {}", entry.api, ToolError::internal(error).message()),
-                    )
-                })?);
-            }
-        }
-        let lasting =
-            Arc::new(Lasting { info, interceptors: self.interceptors.clone(), writes: TaskTracker::new() });
-        Ok(Live::new(&self.name, &self.version, Pipeline { table, objects, lasting }))
     }
 }

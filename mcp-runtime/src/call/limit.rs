@@ -1,7 +1,10 @@
 //! The limit step: refuses a call at once when there is no room for it.
 
 use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
+use super::Pipeline;
+use crate::api::caller::Caller;
 use crate::api::error::ToolError;
 use crate::deployment::entry::Entry;
 
@@ -14,18 +17,42 @@ static ADMITTED: Semaphore = Semaphore::const_new(2 * THREADS);
 
 /// A call's place. It is held until the method has ended, even if nobody waits for it.
 pub struct Permit {
+    _call: TaskTrackerToken,
     _blocking: Option<SemaphorePermit<'static>>,
 }
 
-pub fn admit(entry: &Entry) -> Result<Permit, ToolError> {
-    let busy = || {
-        ToolError::new(
-            "busy",
-            "the server is at its limit and the tool did not run; call it again in a second",
-        )
-    };
-    let blocking = entry.tool.blocking.then(|| ADMITTED.try_acquire().map_err(|_| busy())).transpose()?;
-    Ok(Permit { _blocking: blocking })
+impl Pipeline {
+    pub(super) fn limit(&self, entry: &Entry, caller: &Caller) -> Result<Permit, ToolError> {
+        let busy = |why: &str| {
+            ToolError::new("busy", format_args!("{why} and the tool did not run; call it again in a second"))
+        };
+        let (lasting, limits) = (&self.lasting, &self.table.config.limits);
+        // Taken before the checks, so that shutting down waits for any call that passes them.
+        let call = lasting.calls.token();
+        if lasting.calls.is_closed() {
+            return Err(busy("the server is shutting down"));
+        }
+        let blocking = entry.tool.blocking.then(|| ADMITTED.try_acquire()).transpose().ok();
+        let blocking = blocking
+            .filter(|_| lasting.calls.len() <= limits.concurrent_calls)
+            .ok_or_else(|| busy("the server is at its limit"))?;
+
+        for (rate, of, scope) in
+            [(entry.rate, "this tool", entry.selector()), (limits.rate, "your calls", "")]
+        {
+            let Some(rate) = rate else { continue };
+            let key = serde_json::json!([scope, caller.subject(), caller.tenant()]).to_string();
+            let count = lasting.rates.count(key, rate.window);
+            if count.events > rate.calls {
+                let wait = count.retry_seconds();
+                let message = format!(
+                    "the limit for {of} is {rate}, and the tool did not run; retry in {wait} seconds"
+                );
+                return Err(ToolError::new("rate_limited", message));
+            }
+        }
+        Ok(Permit { _call: call, _blocking: blocking })
+    }
 }
 
 /// Waits for a thread of the blocking pool.

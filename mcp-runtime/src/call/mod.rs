@@ -1,6 +1,7 @@
-//! The one pipeline that every transport calls: find, decode, prepare, run, shape, record.
+//! The one pipeline that every transport calls: find, limit, decode, prepare, run, shape, record.
 
 pub mod decode;
+pub mod lasting;
 mod limit;
 mod page;
 mod prepare;
@@ -14,9 +15,11 @@ use std::sync::Arc;
 
 use http::{Extensions, HeaderMap};
 use serde_json::value::RawValue;
-use tokio_util::task::TaskTracker;
+use tracing::Instrument;
 
+use self::lasting::Lasting;
 use self::record::Record;
+use self::record::audit::Audit;
 use self::reply::Reply;
 use self::run::Job;
 use crate::api::caller::Caller;
@@ -24,9 +27,8 @@ use crate::api::context::Call;
 use crate::api::error::ToolError;
 use crate::api::generated::block::Object;
 use crate::api::inject::Cancellation;
-use crate::api::intercept::Step;
 use crate::api::progress::Progress;
-use crate::api::settings::DeploymentInfo;
+use crate::auth::Gate;
 use crate::deployment::entry::Entry;
 use crate::deployment::table::Table;
 
@@ -36,14 +38,8 @@ pub struct Pipeline {
     /// By their index in the registry.
     pub objects: HashMap<usize, Object>,
     pub lasting: Arc<Lasting>,
-}
-
-/// What a deployment keeps for as long as it is served.
-pub struct Lasting {
-    pub info: DeploymentInfo,
-    pub interceptors: Vec<Arc<dyn Step>>,
-    /// The writes that have started, which shutting down waits for.
-    pub writes: TaskTracker,
+    pub gate: Gate,
+    pub audit: Option<Arc<Audit>>,
 }
 
 pub struct Request<'a> {
@@ -53,6 +49,8 @@ pub struct Request<'a> {
     pub headers: HeaderMap,
     pub extensions: Extensions,
     pub progress: Progress,
+    /// The W3C trace context from the message; else the header's is used.
+    pub traceparent: Option<&'a str>,
 }
 
 pub enum Answer {
@@ -70,6 +68,7 @@ impl<'a> Request<'a> {
             headers: HeaderMap::new(),
             extensions: Extensions::new(),
             progress: Progress::new(),
+            traceparent: None,
         }
     }
 }
@@ -78,20 +77,24 @@ impl Pipeline {
     /// Dropping the future drops a read. A write that has started is signalled, and goes on.
     pub async fn call(self: &Arc<Self>, request: Request<'_>) -> Answer {
         let entry = self.table.find(request.name, &request.caller);
-        let record = Record::open(self, entry);
+        let record = Record::open(self, entry, &request);
         let Some(entry) = entry else {
             record.close(record::Outcome::UnknownTool);
             return Answer::NoSuchTool;
         };
-        Answer::Reply(match self.admit(entry, request).await {
-            Ok(job) => self.run(job, record).await,
-            Err(refusal) => record.refuse(&refusal),
-        })
+        let span = record.span().clone();
+        let steps = async {
+            match self.admit(entry, request).await {
+                Ok(job) => self.run(job, record).await,
+                Err(refusal) => record.refuse(&refusal),
+            }
+        };
+        Answer::Reply(steps.instrument(span).await)
     }
 
     /// The steps before the method, any of which can refuse the call.
     async fn admit(&self, entry: &Arc<Entry>, request: Request<'_>) -> Result<Job, ToolError> {
-        let permit = limit::admit(entry)?;
+        let permit = self.limit(entry, &request.caller)?;
         let ignored = &self.table.config.ignore_arguments;
         let decoded = run::unwinding(|| decode::decode(&entry.input, ignored, request.arguments))?;
         let call = Call {
@@ -106,6 +109,12 @@ impl Pipeline {
             added: decoded.bound.added,
         };
         let run = self.prepare(entry, &call, decoded.bound.values).await?;
+        if !entry.tool.read_only && self.audit.as_ref().is_some_and(|audit| !audit.is_writable()) {
+            return Err(ToolError::new(
+                "unavailable",
+                "the audit log cannot be written, so the tool did not run; reads still work",
+            ));
+        }
         Ok(Job { entry: entry.clone(), call, run, permit })
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use tokio::time::timeout;
+use tracing::Instrument;
 
 use super::limit::{self, Permit};
 use super::record::Record;
@@ -42,8 +43,9 @@ impl Pipeline {
         } else {
             let (pipeline, limit) = (self.clone(), job.entry.timeout);
             let write =
-                self.lasting.writes.spawn(Box::pin(async move { pipeline.execute(job, record).await }));
-            let Ok(Ok(reply)) = timeout(limit, write).await else {
+                async move { pipeline.lasting.halt.run_until_cancelled(pipeline.execute(job, record)).await };
+            let write = self.lasting.writes.spawn(Box::pin(write.in_current_span()));
+            let Ok(Ok(Some(reply))) = timeout(limit, write).await else {
                 return Reply::Error(format!(
                     "outcome_unknown: the tool did not answer within {}. It may still take effect, so look before you call it again",
                     humantime::format_duration(limit)

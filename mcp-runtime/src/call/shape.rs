@@ -10,7 +10,7 @@ use super::reply::{Part, Reply};
 use crate::api::content::{Content, Media};
 use crate::api::error::ToolError;
 use crate::api::generated::output::Returned;
-use crate::config::deployment::Limits;
+use crate::config::limits::Limits;
 use crate::deployment::entry::Entry;
 use crate::schema::describe::object_text;
 use crate::schema::output::Layout;

@@ -49,6 +49,9 @@ pub enum Command {
     },
     /// Call one tool in this process
     Call(Call),
+    /// Make, list and revoke API keys
+    #[command(subcommand)]
+    Key(super::key::Command),
 }
 
 #[derive(clap::Args)]

@@ -18,7 +18,7 @@ pub async fn run(invocation: &Invocation, args: Call) -> Result<(), Failure> {
     let table = invocation.plan().take_one(&deployment, Purpose::Local)?;
     let caller = table.config.default_caller.clone();
     let mut output = stdio::take_stdout()?;
-    let live = invocation.app.start(table).await?;
+    let live = invocation.app.start(table, Purpose::Local, false).await?;
     let answer = live.pipeline.load_full().call(Request::new(&tool, Some(arguments), caller)).await;
     live.drain().await;
 

@@ -3,19 +3,23 @@
 mod args;
 mod call;
 mod check;
+mod key;
+mod lifetime;
+mod logging;
+#[cfg(feature = "otel")]
+mod otlp;
 mod output;
+mod reload;
 mod serve;
 mod signals;
 mod stdio;
 mod tools;
 
 use std::ffi::OsString;
-use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
-use tracing_subscriber::EnvFilter;
 
 use self::args::{Args, Command, Format};
 use self::output::Failure;
@@ -72,11 +76,7 @@ impl App {
 }
 
 async fn execute(app: App, args: Args) -> Result<(), Failure> {
-    // rmcp logs a client's every mistake as a warning.
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info,rmcp=error"));
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_ansi(std::io::stderr().is_terminal());
-    log.with_writer(std::io::stderr).try_init().ok();
-
+    let _exporter = logging::install(&app.name)?;
     let named = args
         .config
         .or_else(|| std::env::var_os("MCP_CONFIG").filter(|file| !file.is_empty()).map(PathBuf::from));
@@ -96,5 +96,6 @@ async fn execute(app: App, args: Args) -> Result<(), Failure> {
         Command::Check => check::run(&invocation),
         Command::Tools { deployment } => tools::run(&invocation, deployment.as_deref()),
         Command::Call(args) => call::run(&invocation, args).await,
+        Command::Key(command) => key::run(&invocation, command),
     }
 }

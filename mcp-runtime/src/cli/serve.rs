@@ -1,61 +1,90 @@
 //! `serve`: deployments over HTTP.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::join_all;
-use tokio::net::TcpListener;
+use prometheus_client::registry::Registry;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::args::Serve;
-use super::output::{Failure, count, say};
-use super::{Invocation, check, signals};
+use super::output::{Failure, say};
+use super::reload::Reloader;
+use super::signals::Signals;
+use super::{Invocation, check, lifetime, tools};
 use crate::app::plan::{Plan, Purpose};
+use crate::call::record::metrics::Metrics;
+use crate::config::access::Auth;
+use crate::config::problem::Problems;
 use crate::deployment::table::Table;
+use crate::transport::Live;
 use crate::transport::http::Endpoint;
 use crate::transport::http::server::{self, Routes};
 
-pub async fn run(invocation: &Invocation, args: Serve) -> Result<(), Failure> {
-    let tables = choose(invocation.plan(), &args)?;
+/// Connections that may wait to be accepted.
+const BACKLOG: u32 = 4096;
 
+pub async fn run(invocation: &Invocation, args: Serve) -> Result<(), Failure> {
+    let (plan, purpose) = (invocation.plan(), Purpose::Listening);
+    let text = plan.text.clone();
+    let tables = choose(plan, &args)?;
     check::say_hidden_errors(&tables);
     let mut lives = Vec::new();
     for table in tables {
-        lives.push(invocation.app.start(table).await?);
+        lives.push(invocation.app.start(table, purpose, invocation.file.is_some()).await?);
     }
-
-    let terminated = signals::termination()?;
-    let mut listeners: Vec<(SocketAddr, TcpListener, Routes)> = Vec::new();
-    let mut announcements = Vec::new();
-    for live in &lives {
-        let table = &live.pipeline.load_full().table;
-        let Some(address) = table.config.network.listen else { continue };
-        let at = listeners
-            .iter()
-            .position(|(own, ..)| *own == address && address.port() != 0)
-            .unwrap_or(listeners.len());
-        if at == listeners.len() {
-            listeners.push((address, bind(&table.config.name, address).await?, Routes::default()));
-        }
-        let (_, listener, routes) = &mut listeners[at];
-        routes.add(Endpoint::new(live.clone(), false));
-        announcements.push(announce(table, listener.local_addr()?));
-    }
-    announcements.into_iter().for_each(say);
-
-    let stop = CancellationToken::new();
-    let servers = listeners
-        .into_iter()
-        .map(|(_, listener, routes)| tokio::spawn(server::serve(listener, routes, stop.clone())));
-    let servers: Vec<_> = servers.collect();
-    terminated.await;
-    stop.cancel();
-    join_all(servers).await;
-    join_all(lives.iter().map(|live| live.drain())).await;
+    let (signals, stop) = (Signals::new()?, CancellationToken::new());
+    let servers = listen(&lives, &stop)?;
+    let reloader = Reloader { invocation, lives: &lives, purpose, choose: &|plan| choose(plan, &args), text };
+    lifetime::run(signals, reloader, join_all(servers), &stop).await;
     Ok(())
 }
 
+/// Binds every address before it serves on any.
+fn listen(lives: &[Arc<Live>], stop: &CancellationToken) -> Result<Vec<JoinHandle<()>>, Failure> {
+    server::raise_file_limit();
+    let mut sites: Vec<(SocketAddr, TcpListener, Routes, Duration)> = Vec::new();
+    let mut registries: Vec<(SocketAddr, TcpListener, Registry, Metrics)> = Vec::new();
+    let mut announcements = Vec::new();
+    for live in lives {
+        let pipeline = live.pipeline.load();
+        let config = &pipeline.table.config;
+        let Some(address) = config.network.listen else { continue };
+        let at =
+            sites.iter().position(|(own, ..)| *own == address && address.port() != 0).unwrap_or(sites.len());
+        if at == sites.len() {
+            sites.push((address, bind(&config.name, address)?, Routes::default(), Duration::MAX));
+        }
+        let (_, listener, routes, read_timeout) = &mut sites[at];
+        routes.add(Endpoint::new(live.clone(), false));
+        *read_timeout = config.limits.read_timeout.min(*read_timeout);
+        announcements.push(announce(&pipeline.table, listener.local_addr()?));
+
+        let Some(address) = config.network.metrics else { continue };
+        let at = registries.iter().position(|(own, ..)| *own == address).unwrap_or(registries.len());
+        if at == registries.len() {
+            let (listener, mut registry) = (bind("metrics_listen", address)?, Registry::default());
+            announcements.push(format!("metrics: http://{}/metrics (Prometheus)", listener.local_addr()?));
+            let metrics = Metrics::new(&mut registry);
+            registries.push((address, listener, registry, metrics));
+        }
+        pipeline.lasting.metrics.get_or_init(|| registries[at].3.clone());
+    }
+    announcements.into_iter().for_each(say);
+    let sites = sites.into_iter().map(|(_, listener, routes, timeout)| {
+        tokio::spawn(server::serve(listener, routes, timeout, stop.clone()))
+    });
+    let registries = registries.into_iter().map(|(_, listener, registry, _)| {
+        tokio::spawn(server::serve(listener, registry, Duration::from_secs(30), stop.clone()))
+    });
+    Ok(sites.chain(registries).collect())
+}
+
 /// The deployments to serve, with `--listen` applied.
-fn choose(mut plan: Plan, args: &Serve) -> Result<Vec<Table>, Failure> {
+fn choose(mut plan: Plan, args: &Serve) -> Result<Vec<Table>, Problems> {
     let listens = |table: &&Table| table.config.network.listen.is_some();
     let names = match &plan.names()[..] {
         _ if args.listening.all => {
@@ -101,13 +130,29 @@ fn choose(mut plan: Plan, args: &Serve) -> Result<Vec<Table>, Failure> {
                 "give one another `listen` or `path`, or serve them in separate processes",
             );
         }
+        if config.access.auth == Auth::Host {
+            let what = format!(
+                "deployment `{name}` has `auth = \"host\"`, and `serve` has no host to name the caller"
+            );
+            plan.problems.add(
+                config.line,
+                what,
+                "embed it with `App::load`, or use `auth.keys` or `auth.oauth`",
+            );
+        }
         taken.push((address, path.clone(), name.clone()));
     }
-    Ok(plan.take(&names, Purpose::Listening)?)
+    plan.take(&names, Purpose::Listening)
 }
 
-async fn bind(name: &str, address: SocketAddr) -> Result<TcpListener, Failure> {
-    TcpListener::bind(address).await.map_err(|error| {
+fn bind(name: &str, address: SocketAddr) -> Result<TcpListener, Failure> {
+    let bind = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)
+    };
+    bind().map_err(|error| {
         Failure::Failed(match error.kind() {
             std::io::ErrorKind::AddrInUse => {
                 format!("`{name}` cannot listen on {address}: the port is in use; stop what holds it, or choose another with `listen` or `--listen`")
@@ -125,6 +170,6 @@ fn announce(table: &Table, address: SocketAddr) -> String {
         "{}: {} ({}){public}",
         config.name,
         config.network.local_url(address),
-        count(table.entries.len(), "tool")
+        tools::summary(table, !config.access.auth.identifies())
     )
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::Invocation;
 use super::args::Format;
-use super::output::{Failure, columns, print};
+use super::output::{Failure, columns, count, print};
 use crate::app::plan::Purpose;
 use crate::call::cut;
 use crate::deployment::entry::Entry;
@@ -45,11 +45,27 @@ fn list(table: &Table, format: Format) -> Result<(), Failure> {
     }
     let row = |entry: &std::sync::Arc<Entry>| {
         let summary = entry.description.as_deref().and_then(|text| text.lines().next()).unwrap_or_default();
-        vec![entry.name().to_owned(), kind(entry).to_owned(), cut(summary, 100)]
+        let needs = entry.needed_scopes().map(|scopes| format!(" [needs {scopes}]")).unwrap_or_default();
+        vec![entry.name().to_owned(), kind(entry).to_owned(), cut(summary, 100) + &needs]
     };
     print(columns(&table.entries.iter().map(row).collect::<Vec<_>>()))
 }
 
 fn kind(entry: &Entry) -> &'static str {
     if entry.tool.read_only { "read" } else { "write" }
+}
+
+/// How many tools there are; with `for_default_caller`, also how many of them that caller cannot use.
+pub fn summary(table: &Table, for_default_caller: bool) -> String {
+    let all = table.entries.len();
+    match table.visible(&table.config.default_caller).count() {
+        visible if visible < all && for_default_caller => {
+            format!(
+                "{}; {} more need scopes that `default_caller` lacks",
+                count(visible, "tool"),
+                all - visible
+            )
+        }
+        _ => count(all, "tool"),
+    }
 }

@@ -1,7 +1,9 @@
 //! One `[deployments.name]` table, with `[defaults]` merged in.
 
-use std::time::Duration;
+use std::path::PathBuf;
 
+use super::access::{self, Access, Auth};
+use super::limits::Limits;
 use super::network::Network;
 use super::problem::{Line, Problem, Problems};
 use super::reader::Reader;
@@ -17,8 +19,8 @@ pub struct DeploymentConfig {
     pub selection: Selection,
     pub network: Network,
     pub limits: Limits,
-    /// Whether `auth = "none"` is written out.
-    pub open: bool,
+    pub access: Access,
+    pub audit: Option<PathBuf>,
     pub default_caller: Caller,
     pub instructions: Option<String>,
     pub settings: Settings,
@@ -30,18 +32,10 @@ pub struct DeploymentConfig {
     pub unset_for_http: Vec<Problem>,
 }
 
-#[derive(Clone, Copy)]
-pub struct Limits {
-    pub timeout: Duration,
-    pub request_size: usize,
-    pub result_size: usize,
-    pub content_size: usize,
-}
-
 impl DeploymentConfig {
     pub fn read(table: &mut Reader<'_, '_>, name: &str, line: Line) -> Self {
         let network = Network::read(table);
-        let open = table.choice("auth", &[("none", ())]).is_some();
+        let access = Access::read(table);
         let unset_for_http = std::mem::take(&mut table.context.unset);
         // Ignoring it would turn a requested preview into a real write.
         let ignorable = |key: &str| (fold(key) != "dryrun").then(|| key.to_owned());
@@ -51,8 +45,9 @@ impl DeploymentConfig {
             selection: Selection::read(table, name, line),
             network,
             limits: Limits::read(table),
-            open,
-            default_caller: Caller::new("anonymous"),
+            access,
+            audit: table.path("audit"),
+            default_caller: access::default_caller(table),
             instructions: table.text("instructions"),
             settings: Settings { values: table.data("settings"), folder: table.context.folder.to_owned() },
             full_schemas: table.choice("schemas", &[("portable", false), ("full", true)]).unwrap_or(false),
@@ -74,23 +69,35 @@ impl DeploymentConfig {
 
     /// What a deployment must write out before it faces a network.
     pub fn check_exposure(&self, embedded: bool, problems: &mut Problems) {
-        if (embedded || self.network.is_public()) && !self.open {
-            let why =
-                if embedded { "is embedded in a service" } else { "can be reached from beyond this machine" };
-            let what = format!("deployment `{}` {why}, and does not say who may call it", self.name);
-            problems.add(self.line, what, "write `auth = \"none\"` to let in whoever reaches it");
+        let mut refuse = |what: &str, fix: &str| {
+            problems.add(self.line, format_args!("deployment `{}` {what}", self.name), fix)
+        };
+        if self.access.auth == Auth::Absent {
+            let fix = "write `auth.keys`, `auth.oauth`, or `auth = \"none\"` to let in whoever reaches it";
+            if embedded {
+                refuse(
+                    "is embedded in a service, and does not say who may call it",
+                    &fix.replace("write", "write `auth = \"host\"`,"),
+                );
+            } else if self.network.is_public() {
+                refuse("can be reached from beyond this machine, and does not say who may call it", fix);
+            }
+        }
+        let resource = if embedded { self.network.public_url.clone() } else { self.network.resource() };
+        if self.access.auth.oauth().is_some() && resource.is_none() && self.unset_for_http.is_empty() {
+            refuse("uses OAuth, which needs the URL that clients call", "add `public_url`");
+        }
+        if embedded && self.network.metrics.is_some() {
+            refuse(
+                "is embedded, so it opens no port for metrics",
+                "remove `metrics_listen`, and count calls in an interceptor",
+            );
         }
     }
-}
 
-impl Limits {
-    fn read(table: &mut Reader<'_, '_>) -> Self {
-        const MIB: usize = 1 << 20;
-        Self {
-            timeout: table.duration("timeout").unwrap_or(Duration::from_mins(1)),
-            request_size: table.size("max_request_size").unwrap_or(4 * MIB),
-            result_size: table.size("max_result_size").unwrap_or(MIB),
-            content_size: table.size("max_content_size").unwrap_or(16 * MIB),
-        }
+    /// The issuer of the tokens that it takes, and their audience.
+    pub fn token_audience(&self) -> Option<(&str, String)> {
+        let oauth = self.access.auth.oauth()?;
+        Some((&oauth.issuer, oauth.audience.clone().or_else(|| self.network.resource())?))
     }
 }

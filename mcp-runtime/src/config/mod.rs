@@ -1,6 +1,8 @@
 //! The config file. Reading never stops at a mistake, so that one run reports them all.
 
+pub mod access;
 pub mod deployment;
+pub mod limits;
 pub mod network;
 pub mod problem;
 pub mod reader;
@@ -21,8 +23,8 @@ const MAX_FILE_SIZE: u64 = 1 << 20;
 /// What is served when there is no file.
 const DEFAULT: &str = "[deployments.default]\napis = [\"*\"]";
 
-/// The deployments that could be read, in the file's order, and the mistakes.
-pub fn load(file: Option<&Path>) -> (Vec<DeploymentConfig>, Problems) {
+/// The deployments that could be read, in the file's order; the mistakes; and the file's text.
+pub fn load(file: Option<&Path>) -> (Vec<DeploymentConfig>, Problems, Option<String>) {
     let mut problems = Problems { file: file.map(Path::to_owned), found: Vec::new() };
     let text = file.map_or_else(
         || Some(DEFAULT.to_owned()),
@@ -35,13 +37,13 @@ pub fn load(file: Option<&Path>) -> (Vec<DeploymentConfig>, Problems) {
     );
     let folder =
         file.and_then(|file| Some(std::path::absolute(file).ok()?.parent()?.to_owned())).unwrap_or_default();
-    let root = text.and_then(|text| tree::parse(&text, &mut problems));
+    let root = text.as_ref().and_then(|text| tree::parse(text, &mut problems));
     let mut context = Context { folder: &folder, problems: &mut problems, unset: Vec::new() };
     let deployments = root.map(|root| Reader::over(&root, &mut context, deployments));
-    (deployments.unwrap_or_default(), problems)
+    (deployments.unwrap_or_default(), problems, text)
 }
 
-fn read(file: &Path) -> std::io::Result<String> {
+pub fn read(file: &Path) -> std::io::Result<String> {
     let mut bytes = Vec::new();
     if std::fs::File::open(file)?.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_SIZE {
         return Err(std::io::Error::other("it is larger than 1 MiB"));
@@ -78,7 +80,20 @@ fn deployments(root: &mut Reader<'_, '_>) -> Vec<DeploymentConfig> {
             DeploymentConfig::read(table, name, node.line)
         }));
     }
+    check_audiences(&deployments, root.context.problems);
     deployments
+}
+
+/// A token for one deployment must be useless at another.
+fn check_audiences(deployments: &[DeploymentConfig], problems: &mut Problems) {
+    let complete = deployments.iter().filter(|config| config.unset_for_http.is_empty());
+    let mut taken = std::collections::HashMap::new();
+    for (config, audience) in complete.filter_map(|config| Some((config, config.token_audience()?))) {
+        if let Some(other) = taken.insert(audience, &config.name) {
+            let what = format!("deployments `{other}` and `{}` would take each other's tokens", config.name);
+            problems.add(config.line, what, "give each its own `public_url` or `auth.oauth.audience`");
+        }
+    }
 }
 
 fn defaults(root: &mut Reader<'_, '_>) -> Members {

@@ -16,6 +16,7 @@ pub struct Network {
     /// `None` for stdio only.
     pub listen: Option<SocketAddr>,
     pub listen_line: super::problem::Line,
+    pub metrics: Option<SocketAddr>,
     /// Without a slash at the end, so the root is empty.
     pub path: String,
     pub public_url: Option<String>,
@@ -57,6 +58,7 @@ impl Network {
         Self {
             listen: listen.unwrap_or(Some(DEFAULT_ADDRESS)),
             listen_line: table.line("listen"),
+            metrics: table.filled("metrics_listen", ADDRESS_FORM, address),
             path: path.unwrap_or_else(|| "/mcp".to_owned()),
             public_url,
             hosts: hosts.into_iter().flatten().chain(public_host).collect(),
@@ -71,6 +73,12 @@ impl Network {
                 .hosts
                 .iter()
                 .any(|host| !host.parse::<Authority>().is_ok_and(|host| is_loopback(host.host())))
+    }
+
+    /// The URL that clients call, where that is known.
+    pub fn resource(&self) -> Option<String> {
+        let local = self.listen.filter(|address| address.ip().is_loopback() && address.port() != 0);
+        self.public_url.clone().or_else(|| local.map(|address| self.local_url(address)))
     }
 
     pub fn local_url(&self, address: SocketAddr) -> String {
@@ -96,6 +104,17 @@ pub fn web_url(text: &str) -> Option<Uri> {
     let url: Uri = text.parse().ok()?;
     let is_plain = !text.contains(['#', '"', '\\']) && !url.authority()?.as_str().contains('@');
     (is_plain && matches!(url.scheme_str()?, "http" | "https")).then_some(url)
+}
+
+/// Where the metadata of this name stands for a URL: between its host and its path.
+pub fn well_known(url: &str, name: &str) -> Option<String> {
+    let url = web_url(url)?;
+    Some(format!(
+        "{}://{}/.well-known/{name}{}",
+        url.scheme_str()?,
+        url.authority()?,
+        url.path().trim_end_matches('/')
+    ))
 }
 
 /// As a browser writes it: in lower case, with no path and no default port.

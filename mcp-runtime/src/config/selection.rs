@@ -3,6 +3,8 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
+use super::access::{SCOPE_FORM, scope};
+use super::limits::Rate;
 use super::problem::Line;
 use super::reader::{At, Reader};
 use super::tree::Item;
@@ -31,6 +33,8 @@ pub struct Override {
     pub name: Option<At<String>>,
     pub description: Option<String>,
     pub timeout: Option<Duration>,
+    pub rate: Option<Rate>,
+    pub scopes: Vec<String>,
 }
 
 pub const NAME_RULE: &str = "up to 64 ASCII letters, digits, `_` and `-`, starting with a letter or `_`";
@@ -85,7 +89,8 @@ impl Selection {
         let unset = table.context.unset.len();
         let (apis, exclude) =
             (table.list("apis", FORM, Selector::parse), table.list("exclude", FORM, Selector::parse));
-        // An exclusion that fell away with its variable would list what it was meant to hide.
+        let overrides = overrides(table);
+        // An exclusion or a scope that fell away with its variable would list what it was meant to hide.
         let unset: Vec<_> = table.context.unset.drain(unset..).collect();
         table.context.problems.found.extend(unset);
         Self {
@@ -96,7 +101,7 @@ impl Selection {
                 .choice("tool_names", &[("method", false), ("qualified", true)])
                 // After a mistake here, clashes of names would be false ones.
                 .unwrap_or_else(|| table.has("tool_names")),
-            overrides: overrides(table),
+            overrides,
         }
     }
 }
@@ -124,6 +129,8 @@ fn overrides(table: &mut Reader<'_, '_>) -> Vec<Override> {
                 .map(|value| At { line: tool.line("name"), value }),
             description: tool.text("description"),
             timeout: tool.duration("timeout"),
+            rate: Rate::read(tool),
+            scopes: tool.values("scopes", SCOPE_FORM, scope).unwrap_or_default(),
         }));
     }
     overrides

@@ -1,14 +1,17 @@
 //! One tool as one deployment serves it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use heck::ToSnakeCase;
 
 use super::select::Selected;
+use crate::api::caller::Caller;
 use crate::api::context::ToolIdentity;
 use crate::api::generated::tool::{Tool, doc_text};
 use crate::config::deployment::DeploymentConfig;
+use crate::config::limits::Rate;
 use crate::config::problem::{Line, Problems};
 use crate::config::selection::{NAME_RULE, is_name};
 use crate::schema::fields::allow_picking;
@@ -26,6 +29,9 @@ pub struct Entry {
     pub aliases: Vec<String>,
     pub description: Option<String>,
     pub timeout: Duration,
+    pub rate: Option<Rate>,
+    /// From the code and the config; the caller needs all of them.
+    pub scopes: Vec<String>,
     pub input: Input,
     pub output: Output,
     /// The JSON that stands for it in `tools/list`.
@@ -57,6 +63,9 @@ impl Entry {
             problems.add(line, format_args!("clients refuse the tool name `{name}`"), fix);
         }
 
+        let added_scopes = given.into_iter().flat_map(|given| given.scopes.iter().map(String::as_str));
+        let scopes: BTreeSet<&str> = tool.scopes.iter().copied().chain(added_scopes).collect();
+
         let mut refuse =
             |mistake: String| problems.add(None, format_args!("`{selector}` cannot be served"), mistake);
         let mut output = Output::new(tool).map_err(&mut refuse);
@@ -78,12 +87,28 @@ impl Entry {
                 .and_then(|given| given.timeout)
                 .or(tool.timeout_ms.map(Duration::from_millis))
                 .unwrap_or(config.limits.timeout),
+            rate: given.and_then(|given| given.rate),
+            scopes: scopes.into_iter().map(str::to_owned).collect(),
             input: input.ok()?,
             output: output.ok()?,
             listing: String::new(),
         };
         entry.listing = super::listing::write(&entry, config.full_schemas, refuse);
         Some(entry)
+    }
+
+    pub fn admits(&self, caller: &Caller) -> bool {
+        let any = self.tool.any_scope;
+        self.scopes.iter().all(|scope| caller.has_scope(scope))
+            && (any.is_empty() || any.iter().any(|scope| caller.has_scope(scope)))
+    }
+
+    /// In words, such as `read and (sales or admin)`.
+    pub fn needed_scopes(&self) -> Option<String> {
+        let any =
+            (!self.tool.any_scope.is_empty()).then(|| format!("({})", self.tool.any_scope.join(" or ")));
+        Some(self.scopes.iter().cloned().chain(any).collect::<Vec<_>>().join(" and "))
+            .filter(|words| !words.is_empty())
     }
 
     pub fn name(&self) -> &str {

@@ -1,6 +1,6 @@
 //! The tools of one deployment.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::entry::Entry;
@@ -44,13 +44,29 @@ impl Table {
 
     /// The find and authorise steps: a tool that is out of reach is not found.
     pub fn find(&self, name: &str, caller: &Caller) -> Option<&Arc<Entry>> {
-        let _ = caller;
-        self.names.get(name).map(|&index| &self.entries[index])
+        self.names.get(name).map(|&index| &self.entries[index]).filter(|entry| entry.admits(caller))
     }
 
     pub fn visible(&self, caller: &Caller) -> impl Iterator<Item = &Arc<Entry>> {
-        let _ = caller;
-        self.entries.iter()
+        self.entries.iter().filter(|entry| entry.admits(caller))
+    }
+
+    /// Every scope that some tool asks for.
+    pub fn scopes(&self) -> BTreeSet<&str> {
+        let entries = self.entries.iter();
+        entries
+            .flat_map(|entry| {
+                entry.scopes.iter().map(String::as_str).chain(entry.tool.any_scope.iter().copied())
+            })
+            .collect()
+    }
+
+    /// Whether a shared cache must not pass one caller's list to another.
+    pub fn is_private(&self) -> bool {
+        let access = &self.config.access;
+        access.auth.identifies()
+            || access.allowed_ips.is_some()
+            || self.entries.iter().any(|entry| !entry.scopes.is_empty() || !entry.tool.any_scope.is_empty())
     }
 
     /// The JSON array of the tools that this caller may use.

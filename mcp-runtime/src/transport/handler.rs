@@ -1,16 +1,18 @@
 //! Answers rmcp's requests from the pipeline.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use http::request::Parts;
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, DiscoverResult, InitializeRequestParams,
     InitializeResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProgressToken,
-    ServerCapabilities,
+    ServerCapabilities, SubscriptionFilter,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
 use tokio::sync::mpsc::Receiver;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::envelope::RawArguments;
@@ -25,8 +27,12 @@ pub const LIST_TTL_MS: u64 = 60_000;
 type Context = RequestContext<RoleServer>;
 
 pub struct Handler {
-    pub live: Arc<Live>,
-    pub over_http: bool,
+    live: Arc<Live>,
+    over_http: bool,
+    /// From before a subscription is acknowledged, so that no change falls between the two.
+    changes: Option<watch::Receiver<()>>,
+    /// Whether an older client on stdio is already being told of changes.
+    announcing: AtomicBool,
 }
 
 /// What the HTTP guards found out about a request, in its extensions.
@@ -39,6 +45,11 @@ pub struct Admitted {
 }
 
 impl Handler {
+    pub fn new(live: Arc<Live>, over_http: bool) -> Self {
+        let changes = live.changes.as_ref().map(watch::Sender::subscribe);
+        Self { live, over_http, changes, announcing: AtomicBool::new(false) }
+    }
+
     fn admitted(&self, context: &Context) -> Result<Admitted, ErrorData> {
         if self.over_http {
             let admitted = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get());
@@ -57,8 +68,10 @@ impl Handler {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> InitializeResult {
-        InitializeResult::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(self.live.server.clone())
+        let tools = ServerCapabilities::builder().enable_tools();
+        let capabilities =
+            if self.live.changes.is_some() { tools.enable_tool_list_changed() } else { tools }.build();
+        InitializeResult::new(capabilities).with_server_info(self.live.server.clone())
     }
 
     async fn initialize(
@@ -68,8 +81,46 @@ impl ServerHandler for Handler {
     ) -> Result<InitializeResult, ErrorData> {
         let mut info = self.negotiate_initialize(&request)?;
         info.instructions = self.instructions(&context)?;
+        if let (true, Some(tools)) = (self.over_http, &mut info.capabilities.tools) {
+            // Without a session, the older revisions have no stream to say it on.
+            tools.list_changed = None;
+        }
         context.peer.set_peer_info(request);
         Ok(info)
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let Some(mut changes) = self.live.changes.as_ref().map(watch::Sender::subscribe) else { return };
+        if !self.announcing.swap(true, Ordering::Relaxed) {
+            tokio::spawn(async move {
+                while changes.changed().await.is_ok() && context.peer.notify_tool_list_changed().await.is_ok()
+                {
+                }
+            });
+        }
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        self.live.changes.as_ref().map(|_| SubscriptionFilter::builder().tools_list_changed().build())
+    }
+
+    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
+        let Some(mut changes) = self.changes.clone() else { return Ok(()) };
+        if !self.over_http {
+            changes.mark_unchanged();
+        }
+        let announce = async {
+            while changes.changed().await.is_ok() {
+                // It fails for a client that did not ask for this kind of change.
+                subscription.sink().notify_tool_list_changed().await.ok();
+            }
+        };
+        tokio::select! {
+            () = announce => {}
+            () = subscription.cancelled() => {}
+            () = self.live.closing.cancelled() => {}
+        }
+        Ok(())
     }
 
     async fn discover(&self, context: Context) -> Result<DiscoverResult, ErrorData> {
@@ -85,9 +136,8 @@ impl ServerHandler for Handler {
     ) -> Result<ListToolsResult, ErrorData> {
         let Admitted { pipeline, caller, .. } = self.admitted(&context)?;
         let tools = read(pipeline.table.listing(&caller).as_bytes())?;
-        Ok(ListToolsResult::with_all_items(tools)
-            .with_ttl_ms(LIST_TTL_MS)
-            .with_cache_scope(CacheScope::Public))
+        let scope = if pipeline.table.is_private() { CacheScope::Private } else { CacheScope::Public };
+        Ok(ListToolsResult::with_all_items(tools).with_ttl_ms(LIST_TTL_MS).with_cache_scope(scope))
     }
 
     async fn call_tool(
@@ -105,6 +155,8 @@ impl ServerHandler for Handler {
         let raw = raw
             .or_else(|| Some(RawArguments(serde_json::value::to_raw_value(&params.arguments).ok()?.into())));
         request.arguments = raw.as_ref().map(|RawArguments(raw)| &**raw);
+
+        request.traceparent = context.meta.get_traceparent();
 
         let answer = async {
             match context.meta.get_progress_token().filter(|_| streams) {

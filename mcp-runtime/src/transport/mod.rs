@@ -9,6 +9,7 @@ pub mod stdio;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::call::Pipeline;
@@ -18,24 +19,30 @@ pub struct Live {
     /// The application's name and version.
     pub server: rmcp::model::Implementation,
     pub pipeline: ArcSwap<Pipeline>,
+    /// Tells listening clients that the tools have changed. `None` where they never do.
+    pub changes: Option<watch::Sender<()>>,
     /// Fires when the deployment stops taking calls.
     pub closing: CancellationToken,
 }
 
 impl Live {
-    pub fn new(name: &str, version: &str, pipeline: Pipeline) -> Arc<Self> {
+    pub fn new(name: &str, version: &str, pipeline: Pipeline, reloads: bool) -> Arc<Self> {
         Arc::new(Self {
             server: rmcp::model::Implementation::new(name, version),
             pipeline: ArcSwap::from_pointee(pipeline),
+            changes: reloads.then(|| watch::Sender::new(())),
             closing: CancellationToken::new(),
         })
     }
 
-    /// Stops taking calls, and waits for the writes that have started.
-    pub async fn drain(&self) {
+    /// Stops taking calls, and waits for those that run. False if `shutdown_timeout` passed first.
+    pub async fn drain(&self) -> bool {
         self.closing.cancel();
-        let writes = self.pipeline.load().lasting.writes.clone();
-        writes.close();
-        writes.wait().await;
+        let pipeline = self.pipeline.load_full();
+        let drained =
+            tokio::time::timeout(pipeline.table.config.limits.shutdown_timeout, pipeline.lasting.drain())
+                .await;
+        pipeline.audit.iter().for_each(|audit| audit.flush());
+        drained.is_ok()
     }
 }

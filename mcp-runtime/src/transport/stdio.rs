@@ -12,6 +12,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio_util::io::SyncIoBridge;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::Live;
 use super::envelope::{RawArguments, replace_arguments};
@@ -52,8 +54,17 @@ pub async fn serve(live: Arc<Live>, input: impl Read + Send + 'static, output: O
 
     let transport =
         Unwrapping(AsyncRwTransport::new_server(rmcp_input, rmcp_output).with_max_line_length(usize::MAX));
-    let closing = live.closing.child_token();
-    match (Handler { live, over_http: false }).serve_with_ct(transport, closing).await {
+    // Stopping rmcp cancels its requests, so the running ones end first.
+    let (stop, served) = (CancellationToken::new(), live.clone());
+    let _stopper = AbortOnDropHandle::new(tokio::spawn({
+        let stop = stop.clone();
+        async move {
+            served.closing.cancelled().await;
+            served.drain().await;
+            stop.cancel();
+        }
+    }));
+    match Handler::new(live, false).serve_with_ct(transport, stop).await {
         Ok(service) => drop(service.waiting().await?),
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {}
         Err(ServerInitializeError::ExpectedInitializeRequest(_)) => {

@@ -21,6 +21,9 @@ pub struct Tool {
     pub open_world: Option<bool>,
     pub outputs: &'static [&'static str],
     pub fields: bool,
+    /// The block's, and its own.
+    pub scopes: &'static [&'static str],
+    pub any_scope: &'static [&'static str],
     pub timeout_ms: Option<u64>,
     pub blocking: bool,
     pub params: &'static [Param],
@@ -42,6 +45,8 @@ impl Tool {
         open_world: None,
         outputs: &[],
         fields: false,
+        scopes: &[],
+        any_scope: &[],
         timeout_ms: None,
         blocking: false,
         params: &[],

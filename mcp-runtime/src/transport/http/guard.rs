@@ -1,4 +1,6 @@
-//! The Host and Origin guards, which keep web pages from reaching a deployment, and CORS.
+//! The guards on address, Host and Origin, and CORS.
+
+use std::net::IpAddr;
 
 use axum::response::{IntoResponse, Response};
 use http::header::{self, HOST, ORIGIN};
@@ -6,7 +8,9 @@ use http::request::Parts;
 use http::{HeaderMap, HeaderValue, StatusCode, Uri};
 
 use super::Refusal;
+use crate::auth::address;
 use crate::call::cut;
+use crate::config::access::Auth;
 use crate::config::deployment::DeploymentConfig;
 use crate::config::network::{self, Network, is_loopback};
 
@@ -14,9 +18,14 @@ use crate::config::network::{self, Network, is_loopback};
 pub fn check(
     config: &DeploymentConfig,
     request: &Parts,
+    address: Option<IpAddr>,
     embedded: bool,
 ) -> Result<Option<HeaderValue>, Refusal> {
     let forbid = |reason: String| Err(Refusal::new(StatusCode::FORBIDDEN, reason));
+    if !address::is_allowed(&config.access, address) {
+        let address = address.map_or_else(|| "unknown".to_owned(), |address| address.to_string());
+        return forbid(format!("your address ({address}) is not in this deployment's `allowed_ips`"));
+    }
     let headers = &request.headers;
     let host = headers
         .get(HOST)
@@ -40,7 +49,7 @@ pub fn check(
             cut(&origin, 100)
         ));
     }
-    if !config.open
+    if config.access.auth == Auth::Absent
         && (embedded || headers.contains_key(header::FORWARDED) || headers.contains_key("x-forwarded-for"))
     {
         return forbid("this request came through a proxy or a host service, and the deployment has no `auth`: write it out".into());

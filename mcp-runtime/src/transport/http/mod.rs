@@ -1,13 +1,13 @@
 //! Streamable HTTP, with no sessions.
 
 mod accept;
+mod challenge;
 mod guard;
 #[cfg(feature = "cli")]
 pub mod server;
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
 use axum::extract::ConnectInfo;
@@ -25,9 +25,9 @@ use super::Live;
 use super::envelope::{RawArguments, replace_arguments};
 use super::handler::{Admitted, Handler};
 use crate::api::BoxError;
+use crate::auth::address;
 use crate::call::Pipeline;
-
-const READ_TIMEOUT: Duration = Duration::from_secs(30);
+use crate::config::limits::Limits;
 
 /// A request that does not get as far as the protocol.
 pub struct Refusal(Box<Response>);
@@ -35,6 +35,11 @@ pub struct Refusal(Box<Response>);
 impl Refusal {
     pub fn new(status: StatusCode, reason: impl Into<String>) -> Self {
         Self(Box::new((status, reason.into() + "\n").into_response()))
+    }
+
+    fn with(mut self, name: http::HeaderName, value: &str) -> Self {
+        self.0.headers_mut().extend(HeaderValue::from_str(value).ok().map(|value| (name, value)));
+        self
     }
 }
 
@@ -61,19 +66,20 @@ impl Endpoint {
             .disable_allowed_hosts()
             .with_max_request_body_bytes(usize::MAX);
         let served = live.clone();
-        let handler = move || Ok(Handler { live: served.clone(), over_http: true });
+        let handler = move || Ok(Handler::new(served.clone(), true));
         Self { live, embedded, rmcp: StreamableHttpService::new(handler, Arc::default(), config) }
     }
 
-    /// The paths that it answers: its own, with and without a slash at the end.
+    /// The paths that it answers: its own, with and without a slash at the end, and its metadata's.
     pub fn paths(&self) -> Vec<String> {
-        let path = self.live.pipeline.load().table.config.network.path.clone();
-        [format!("{path}/"), path].into_iter().filter(|path| !path.is_empty()).collect()
+        let config = &self.live.pipeline.load().table.config;
+        let own = [format!("{}/", config.network.path), config.network.path.clone()];
+        own.into_iter().filter(|path| !path.is_empty()).chain(challenge::metadata_paths(config)).collect()
     }
 
     pub fn router(self) -> axum::Router {
         let endpoint = Arc::new(self);
-        endpoint.paths().iter().fold(axum::Router::new(), |router, path| {
+        endpoint.paths().iter().fold(axum::Router::new().without_v07_checks(), |router, path| {
             let endpoint = endpoint.clone();
             let answer = async move |request: Request<Body>| {
                 let peer = request.extensions().get::<ConnectInfo<SocketAddr>>().map(|peer| peer.0);
@@ -83,20 +89,32 @@ impl Endpoint {
         })
     }
 
-    pub async fn answer<B>(&self, request: Request<B>, _peer: Option<SocketAddr>) -> Response
+    pub async fn answer<B>(&self, request: Request<B>, peer: Option<SocketAddr>) -> Response
     where
         B: HttpBody<Data = Bytes, Error: Into<BoxError>>,
     {
         let (parts, body) = request.into_parts();
         let pipeline = self.live.pipeline.load_full();
-        let origin = match guard::check(&pipeline.table.config, &parts, self.embedded) {
+        let config = &pipeline.table.config;
+        let refuse = |Refusal(response): Refusal| {
+            pipeline
+                .lasting
+                .metrics
+                .get()
+                .inspect(|metrics| metrics.refusal(&config.name, response.status()));
+            *response
+        };
+        let address = address::client(&config.access, peer, &parts.headers);
+        let origin = match guard::check(config, &parts, address, self.embedded) {
             Ok(origin) => origin,
-            Err(Refusal(response)) => return *response,
+            Err(refusal) => return refuse(refusal),
         };
         let mut response = if origin.is_some() && parts.method == Method::OPTIONS {
             guard::preflight(&parts.headers)
+        } else if let Some(metadata) = challenge::metadata(&pipeline.table, &parts) {
+            metadata
         } else {
-            self.serve(pipeline, parts, body).await.unwrap_or_else(|Refusal(response)| *response)
+            self.serve(pipeline.clone(), parts, address, body).await.unwrap_or_else(refuse)
         };
         if let Some(origin) = origin {
             guard::share(response.headers_mut(), origin);
@@ -104,12 +122,22 @@ impl Endpoint {
         response
     }
 
-    async fn serve<B>(&self, pipeline: Arc<Pipeline>, parts: Parts, body: B) -> Result<Response, Refusal>
+    async fn serve<B>(
+        &self,
+        pipeline: Arc<Pipeline>,
+        parts: Parts,
+        address: Option<IpAddr>,
+        body: B,
+    ) -> Result<Response, Refusal>
     where
         B: HttpBody<Data = Bytes, Error: Into<BoxError>>,
     {
-        let caller = pipeline.table.config.default_caller.clone();
-        let body = read(body, pipeline.table.config.limits.request_size).await?;
+        let (table, gate) = (&pipeline.table, &pipeline.gate);
+        let caller = gate
+            .identify(&table.config, &parts, address)
+            .await
+            .map_err(|denied| challenge::refuse(table, &denied))?;
+        let body = read(body, &table.config.limits).await?;
         if self.live.closing.is_cancelled() {
             return Err(Refusal::new(
                 StatusCode::SERVICE_UNAVAILABLE,
@@ -136,13 +164,14 @@ impl Endpoint {
 
 async fn read(
     body: impl HttpBody<Data = Bytes, Error: Into<BoxError>>,
-    limit: usize,
+    limits: &Limits,
 ) -> Result<Bytes, Refusal> {
+    let limit = limits.request_size;
     let refuse_size = || Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, too_large(limit));
     if body.size_hint().lower() > limit as u64 {
         return Err(refuse_size());
     }
-    match tokio::time::timeout(READ_TIMEOUT, Limited::new(body, limit).collect()).await {
+    match tokio::time::timeout(limits.read_timeout, Limited::new(body, limit).collect()).await {
         Ok(Ok(body)) => Ok(body.to_bytes()),
         Ok(Err(error)) if error.is::<LengthLimitError>() => Err(refuse_size()),
         Ok(Err(_)) => Err(Refusal::new(StatusCode::BAD_REQUEST, "the request's body broke off")),

@@ -1,0 +1,122 @@
+//! The API key file. It holds hashes, never keys.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::schema::Map;
+
+/// Starts every key, so that secret scanners and this server know one.
+pub const PREFIX: &str = "mcp_";
+const VERSION: u64 = 1;
+const MAX_FILE_SIZE: u64 = 64 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct KeyFile {
+    version: u64,
+    keys: Vec<Key>,
+}
+
+/// Unknown members are refused: a misspelt `expires` would make a key last for ever.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Key {
+    pub id: String,
+    pub deployment: String,
+    /// Of the whole key, in base64url.
+    pub sha256: String,
+    pub subject: String,
+    pub tenant: Option<String>,
+    pub scopes: Vec<String>,
+    pub claims: Map,
+    pub created: Timestamp,
+    pub expires: Option<Timestamp>,
+    pub revoked: Option<Timestamp>,
+}
+
+/// A key has 256 random bits, so a fast hash is as good as a slow one.
+pub fn hash(key: &str) -> String {
+    URL_SAFE_NO_PAD.encode(Sha256::digest(key))
+}
+
+/// A new id, and the key that starts with it.
+pub fn generate() -> io::Result<(String, String)> {
+    let mut secret = [0; 32];
+    getrandom::fill(&mut secret)?;
+    let id = format!("{:012x}", getrandom::u64()? >> 16);
+    let key = format!("{PREFIX}{id}_{}", URL_SAFE_NO_PAD.encode(secret));
+    Ok((id, key))
+}
+
+/// A file that is not there, or is empty, has no keys.
+pub fn read(path: &Path) -> Result<Vec<Key>, String> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u64,
+    }
+    let parse = || -> io::Result<Vec<Key>> {
+        let mut bytes = Vec::new();
+        if File::open(path)?.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_SIZE {
+            return Err(io::Error::other("it is larger than 64 MiB"));
+        }
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        if text.trim().is_empty() {
+            return Ok(Vec::new());
+        }
+        match serde_json::from_str::<Versioned>(&text)?.version {
+            VERSION => Ok(serde_json::from_str::<KeyFile>(&text)?.keys),
+            other => Err(io::Error::other(format!(
+                "its format is version {other}, and this program reads version {VERSION}"
+            ))),
+        }
+    };
+    match parse() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        read => read.map_err(|error| format!("cannot read the key file {}: {error}", path.display())),
+    }
+}
+
+/// Changes the file under a lock, and replaces it in one step.
+#[cfg(feature = "cli")]
+pub fn edit(path: &Path, change: impl FnOnce(&mut Vec<Key>)) -> Result<(), String> {
+    use std::io::Write;
+
+    // Through a link, it is the target that must be replaced.
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let failed = |error: io::Error| format!("cannot write the key file {}: {error}", path.display());
+    std::fs::create_dir_all(folder).map_err(failed)?;
+    // Beside the file, whose own inode changes with every edit.
+    let lock = File::create(path.with_added_extension("lock")).map_err(failed)?;
+    lock.lock().map_err(failed)?;
+
+    let mut file = KeyFile { version: VERSION, keys: read(&path)? };
+    change(&mut file.keys);
+    let write = || -> io::Result<()> {
+        let text = serde_json::to_string_pretty(&file)? + "\n";
+        if text.len() as u64 > MAX_FILE_SIZE {
+            return Err(io::Error::other("it would be larger than 64 MiB"));
+        }
+        // A temporary file is created with mode 0600.
+        let mut new = tempfile::NamedTempFile::new_in(folder)?;
+        new.write_all(text.as_bytes())?;
+        new.as_file().sync_all()?;
+        // Under sudo, the server's own user must still be able to read it.
+        #[cfg(unix)]
+        if let Ok(old) = path.metadata() {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            fchown(new.as_file(), Some(old.uid()), Some(old.gid())).ok();
+        }
+        new.persist(&path)?;
+        #[cfg(unix)]
+        File::open(folder)?.sync_all()?;
+        Ok(())
+    };
+    write().map_err(failed)
+}

@@ -1,0 +1,97 @@
+//! A call's arguments as the audit log keeps them.
+//!
+//! They are what the agent sent, valid or not. So where something sensitive could stand, whatever
+//! is not plainly something else is hidden: a misspelt key, or an object inside a string.
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::call::cut;
+use crate::call::decode::json::{Json, MAX_DEPTH, Node, Type};
+use crate::schema::shape::{Kind, ShapeId, Shapes};
+
+const MAX_TEXT: usize = 200;
+const MAX_ITEMS: usize = 20;
+/// Once this many bytes are written, the remaining items are only counted.
+const MAX_SIZE: usize = 4096;
+
+pub fn arguments(shapes: &Shapes, raw: &RawValue) -> Option<Box<RawValue>> {
+    let mut writer = Writer { shapes, out: String::new() };
+    writer.value(Json::index(raw, MAX_DEPTH).ok()?.root(), Some(&[Shapes::ROOT]));
+    RawValue::from_string(writer.out).ok()
+}
+
+struct Writer<'a> {
+    shapes: &'a Shapes,
+    out: String,
+}
+
+impl Writer<'_> {
+    /// `expected` has every shape that the value could have; `None` for a value that has no place.
+    fn value(&mut self, node: Node<'_>, expected: Option<&[ShapeId]>) {
+        let is_container = matches!(node.ty(), Type::Array | Type::Object);
+        let is_open =
+            |id: &ShapeId| !self.shapes[*id].holds_sensitive || (is_container && !self.shapes[*id].sensitive);
+        match (expected.filter(|ids| ids.iter().all(is_open)), node.ty()) {
+            (None, _) => self.text("(hidden)"),
+            (Some(ids), _) if is_container => self.container(node, ids),
+            (_, Type::String) => self.text(&node.string().unwrap_or_default()),
+            // A number that a reader of the log could not hold.
+            (_, Type::Number) if node.text().len() > 40 || node.text().parse::<Value>().is_err() => {
+                self.text(node.text())
+            }
+            _ => self.out.push_str(node.text()),
+        }
+    }
+
+    fn text(&mut self, text: &str) {
+        self.out.push_str(&Value::from(cut(text, MAX_TEXT)).to_string());
+    }
+
+    fn container(&mut self, node: Node<'_>, ids: &[ShapeId]) {
+        let is_object = node.ty() == Type::Object;
+        self.out.push(if is_object { '{' } else { '[' });
+        let (mut items, mut index) = (node.items(), 0);
+        while let Some(first) = items.next() {
+            self.out.push_str(if index > 0 { "," } else { "" });
+            if self.out.len() > MAX_SIZE || (!is_object && index == MAX_ITEMS) {
+                let more = (items.count() + 1) / if is_object { 2 } else { 1 };
+                self.out.push_str(if is_object { "\"…\":" } else { "" });
+                self.text(&format!("({more} more)"));
+                break;
+            }
+            let key = is_object.then(|| first.string().unwrap_or_default());
+            if let Some(key) = &key {
+                self.text(key);
+                self.out.push(':');
+            }
+            let inner = self.inside(ids, key.as_deref(), index);
+            self.value(if is_object { items.next().unwrap_or(first) } else { first }, inner.as_deref());
+            index += 1;
+        }
+        self.out.push(if is_object { '}' } else { ']' });
+    }
+
+    fn inside(&self, ids: &[ShapeId], key: Option<&str>, index: usize) -> Option<Vec<ShapeId>> {
+        if !ids.iter().any(|id| self.shapes[*id].holds_sensitive) {
+            return Some(Vec::new());
+        }
+        let forms = ids.iter().flat_map(|id| &self.shapes[*id].forms);
+        let mut inner: Vec<ShapeId> = forms
+            .filter_map(|form| match (&form.kind, key) {
+                (Kind::List(list), None) => {
+                    list.prefix.get(index).copied().or(list.prefix.is_empty().then_some(list.item))
+                }
+                // Beside properties, an entry's key could be a misspelt one of theirs.
+                (Kind::Object(object), Some(key)) if object.properties.is_empty() => object.entry(key),
+                (Kind::Object(object), Some(key)) => {
+                    object.position(key).map(|at| object.properties[at].shape)
+                }
+                _ => None,
+            })
+            .collect();
+        inner.sort_unstable();
+        inner.dedup();
+        (!inner.is_empty()).then_some(inner)
+    }
+}

@@ -1,0 +1,72 @@
+//! A served process from start-up to exit: reloading, and shutting down.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::join_all;
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use super::output::say;
+use super::reload::Reloader;
+use super::signals::{Signal, Signals};
+use crate::transport::Live;
+
+/// After the last call has ended, the time that its answer has to reach a slow client.
+const LINGER: Duration = Duration::from_secs(2);
+
+/// Runs until `transport` ends or a signal says to stop. `stop` then tells the transport to end.
+pub async fn run<T>(
+    mut signals: Signals,
+    reloader: Reloader<'_>,
+    transport: impl Future<Output = T>,
+    stop: &CancellationToken,
+) -> Option<T> {
+    let (lives, hangup, mut transport) = (reloader.lives, Notify::new(), pin!(transport.fuse()));
+    let mut stopped = async || {
+        while signals.next().await == Signal::Reload {
+            lives
+                .iter()
+                .filter_map(|live| live.pipeline.load().audit.clone())
+                .for_each(|audit| audit.reopen());
+            hangup.notify_one();
+        }
+    };
+    let mut ended = tokio::select! {
+        ended = &mut transport => Some(ended),
+        () = stopped() => None,
+        never = reloader.watch(&hangup) => match never {},
+    };
+
+    stop.cancel();
+    let drained = tokio::select! {
+        drained = join_all(lives.iter().map(|live| live.drain())) => drained.into_iter().all(|drained| drained),
+        () = stopped() => false,
+    };
+    if !drained {
+        abandon(lives).await;
+    }
+    if ended.is_none() {
+        ended = tokio::time::timeout(LINGER, transport).await.ok();
+    }
+    ended
+}
+
+/// Ends the process. Returning would not: the runtime waits for its blocking threads.
+async fn abandon(lives: &[Arc<Live>]) -> ! {
+    for pipeline in lives.iter().map(|live| live.pipeline.load_full()) {
+        let (lasting, name) = (&pipeline.lasting, &pipeline.table.config.name);
+        if !lasting.calls.is_empty() {
+            say(format_args!(
+                "error: `{name}` stopped with {} unfinished; see `shutdown_timeout`",
+                super::output::count(lasting.calls.len(), "call")
+            ));
+        }
+        lasting.halt.cancel();
+        tokio::time::timeout(LINGER, lasting.writes.wait()).await.ok();
+        pipeline.audit.iter().for_each(|audit| audit.flush());
+    }
+    std::process::exit(1)
+}

@@ -1,0 +1,3 @@
+//! State that outlasts a call.
+
+pub mod counters;

@@ -1,0 +1,82 @@
+//! Tells a client how to get in: the 401 challenge, and OAuth protected-resource metadata.
+
+use axum::response::{IntoResponse, Response};
+use http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use http::request::Parts;
+use http::{Method, StatusCode};
+use serde_json::json;
+
+use super::Refusal;
+use crate::auth::Denied;
+use crate::config::access::Auth;
+use crate::config::deployment::DeploymentConfig;
+use crate::config::network::{web_url, well_known};
+use crate::deployment::table::Table;
+
+const METADATA: &str = "oauth-protected-resource";
+
+fn metadata_url(config: &DeploymentConfig) -> Option<String> {
+    config.access.auth.oauth().and_then(|_| well_known(&config.network.resource()?, METADATA))
+}
+
+/// Under the public path and under the local one, as a proxy may pass on either.
+pub fn metadata_paths(config: &DeploymentConfig) -> Vec<String> {
+    let Some(public) = metadata_url(config).and_then(|url| web_url(&url)) else { return Vec::new() };
+    let mut paths = vec![public.path().to_owned(), format!("/.well-known/{METADATA}{}", config.network.path)];
+    paths.dedup();
+    paths
+}
+
+pub fn metadata(table: &Table, request: &Parts) -> Option<Response> {
+    let config = &table.config;
+    if request.method != Method::GET || !metadata_paths(config).iter().any(|path| path == request.uri.path())
+    {
+        return None;
+    }
+    let mut metadata = json!({
+        "resource": config.network.resource(),
+        "authorization_servers": [config.access.auth.oauth()?.issuer],
+        "bearer_methods_supported": ["header"],
+    });
+    if !table.scopes().is_empty() {
+        metadata["scopes_supported"] = json!(table.scopes());
+    }
+    Some(([(CONTENT_TYPE, "application/json")], metadata.to_string()).into_response())
+}
+
+pub fn refuse(table: &Table, denied: &Denied) -> Refusal {
+    let wait = |status, reason: &str, seconds: u64| {
+        Refusal::new(status, reason).with(RETRY_AFTER, &seconds.to_string())
+    };
+    let mut parameters = vec![format!("realm=\"{}\"", table.config.name)];
+    let reason = match denied {
+        Denied::Throttled(seconds) => {
+            return wait(
+                StatusCode::TOO_MANY_REQUESTS,
+                "too many wrong credentials from this address",
+                *seconds,
+            );
+        }
+        Denied::Unavailable => {
+            return wait(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "credentials cannot be checked now; the server's log says why",
+                10,
+            );
+        }
+        Denied::Missing if table.config.access.auth == Auth::Host => "the host service identified no caller",
+        Denied::Missing => "send a key or a token as `Authorization: Bearer ...`",
+        Denied::Invalid(reason) => {
+            parameters.push(format!("error=\"invalid_token\", error_description=\"{reason}\""));
+            reason
+        }
+    };
+    if let Some(url) = metadata_url(&table.config) {
+        parameters.push(format!("resource_metadata=\"{url}\""));
+        // A tool that needs a scope is hidden, so this is the client's one chance to learn of it.
+        let scopes = Vec::from_iter(table.scopes()).join(" ");
+        parameters.extend((!scopes.is_empty()).then(|| format!("scope=\"{scopes}\"")));
+    }
+    Refusal::new(StatusCode::UNAUTHORIZED, reason)
+        .with(WWW_AUTHENTICATE, &format!("Bearer {}", parameters.join(", ")))
+}
