@@ -1,11 +1,16 @@
 //! The runtime, tested from outside. One binary, as linking is slow.
 
+mod access;
 mod arguments;
 mod calls;
 mod commands;
 mod config;
 mod forms;
 mod http_transport;
+mod keys;
+mod lifetime;
+mod oauth;
+mod observing;
 mod process;
 mod properties;
 mod results;

@@ -8,7 +8,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use http::{HeaderMap, HeaderName};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Answer, headers};
 
@@ -88,6 +88,15 @@ impl Running {
     pub fn ask(&mut self, message: &Value) -> Value {
         self.write(message);
         self.read()
+    }
+
+    /// The handshake of an older revision.
+    pub fn initialise(&mut self, capabilities: &Value) {
+        let params = json!({ "protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": { "name": "t", "version": "0" } });
+        let answer =
+            self.ask(&json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params }));
+        assert_eq!(answer["result"]["protocolVersion"], "2025-06-18");
+        self.write(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
     }
 
     #[cfg(unix)]

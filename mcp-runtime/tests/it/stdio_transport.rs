@@ -27,10 +27,7 @@ fn discover_comes_first_and_println_stays_out_of_the_stream() {
 #[test]
 fn an_older_client_initialises_first() {
     let (mut server, _folder) = start("");
-    let params = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "t", "version": "0" } });
-    let answer = server.ask(&json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params }));
-    assert_eq!(answer["result"]["protocolVersion"], "2025-06-18");
-    server.write(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
+    server.initialise(&json!({}));
     let arguments = r#"{"a":"18446744073709551615","b":1.0}"#;
     server.write(format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{{"name":"divide","arguments":{arguments}}}}}"#));
     assert_eq!(text(&server.read()["result"]), r#"{"result":18446744073709551615}"#);
