@@ -72,10 +72,10 @@ fn parts(entry: &Entry, limits: &Limits, content: Vec<Content>) -> Result<Reply,
             Media::Text(text) => text_size += text.len(),
             Media::Link { uri, name } => text_size += uri.len() + name.len(),
             Media::File { bytes, mime_type, .. } if as_text(bytes, mime_type).is_some() => {
-                text_size += bytes.len()
+                text_size += bytes.len();
             }
             Media::Image { bytes, .. } | Media::Audio { bytes, .. } | Media::File { bytes, .. } => {
-                binary_size += bytes.len()
+                binary_size += bytes.len();
             }
         }
     }

@@ -27,7 +27,7 @@ pub async fn run(invocation: &Invocation, args: Call) -> Result<(), Failure> {
     };
     match &reply {
         _ if invocation.format == Format::Json => {
-            print_to(&mut output, String::from_utf8_lossy(&result::to_json(&reply)))?
+            print_to(&mut output, String::from_utf8_lossy(&result::to_json(&reply)))?;
         }
         Reply::Data { json, text } => print_to(&mut output, text.as_ref().unwrap_or(json))?,
         Reply::Content(parts) => parts.iter().try_for_each(|part| print_to(&mut output, describe(part)))?,

@@ -70,7 +70,7 @@ pub fn run(invocation: &Invocation, command: Command) -> Result<(), Failure> {
             let revoke = |keys: &mut Vec<Key>| {
                 keys.iter_mut()
                     .filter(|key| key.id == id)
-                    .for_each(|key| _ = key.revoked.get_or_insert_with(now))
+                    .for_each(|key| _ = key.revoked.get_or_insert_with(now));
             };
             key_file::edit(&file, revoke).map_err(Failure::Failed)?;
             say(format_args!("revoked key {id} of {:?} for `{}`", key.subject, key.deployment));

@@ -58,7 +58,7 @@ impl Reloader<'_> {
         let tables = (self.choose)(plan)?;
         let running: Vec<_> = self.lives.iter().map(|live| (live, live.pipeline.load_full())).collect();
         let mut restart = |line, what: String| {
-            problems.add(line, format_args!("{what}, which needs a restart"), "restart, or undo it")
+            problems.add(line, format_args!("{what}, which needs a restart"), "restart, or undo it");
         };
         for (_, old) in running
             .iter()

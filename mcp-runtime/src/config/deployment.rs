@@ -70,7 +70,7 @@ impl DeploymentConfig {
     /// What a deployment must write out before it faces a network.
     pub fn check_exposure(&self, embedded: bool, problems: &mut Problems) {
         let mut refuse = |what: &str, fix: &str| {
-            problems.add(self.line, format_args!("deployment `{}` {what}", self.name), fix)
+            problems.add(self.line, format_args!("deployment `{}` {what}", self.name), fix);
         };
         if self.access.auth == Auth::Absent {
             let fix = "write `auth.keys`, `auth.oauth`, or `auth = \"none\"` to let in whoever reaches it";

@@ -157,7 +157,7 @@ pub fn merge(mut a: Map, b: &Map) -> Option<Map> {
                 ours.extend(new);
             }
             ("enum", Value::Array(ours), Value::Array(theirs)) => {
-                ours.retain(|choice| theirs.contains(choice))
+                ours.retain(|choice| theirs.contains(choice));
             }
             ("items" | "additionalProperties", ..) => *ours = json!({ "allOf": [ours.take(), theirs] }),
             ("minimum" | "exclusiveMinimum" | "minLength" | "minItems" | "minProperties", ..) => {

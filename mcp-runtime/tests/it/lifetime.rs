@@ -29,7 +29,7 @@ fn a_swapped_link_is_reloaded_and_listeners_are_told() {
     let (mount, old, new) =
         (tempfile::tempdir().unwrap(), folder(BASE), folder(format!("{BASE}read_only = true")));
     let link = |target: &std::path::Path, name: &str| {
-        std::os::unix::fs::symlink(target, mount.path().join(name)).unwrap()
+        std::os::unix::fs::symlink(target, mount.path().join(name)).unwrap();
     };
     link(old.path(), "..data");
     link("..data/mcp.toml".as_ref(), "mcp.toml");
@@ -83,7 +83,7 @@ fn reloading_under_load_fails_no_call() {
             assert_eq!(
                 send(&url, &tool_call("add", json!({ "text": "", "delay_ms": 5 })), &[]).result()["isError"],
                 false
-            )
+            );
         };
         (0..2000).take_while(|_| !done.load(Ordering::Relaxed)).map(add).count()
     };

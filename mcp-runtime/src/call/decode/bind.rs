@@ -65,7 +65,7 @@ impl Bound {
         match role {
             Added::Limit => self.added.page = PageRequest::new(number.unwrap_or(page.limit()), page.offset()),
             Added::Offset => {
-                self.added.page = PageRequest::new(page.limit(), number.unwrap_or(page.offset()))
+                self.added.page = PageRequest::new(page.limit(), number.unwrap_or(page.offset()));
             }
             Added::Fields => self.added.fields = serde_json::from_str(value.text()).unwrap_or_default(),
             Added::DryRun => self.added.dry_run = DryRun::new(value.text() == "true"),

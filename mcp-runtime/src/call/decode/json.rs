@@ -78,7 +78,7 @@ impl<'a> Json<'a> {
                     at += bytes[at..]
                         .iter()
                         .take_while(|b| b.is_ascii_alphanumeric() || b"+-.".contains(b))
-                        .count()
+                        .count();
                 }
             }
             tokens.push(Token { start, end: at, next: tokens.len() + 1, escaped });

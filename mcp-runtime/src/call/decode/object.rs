@@ -59,10 +59,10 @@ impl<'a> Checker<'a> {
                     } else {
                         match meaning {
                             Meaning::Respelled(_) => {
-                                parts.add(key, Verdict::replace(Value::from(&*property.name).to_string()))
+                                parts.add(key, Verdict::replace(Value::from(&*property.name).to_string()));
                             }
                             Meaning::Alias(_) if place.parent.is_none() => {
-                                self.root_aliases.push((name.to_string(), &property.name))
+                                self.root_aliases.push((name.to_string(), &property.name));
                             }
                             _ => {}
                         }

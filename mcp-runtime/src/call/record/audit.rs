@@ -100,10 +100,10 @@ impl Audit {
         let result = state.write(&self.path).and_then(more);
         match (&result, std::mem::replace(&mut state.failing, result.is_err())) {
             (Err(error), false) => {
-                tracing::error!(path = ?self.path, %error, "cannot write the audit log, so writes are refused")
+                tracing::error!(path = ?self.path, %error, "cannot write the audit log, so writes are refused");
             }
             (Ok(()), true) => {
-                tracing::warn!(path = ?self.path, lines_lost = std::mem::take(&mut state.lost), "the audit log is written again")
+                tracing::warn!(path = ?self.path, lines_lost = std::mem::take(&mut state.lost), "the audit log is written again");
             }
             _ => {}
         }

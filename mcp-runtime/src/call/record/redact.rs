@@ -38,7 +38,7 @@ impl Writer<'_> {
             (_, Type::String) => self.text(&node.string().unwrap_or_default()),
             // A number that a reader of the log could not hold.
             (_, Type::Number) if node.text().len() > 40 || node.text().parse::<Value>().is_err() => {
-                self.text(node.text())
+                self.text(node.text());
             }
             _ => self.out.push_str(node.text()),
         }
