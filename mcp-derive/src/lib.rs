@@ -24,6 +24,7 @@ use crate::mistakes::Mistakes;
 /// | `include_in_mcp` | Lets deployments serve the block. Without it, no config can. |
 /// | `name = "..."` | Its name in the config; by default the trait's, else the type's |
 /// | `prefix = "..."` | Goes before each tool's name, with `_` |
+/// | `scopes = ["..."]` | Scopes that a caller needs for every tool of the block |
 /// | `map_err = function` | Converts its tools' errors into `ToolError` |
 /// | `crate = path` | The runtime's path, if it is not `::mcp_runtime` |
 #[proc_macro_attribute]
@@ -41,6 +42,8 @@ pub fn mcp_api(keys: proc_macro::TokenStream, item: proc_macro::TokenStream) -> 
 /// | `aliases = ["..."]` | Further names that can be called, and are not listed |
 /// | `read_only` | It changes nothing, so read-only deployments keep it and a call can be dropped |
 /// | `destructive`, `idempotent`, `open_world` | Hints for clients |
+/// | `scopes = ["..."]` | The caller needs all of these, and the block's |
+/// | `any_scope = ["..."]` | The caller also needs one of these |
 /// | `outputs(a, b)` | Names the result, or the parts of a tuple |
 /// | `fields` | Adds the argument `fields`, which picks the properties of a `Page`'s items |
 /// | `timeout = "30s"` | Replaces the deployment's time limit |
@@ -56,7 +59,7 @@ pub fn mcp_api(keys: proc_macro::TokenStream, item: proc_macro::TokenStream) -> 
 /// | `range(min = 1, max = 9)` | Bounds of a number |
 /// | `length(min = 1, max = 9)`, `length(equal = 2)` | Bounds of a text's or a list's length |
 /// | `pattern("...")` | A regular expression that a text must match |
-/// | `sensitive` | Keeps the value out of argument errors |
+/// | `sensitive` | Keeps the value out of argument errors and the audit log |
 /// | `flatten` | Makes each field of a struct an argument |
 /// | `inject` | Fills it in through `FromCall`, and not from the agent |
 #[proc_macro_attribute]
