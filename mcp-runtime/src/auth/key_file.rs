@@ -93,7 +93,9 @@ pub fn edit(path: &Path, change: impl FnOnce(&mut Vec<Key>)) -> Result<(), Strin
     let failed = |error: io::Error| format!("cannot write the key file {}: {error}", path.display());
     std::fs::create_dir_all(folder).map_err(failed)?;
     // Beside the file, whose own inode changes with every edit.
-    let lock = File::create(path.with_added_extension("lock")).map_err(failed)?;
+    // Reading is enough to lock it, and all that is allowed if another user made it.
+    let lock = path.with_added_extension("lock");
+    let lock = File::create(&lock).or_else(|error| File::open(&lock).map_err(|_| error)).map_err(failed)?;
     lock.lock().map_err(failed)?;
 
     let mut file = KeyFile { version: VERSION, keys: read(&path)? };

@@ -38,10 +38,11 @@ impl Pipeline {
             .ok_or_else(|| busy("the server is at its limit"))?;
 
         for (rate, of, scope) in
-            [(entry.rate, "this tool", entry.selector()), (limits.rate, "your calls", "")]
+            [(limits.rate, "your calls", ""), (entry.rate, "this tool", entry.selector())]
         {
             let Some(rate) = rate else { continue };
-            let key = serde_json::json!([scope, caller.subject(), caller.tenant()]).to_string();
+            let key = serde_json::json!([scope, rate.window.as_secs(), caller.subject(), caller.tenant()])
+                .to_string();
             let count = lasting.rates.count(key, rate.window);
             if count.events > rate.calls {
                 let wait = count.retry_seconds();

@@ -80,7 +80,7 @@ pub fn run(invocation: &Invocation, command: Command) -> Result<(), Failure> {
 }
 
 fn now() -> Timestamp {
-    Timestamp::now().round(jiff::Unit::Second).unwrap_or_default()
+    Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
 }
 
 fn file_of(table: &Table) -> Result<PathBuf, Failure> {
@@ -101,7 +101,12 @@ fn new(invocation: &Invocation, args: New) -> Result<(), Failure> {
     let (file, known) = (file_of(&table)?, table.scopes());
     let expiry = || {
         Timestamp::now()
-            .checked_add(SignedDuration::try_from(humantime::parse_duration(&args.expires).ok()?).ok()?)
+            .checked_add(
+                SignedDuration::try_from(
+                    humantime::parse_duration(&args.expires).ok().filter(|time| !time.is_zero())?,
+                )
+                .ok()?,
+            )
             .ok()
     };
     let mistake = || {

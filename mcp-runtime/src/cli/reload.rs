@@ -68,13 +68,13 @@ impl Reloader<'_> {
         }
         let mut pairs = Vec::new();
         for table in tables {
-            let (name, line) = (table.config.name.clone(), table.config.line);
+            let (name, place) = (table.config.name.clone(), table.config.line);
             let Some((live, old)) = running.iter().find(|(_, old)| old.table.config.name == name) else {
-                restart(line, format!("deployment `{name}` is new"));
+                restart(place, format!("deployment `{name}` is new"));
                 continue;
             };
             for key in fixed_keys(&old.table.config, &table.config, self.purpose) {
-                restart(line, format!("`{key}` of deployment `{name}` has changed"));
+                restart(place, format!("`{key}` of deployment `{name}` has changed"));
             }
             pairs.push((live, old, table));
         }
@@ -94,6 +94,9 @@ impl Reloader<'_> {
         for (live, old, new) in ready {
             if let Some(changes) = live.changes.as_ref().filter(|_| !lists_alike(&old.table, &new.table)) {
                 changes.send_replace(());
+            }
+            if old.table.config.access.auth.identifies() && !new.table.config.access.auth.identifies() {
+                say(format_args!("warning: `{}` no longer asks for credentials", new.table.config.name));
             }
             say(format_args!(
                 "{}: reloaded ({})",

@@ -14,7 +14,9 @@ use crate::process::{Running, answer, send};
 use crate::support::{Served, check, folder, message, post, text, tool_call};
 
 /// Each name that can be called, its method, whether it reads, the scopes that it needs, and those of which it needs one.
-const TOOLS: [(&str, &str, bool, &[&str], &[&str]); 6] = [
+type Rule = (&'static str, &'static str, bool, &'static [&'static str], &'static [&'static str]);
+
+const TOOLS: [Rule; 6] = [
     ("list", "Notes.list", true, &[], &[]),
     ("add", "Notes.add", false, &[], &[]),
     ("create", "Notes.add", false, &[], &[]),

@@ -74,6 +74,17 @@ fn a_bad_file_or_one_that_needs_a_restart_changes_nothing() {
 }
 
 #[test]
+fn a_new_rate_limit_starts_a_new_window() {
+    let folder = folder(format!("{BASE}rate_limit = '1/d'"));
+    let server = Running::new(folder.path(), &[]);
+    let url = server.url("a");
+    assert_eq!((notes(&url), notes(&url)), (json!([]), Value::Null));
+    std::fs::write(folder.path().join("mcp.toml"), format!("{BASE}rate_limit = '1/h'")).unwrap();
+    server.said("a: reloaded");
+    assert_eq!(notes(&url), json!([]));
+}
+
+#[test]
 fn reloading_under_load_fails_no_call() {
     let folder = folder(BASE);
     let server = Running::new(folder.path(), &[]);

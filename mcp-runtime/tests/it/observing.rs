@@ -44,6 +44,16 @@ async fn every_call_has_one_line() {
     assert_eq!(lines[0], expected);
 }
 
+#[cfg(unix)]
+#[tokio::test]
+async fn a_deleted_log_is_made_again() {
+    let served = Served::fixture("audit = 'audit.jsonl'").await;
+    let log = served.folder.path().join("audit.jsonl");
+    std::fs::remove_file(&log).unwrap();
+    served.data("list", json!({})).await;
+    assert_eq!(lines(&log).len(), 1);
+}
+
 #[tokio::test]
 async fn sensitive_values_are_hidden_however_they_are_sent() {
     let served =

@@ -12,7 +12,7 @@ fn assert_portable(schema: &Value, is_input: bool, tool: &str) {
     for keyword in ["$ref", "$defs", "$schema", "oneOf", "allOf", "const", "prefixItems", "x-decimal"] {
         assert_eq!(schema.get(keyword), None, "{tool}: {schema}");
     }
-    assert!(!schema["type"].is_array() && !(is_input && schema["type"] == "null"), "{tool}: {schema}");
+    assert!(!(schema["type"].is_array() || is_input && schema["type"] == "null"), "{tool}: {schema}");
     assert!(schema["type"] != "array" || schema["items"].is_object(), "{tool}: {schema}");
     assert!(
         schema["format"].as_str().is_none_or(|format| ["date", "uuid"].contains(&format)),

@@ -68,13 +68,7 @@ impl Audit {
 
     /// Whether the line of a write that starts now can be expected to reach the file.
     pub fn is_writable(&self) -> bool {
-        let mut state = self.state();
-        #[cfg(unix)]
-        state.file.take_if(|file| {
-            file.metadata()
-                .is_ok_and(|file| file.is_file() && std::os::unix::fs::MetadataExt::nlink(&file) == 0)
-        });
-        self.attempt(&mut state, has_room)
+        self.attempt(&mut self.state(), has_room)
     }
 
     /// After the file was rotated.
@@ -113,6 +107,12 @@ impl Audit {
 
 impl State {
     fn write(&mut self, path: &Path) -> io::Result<&mut File> {
+        // Lines that go to a deleted file are lost without an error.
+        #[cfg(unix)]
+        self.file.take_if(|file| {
+            file.metadata()
+                .is_ok_and(|file| file.is_file() && std::os::unix::fs::MetadataExt::nlink(&file) == 0)
+        });
         let file = match &mut self.file {
             Some(file) => file,
             closed => closed.insert(open(path)?),
