@@ -1,12 +1,13 @@
 //! The companies that buy from us.
 
-use mcp_runtime::{Page, PageRequest, mcp_api};
+use mcp_runtime::{Caller, Page, PageRequest, mcp_api};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::database::{Database, select_page};
 use crate::error::CrmError;
+use crate::history::{self, Change};
 use crate::message::Message;
 
 const EMAIL: &str = r"^[^@\s]+@[^@\s]+\.[^@\s]+$";
@@ -59,6 +60,20 @@ impl Clients {
         self.0.read(|db| find(db, client_id))
     }
 
+    /// Lists the changes to a client's details, newest first, with who made each.
+    #[mcp_tool(read_only)]
+    pub fn history(
+        &self,
+        /// An id from the list of clients.
+        client_id: u32,
+        #[mcp(inject)] page: PageRequest,
+    ) -> Result<Page<Change>, CrmError> {
+        self.0.read(|db| {
+            find(db, client_id)?;
+            Ok(history::list(db, client_id, page)?)
+        })
+    }
+
     /// Adds a client. Returns it with its new id, and messages about details that are missing.
     #[mcp_tool(destructive = false, outputs(client, messages))]
     pub fn insert(
@@ -72,6 +87,7 @@ impl Clients {
         /// Where orders go.
         #[mcp(length(min = 1, max = 200))]
         address: Option<&str>,
+        #[mcp(inject)] caller: &Caller,
     ) -> Result<(Client, Vec<Message>), CrmError> {
         self.0.write(|db| {
             let client = db.query_one(
@@ -79,6 +95,7 @@ impl Clients {
                 params![free_name(db, name, None)?, email, address],
                 from_row,
             )?;
+            history::record(db, None, &client, caller)?;
             Ok(with_messages(client, "added"))
         })
     }
@@ -99,6 +116,7 @@ impl Clients {
         /// A new address for orders.
         #[mcp(length(min = 1, max = 200))]
         address: Option<&str>,
+        #[mcp(inject)] caller: &Caller,
     ) -> Result<(Client, Vec<Message>), CrmError> {
         self.0.write(|db| {
             let before = find(db, client_id)?;
@@ -110,6 +128,7 @@ impl Clients {
                 params![client_id, name, email, address],
                 from_row,
             )?;
+            history::record(db, Some(&before), &client, caller)?;
             let outcome = if client == before { "not changed" } else { "updated" };
             Ok(with_messages(client, outcome))
         })

@@ -5,6 +5,7 @@ pub mod clients;
 pub mod database;
 pub mod error;
 pub mod handbook;
+pub mod history;
 pub mod message;
 pub mod orders;
 pub mod payroll;

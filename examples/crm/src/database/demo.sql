@@ -7,6 +7,9 @@ INSERT INTO clients (id, name, email, address) VALUES
     (4, 'Driftwood Cycles (demo)', NULL, '71 Harbour Road, Sampleport'),
     (5, 'Elder Hill Dairy (demo)', 'invoices@elder-hill.example', '2 Pasture Way, Exampleton');
 
+INSERT INTO client_changes (client_id, changed_at, changed_by, field, old_value, new_value) VALUES
+    (1, '2026-02-16T09:30:00Z', 'demo-import', 'address', '18 Oven Street, Exampleton', '4 Mill Lane, Exampleton');
+
 INSERT INTO orders (id, client_id, placed_on, status) VALUES
     (1, 1, '2026-01-12', 'shipped'),
     (2, 2, '2026-02-03', 'cancelled'),

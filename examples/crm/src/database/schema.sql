@@ -7,6 +7,17 @@ CREATE TABLE clients (
     address TEXT
 ) STRICT;
 
+CREATE TABLE client_changes (
+    id INTEGER PRIMARY KEY,
+    client_id INTEGER NOT NULL REFERENCES clients,
+    changed_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+    changed_by TEXT NOT NULL,
+    field TEXT NOT NULL,
+    old_value TEXT,
+    new_value TEXT
+) STRICT;
+CREATE INDEX client_changes_by_client ON client_changes (client_id);
+
 CREATE TABLE orders (
     -- An agent may remember the id of a purged order, so none is used twice.
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -3,7 +3,7 @@ use crm::error::CrmError;
 use mcp_runtime::PageRequest;
 use serde_json::json;
 
-use crate::fixture::{Crm, assert_has};
+use crate::fixture::{Crm, assert_has, caller};
 
 #[test]
 fn support_reads_what_sales_inserts() {
@@ -25,11 +25,11 @@ fn an_update_keeps_what_is_left_out() {
     let crm = Crm::new();
     let clients = Clients::new(crm.database());
     let before = clients.get_by_key(3).unwrap();
-    let (after, messages) = clients.update(3, None, None, Some("8 Kiln Yard")).unwrap();
+    let (after, messages) = clients.update(3, None, None, Some("8 Kiln Yard"), &caller()).unwrap();
     assert_eq!((&after.name, &after.email), (&before.name, &before.email));
     assert_eq!(after.address.as_deref(), Some("8 Kiln Yard"));
     assert_eq!(messages[0].text, "Client 3 was updated.");
-    let (_, messages) = clients.update(3, Some(&before.name), None, None).unwrap();
+    let (_, messages) = clients.update(3, Some(&before.name), None, None, &caller()).unwrap();
     assert_eq!(messages[0].text, "Client 3 was not changed.");
 }
 
@@ -37,9 +37,15 @@ fn an_update_keeps_what_is_left_out() {
 fn a_name_is_neither_blank_nor_taken() {
     let crm = Crm::new();
     let clients = Clients::new(crm.database());
-    assert_eq!(clients.insert("  ", None, None), Err(CrmError::BlankName));
-    assert_eq!(clients.insert("amber kite bakery (demo)", None, None), Err(CrmError::NameTaken(1)));
-    assert_eq!(clients.update(2, Some("Amber Kite Bakery (demo)"), None, None), Err(CrmError::NameTaken(1)));
+    assert_eq!(clients.insert("  ", None, None, &caller()), Err(CrmError::BlankName));
+    assert_eq!(
+        clients.insert("amber kite bakery (demo)", None, None, &caller()),
+        Err(CrmError::NameTaken(1))
+    );
+    assert_eq!(
+        clients.update(2, Some("Amber Kite Bakery (demo)"), None, None, &caller()),
+        Err(CrmError::NameTaken(1))
+    );
 }
 
 #[test]

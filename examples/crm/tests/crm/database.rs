@@ -7,7 +7,7 @@ use mcp_runtime::PageRequest;
 use rusqlite::Connection;
 use serde_json::json;
 
-use crate::fixture::{Crm, assert_has};
+use crate::fixture::{Crm, assert_has, caller};
 
 /// Has eight threads insert a client each into a database that does not exist yet.
 fn start_together(insert: impl Fn(&Crm, &str) + Sync) -> u64 {
@@ -26,7 +26,7 @@ fn start_together(insert: impl Fn(&Crm, &str) + Sync) -> u64 {
 #[test]
 fn connections_that_start_together_fill_it_once() {
     let total = start_together(|crm, name| {
-        Clients::new(crm.database()).insert(name, None, None).unwrap();
+        Clients::new(crm.database()).insert(name, None, None, &caller()).unwrap();
     });
     assert_eq!(total, 5 + 8);
 }

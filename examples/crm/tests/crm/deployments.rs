@@ -19,6 +19,7 @@ fn support_has_only_reads() {
         "attachments_download",
         "attachments_list",
         "clients_get_by_key",
+        "clients_history",
         "clients_list",
         "handbook_list",
         "handbook_search",
@@ -32,6 +33,7 @@ fn support_has_only_reads() {
 fn sales_has_its_selection() {
     let expected = [
         "clients_get_by_key",
+        "clients_history",
         "clients_insert",
         "clients_list",
         "clients_update",

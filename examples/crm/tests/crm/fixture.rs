@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use crm::database::Database;
+use mcp_runtime::Caller;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -28,10 +29,14 @@ impl Crm {
         Database::open(&self.file()).unwrap()
     }
 
-    pub fn run(&self, arguments: &[&str]) -> Output {
+    pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_crm"));
         command.args(arguments).arg("--config").arg(&self.config).env("CRM_DATABASE", self.file());
-        command.output().unwrap()
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Output {
+        self.command(arguments).output().unwrap()
     }
 
     /// What a command that has to succeed prints with `--format json`.
@@ -56,6 +61,10 @@ impl Crm {
         assert!(!output.status.success(), "{output:?}");
         String::from_utf8(output.stderr).unwrap()
     }
+}
+
+pub fn caller() -> Caller {
+    Caller::new("test")
 }
 
 #[track_caller]

@@ -6,4 +6,6 @@ mod database;
 mod deployments;
 mod fixture;
 mod handbook;
+mod history;
 mod orders;
+mod secure;

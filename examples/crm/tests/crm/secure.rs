@@ -1,0 +1,141 @@
+//! `mcp.secure.toml`, over HTTP.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Stdio};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::fixture::{Crm, assert_has};
+
+/// Uses a copy of the config, so that the keys and the log land in the test's folder.
+fn secure() -> Crm {
+    let mut crm = Crm::new();
+    crm.config = crm.folder.path().join("mcp.secure.toml");
+    fs::write(&crm.config, include_str!("../../mcp.secure.toml")).unwrap();
+    crm
+}
+
+fn key(crm: &Crm, subject: &str, scopes: &str) -> String {
+    let output = crm.run(&["key", "new", "backoffice", "--subject", subject, "--scopes", scopes]);
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap().trim().into()
+}
+
+struct Server {
+    process: Child,
+    address: String,
+}
+
+impl Server {
+    fn start(crm: &Crm) -> Self {
+        let mut command = crm.command(&["serve", "backoffice", "--listen", "127.0.0.1:0"]);
+        let mut server =
+            Self { process: command.stderr(Stdio::piped()).spawn().unwrap(), address: String::new() };
+        let lines = BufReader::new(server.process.stderr.as_mut().unwrap()).lines();
+        let address =
+            |line: String| Some(line.strip_prefix("backoffice: http://")?.split_once('/')?.0.into());
+        server.address =
+            lines.take(50).map(Result::unwrap).find_map(address).expect("the server prints its URL");
+        server
+    }
+
+    /// The whole HTTP response.
+    fn post(&self, key: Option<&str>, method: &str, params: &Value) -> String {
+        let body = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string();
+        let authorization = key.map(|key| format!("Authorization: Bearer {key}\r\n")).unwrap_or_default();
+        let request = format!(
+            "POST /mcp HTTP/1.0\r\nHost: {}\r\n{authorization}MCP-Protocol-Version: 2025-11-25\r\n\
+             Accept: application/json, text/event-stream\r\nContent-Type: application/json\r\n\
+             Content-Length: {}\r\n\r\n{body}",
+            self.address,
+            body.len()
+        );
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        stream.write_all(request.as_bytes()).unwrap();
+        let mut response = String::new();
+        stream.read_to_string(&mut response).unwrap();
+        response
+    }
+
+    fn ask(&self, key: &str, method: &str, params: &Value) -> Value {
+        let response = self.post(Some(key), method, params);
+        serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).expect(&response)
+    }
+
+    fn call(&self, key: &str, tool: &str, arguments: &Value) -> Value {
+        self.ask(key, "tools/call", &json!({"name": tool, "arguments": arguments}))
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.process.kill().ok();
+        self.process.wait().ok();
+    }
+}
+
+#[test]
+fn a_key_is_needed() {
+    let crm = secure();
+    let valid = key(&crm, "reports", "crm:read");
+    let server = Server::start(&crm);
+    let status = |key| server.post(key, "tools/list", &json!({})).split(' ').nth(1).unwrap().to_owned();
+    assert_eq!([None, Some("wrong"), Some(&*valid)].map(status), ["401", "401", "200"]);
+}
+
+/// Also fails when the code gains a tool that the config gives no scope.
+#[test]
+fn every_read_needs_one_scope_and_every_write_the_other() {
+    let crm = secure();
+    let [reader, writer, other] = ["crm:read", "crm:write", "other"].map(|scope| key(&crm, "agent", scope));
+    let server = Server::start(&crm);
+    let listed = |key| server.ask(key, "tools/list", &json!({}))["result"]["tools"].take();
+    let all: Vec<Value> = serde_json::from_value(Crm::new().json(&["tools", "backoffice"])).unwrap();
+    let (reads, writes): (Vec<_>, Vec<_>) =
+        all.iter().partition(|tool| tool["annotations"]["readOnlyHint"] == true);
+    assert_eq!(listed(&reader), json!(reads));
+    assert_eq!(listed(&writer), json!(writes));
+    assert_eq!(listed(&other), json!([]));
+}
+
+#[test]
+fn the_history_names_the_subject_of_the_key() {
+    let crm = secure();
+    let (reader, writer) = (key(&crm, "reports", "crm:read"), key(&crm, "billing", "crm:write"));
+    let server = Server::start(&crm);
+    let change = json!({"client_id": 3, "address": "8 Kiln Yard"});
+    assert_eq!(server.call(&reader, "clients_update", &change)["error"]["code"], -32602);
+    server.call(&writer, "clients_update", &change);
+    let history =
+        &server.call(&reader, "clients_history", &json!({"client_id": 3}))["result"]["structuredContent"];
+    assert_eq!(history["total"], 1);
+    assert_eq!(history["items"][0]["changed_by"], "billing");
+}
+
+#[test]
+fn the_third_purge_in_a_row_is_refused() {
+    let crm = secure();
+    let writer = key(&crm, "billing", "crm:write");
+    let server = Server::start(&crm);
+    let [first, second, third] = [(); 3].map(|()| server.call(&writer, "orders_purge", &json!({})));
+    assert_eq!([first, second].map(|mut it| it["result"]["structuredContent"]["count"].take()), [1, 0]);
+    assert_has(&third.to_string(), "rate_limited");
+}
+
+#[test]
+fn the_audit_log_has_the_call_and_not_the_file() {
+    let crm = secure();
+    key(&crm, "billing", "crm:write");
+    let file = json!({"client_id": 1, "file_name": "a.txt", "mime_type": "text/plain", "base64": "c2VjcmV0"});
+    crm.result("backoffice", "attachments_upload", &file);
+    let log = fs::read_to_string(crm.folder.path().join("audit.jsonl")).unwrap();
+    assert_eq!(log.lines().count(), 1, "{log}");
+    for part in ["operator", "attachments_upload", "a.txt"] {
+        assert_has(&log, part);
+    }
+    assert!(!log.contains("c2VjcmV0"), "{log}");
+}
