@@ -1,6 +1,7 @@
 //! The tools that the official MCP conformance suite calls, with the names and results it asks for.
 //! `.ci/checks/conformance` runs the suite against them.
 use std::time::Duration;
+use std::{env, fs};
 
 use mcp_runtime::{App, Content, Progress, ToolError, mcp_api};
 
@@ -69,6 +70,20 @@ impl Samples {
     #[mcp_tool(read_only)]
     fn logging_tool() {
         tracing::info!("a tool wrote this line");
+    }
+
+    /// Changes this tool's description in the file that `MCP_CONFIG` names, which the server then reloads.
+    #[mcp_tool]
+    fn trigger_tool_change() -> Result<(), ToolError> {
+        const MARK: &str = "Changes the list of tools. Revision ";
+        let unfit = || ToolError::shown("set MCP_CONFIG to a copy of this example's mcp.toml");
+        let file = env::var_os("MCP_CONFIG").ok_or_else(unfit)?;
+        let text = fs::read_to_string(&file).map_err(ToolError::shown)?;
+        let (head, rest) = text.split_once(MARK).ok_or_else(unfit)?;
+        let (revision, tail) = rest.split_once('.').ok_or_else(unfit)?;
+        // A count and not a toggle, or two calls before one reload would cancel out.
+        let next = revision.parse::<u64>().map_err(|_| unfit())?.wrapping_add(1);
+        fs::write(&file, format!("{head}{MARK}{next}.{tail}")).map_err(ToolError::shown)
     }
 }
 

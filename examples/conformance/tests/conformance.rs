@@ -26,6 +26,7 @@ fn lists_the_tools_that_the_suite_calls() {
             "test_multiple_content_types",
             "test_simple_text",
             "test_tool_with_progress",
+            "test_trigger_tool_change",
         ]
     );
 }
@@ -45,4 +46,21 @@ fn shows_its_error() {
     let output = conformance(&["call", "default", "test_error_handling", "{}"]);
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&output.stderr).contains("intentionally returns an error"), "{output:?}");
+}
+
+#[test]
+fn changes_its_description_with_each_call() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = folder.path().join("mcp.toml");
+    std::fs::write(&config, include_str!("../mcp.toml")).unwrap();
+    let run = |arguments: &[&str]| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_conformance"));
+        let output = command.args(arguments).env("MCP_CONFIG", &config).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    for expected in ["Revision 1.", "Revision 2."] {
+        run(&["call", "default", "test_trigger_tool_change"]);
+        assert!(run(&["tools", "default", "--format", "json"]).contains(expected));
+    }
 }
