@@ -54,7 +54,7 @@ impl Server {
             body.len()
         );
         let mut stream = TcpStream::connect(&self.address).unwrap();
-        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        stream.set_read_timeout(Some(Duration::from_mins(1))).unwrap();
         stream.write_all(request.as_bytes()).unwrap();
         let mut response = String::new();
         stream.read_to_string(&mut response).unwrap();
@@ -95,10 +95,10 @@ fn every_read_needs_one_scope_and_every_write_the_other() {
     let server = Server::start(&crm);
     let listed = |key| server.ask(key, "tools/list", &json!({}))["result"]["tools"].take();
     let all: Vec<Value> = serde_json::from_value(Crm::new().json(&["tools", "backoffice"])).unwrap();
-    let (reads, writes): (Vec<_>, Vec<_>) =
+    let (queries, changes): (Vec<_>, Vec<_>) =
         all.iter().partition(|tool| tool["annotations"]["readOnlyHint"] == true);
-    assert_eq!(listed(&reader), json!(reads));
-    assert_eq!(listed(&writer), json!(writes));
+    assert_eq!(listed(&reader), json!(queries));
+    assert_eq!(listed(&writer), json!(changes));
     assert_eq!(listed(&other), json!([]));
 }
 
