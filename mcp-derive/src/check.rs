@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use syn::{GenericParam, LitStr, ReceiverKind, Safety, Type};
 
-use crate::mistakes::Mistakes;
+use crate::mistakes::{Mistakes, suggestion};
 use crate::model::{Block, Param, Role, Target, Tool, unraw};
 use crate::types::{self, Layers};
 
@@ -45,6 +45,7 @@ pub fn block(block: &mut Block, mistakes: &mut Mistakes) {
             param_key(param, &mut keys, mistakes);
         }
         outputs(tool, mistakes);
+        confirm(tool, mistakes);
         tool.broken |= mistakes.count() > before;
     }
 }
@@ -164,4 +165,48 @@ fn outputs(tool: &Tool, mistakes: &mut Mistakes) {
             mistakes.at(name, format!("two outputs are named `{name}`: rename one"));
         }
     }
+}
+
+fn confirm(tool: &Tool, mistakes: &mut Mistakes) {
+    // A parameter that could not be read would be missed here too.
+    let Some(written) = tool.keys.confirm.as_ref().filter(|_| !tool.broken) else { return };
+    let Some(placeholders) = placeholders(&written.value()) else {
+        return mistakes
+            .at(written, "write a question, with each argument as `{name}`, and `{{` or `}}` for a brace");
+    };
+    let arguments = || tool.params.iter().filter(|param| param.role == Role::Argument);
+    let keys: Vec<String> = arguments().map(|param| param.key().value()).collect();
+    for name in placeholders {
+        match arguments().find(|param| param.key().value() == name) {
+            Some(param) if param.sensitive => {
+                mistakes.at(written, format!("`{name}` is sensitive: leave it out of the question"))
+            }
+            Some(_) => {}
+            // Start-up knows a flattened type's fields.
+            None if tool.params.iter().any(|param| param.role == Role::Flatten) => {}
+            None if keys.is_empty() => {
+                mistakes.at(written, format!("this tool has no arguments: remove `{{{name}}}`"))
+            }
+            None => {
+                let fix = suggestion(&name, &keys.iter().map(String::as_str).collect::<Vec<_>>());
+                mistakes.at(written, format!("this tool has no argument `{name}`: {fix}"));
+            }
+        }
+    }
+}
+
+/// `None` if the text is blank, or has a brace on its own.
+fn placeholders(question: &str) -> Option<Vec<String>> {
+    let (mut names, mut rest) = (Vec::new(), Some(question).filter(|text| !text.trim().is_empty())?);
+    while let Some(at) = rest.find(['{', '}']) {
+        rest = &rest[at..];
+        if rest.starts_with("{{") || rest.starts_with("}}") {
+            rest = &rest[2..];
+        } else {
+            let (name, after) = rest.strip_prefix('{')?.split_once('}')?;
+            names.push(name.to_owned());
+            rest = after;
+        }
+    }
+    Some(names)
 }

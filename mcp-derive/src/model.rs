@@ -59,6 +59,8 @@ pub struct ToolKeys {
     pub open_world: Option<bool>,
     pub outputs: Vec<Ident>,
     pub fields: bool,
+    pub confirm: Option<LitStr>,
+    pub long_running: bool,
     pub scopes: Vec<LitStr>,
     pub any_scope: Vec<LitStr>,
     pub timeout_ms: Option<u64>,

@@ -9,12 +9,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 pub fn agent(timeout: Duration) -> ureq::Agent {
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(cryptography()));
+        .unversioned_rustls_crypto_provider(Arc::new(crate::tls::cryptography()));
     let config = ureq::Agent::config_builder().tls_config(tls.build()).timeout_global(Some(timeout));
     config.max_redirects(0).http_status_as_error(false).build().into()
-}
-
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc takes minutes to build")]
-fn cryptography() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
 }

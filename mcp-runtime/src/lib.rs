@@ -44,6 +44,8 @@ mod fetch;
 mod schema;
 #[cfg(feature = "server")]
 mod store;
+#[cfg(any(feature = "oauth", feature = "otel", feature = "redis"))]
+mod tls;
 #[cfg(feature = "server")]
 mod transport;
 

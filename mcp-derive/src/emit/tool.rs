@@ -26,6 +26,7 @@ pub fn value(block: &Block, tool: &Tool) -> TokenStream {
     set("title", keys.title.as_ref().map(|title| some(typed(&quote!(&str), &quote!(#title)))));
     set("scopes", slice(&[&block.scopes[..], &keys.scopes].concat()));
     set("any_scope", slice(&keys.any_scope));
+    set("confirm", keys.confirm.as_ref().map(|question| some(quote!(#question))));
     set("aliases", slice(&keys.aliases));
     set("outputs", slice(&keys.outputs.iter().map(unraw).collect::<Vec<_>>()));
     set("timeout_ms", keys.timeout_ms.map(|ms| some(quote!(#ms))));
@@ -34,8 +35,12 @@ pub fn value(block: &Block, tool: &Tool) -> TokenStream {
     {
         set(field, hint.map(|hint| some(quote!(#hint))));
     }
-    for (field, on) in [("read_only", keys.read_only), ("fields", keys.fields), ("blocking", !tool.is_async)]
-    {
+    for (field, on) in [
+        ("read_only", keys.read_only),
+        ("fields", keys.fields),
+        ("long_running", keys.long_running),
+        ("blocking", !tool.is_async),
+    ] {
         set(field, on.then(|| quote!(true)));
     }
     quote! {

@@ -23,6 +23,8 @@ const KEYS: &[&str] = &[
     "outputs",
     "fields",
     "timeout",
+    "confirm",
+    "long_running",
     "map_err",
 ];
 
@@ -101,6 +103,8 @@ fn keys(mut keys: Keys<'_>) -> ToolKeys {
         outputs: keys.list("outputs", "(first_name, second_name)"),
         scopes: keys.scopes("scopes"),
         any_scope: keys.scopes("any_scope"),
+        confirm: keys.text("confirm"),
+        long_running: keys.flag("long_running").unwrap_or(false),
         fields: keys.flag("fields").unwrap_or(false),
         map_err: keys.function("map_err"),
     }

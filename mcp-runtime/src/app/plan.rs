@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::App;
+use crate::config::access::Auth;
 use crate::config::problem::{Problems, nearest};
 use crate::deployment::table::Table;
 
@@ -48,22 +49,22 @@ impl Plan {
                 nearest(name, known.iter().map(String::as_str)),
             );
         }
-        for config in self.tables.iter().map(|table| &table.config) {
+        for table @ Table { config, .. } in &self.tables {
             let taken = names.contains(&config.name);
             let (served, over_http) = match purpose {
                 Purpose::Reading => (false, false),
                 Purpose::Local => (taken, false),
                 _ => (taken, taken && config.network.listen.is_some()),
             };
-            config.check_exposure(over_http && purpose == Purpose::Embedded, problems);
+            // One with no address and no auth is loaded for stdio; its router refuses everything.
+            let embedded =
+                taken && purpose == Purpose::Embedded && (over_http || config.access.auth != Auth::Absent);
+            config.check_exposure(embedded, problems);
+            if embedded || config.network.is_public() {
+                table.check_store(problems);
+            }
             problems.found.extend(config.unset.iter().filter(|_| served).cloned());
-            problems.found.extend(
-                config
-                    .unset_for_http
-                    .iter()
-                    .filter(|_| over_http || (served && purpose == Purpose::Embedded))
-                    .cloned(),
-            );
+            problems.found.extend(config.unset_for_http.iter().filter(|_| over_http || embedded).cloned());
         }
         self.problems.into_result()?;
         self.tables.retain(|table| names.contains(&table.config.name));

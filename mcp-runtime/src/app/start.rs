@@ -7,7 +7,6 @@ use super::App;
 use super::error::LoadError;
 use super::plan::Purpose;
 use crate::api::error::ToolError;
-use crate::api::settings::DeploymentInfo;
 use crate::auth::Gate;
 use crate::call::Pipeline;
 use crate::call::lasting::Lasting;
@@ -47,10 +46,7 @@ impl App {
         };
         let lasting = match earlier {
             Some(earlier) => earlier.lasting.clone(),
-            None => Lasting::new(
-                DeploymentInfo::new(config.name.clone(), config.settings.clone()),
-                self.interceptors.clone(),
-            ),
+            None => Arc::new(Lasting::new(&self.name, config, self.interceptors.clone()).map_err(failed)?),
         };
         let mut objects = earlier.map(|earlier| earlier.objects.clone()).unwrap_or_default();
         for entry in &table.entries {

@@ -8,7 +8,9 @@ use tokio_util::task::TaskTracker;
 use super::record::metrics::Metrics;
 use crate::api::intercept::Step;
 use crate::api::settings::DeploymentInfo;
-use crate::store::counters::Counters;
+use crate::config::deployment::DeploymentConfig;
+use crate::store::{self, Store};
+use rmcp::model::RequestStateCodec;
 
 pub struct Lasting {
     pub info: DeploymentInfo,
@@ -19,19 +21,29 @@ pub struct Lasting {
     pub writes: TaskTracker,
     /// Fires when the process is about to end, so that unfinished writes are recorded as that.
     pub halt: CancellationToken,
-    pub rates: Counters<String>,
+    pub store: Arc<dyn Store>,
+    /// Seals approvals.
+    pub codec: RequestStateCodec,
     pub metrics: OnceLock<Metrics>,
 }
 
 impl Lasting {
-    pub fn new(info: DeploymentInfo, interceptors: Vec<Arc<dyn Step>>) -> Arc<Self> {
-        Arc::new(Self {
-            info,
+    pub fn new(
+        app: &str,
+        config: &DeploymentConfig,
+        interceptors: Vec<Arc<dyn Step>>,
+    ) -> Result<Self, String> {
+        let mut random = vec![0; 32];
+        getrandom::fill(&mut random).map_err(|error| error.to_string())?;
+        let secret = config.writes.secret.clone().map_or(random, String::into_bytes);
+        Ok(Self {
+            info: DeploymentInfo::new(config.name.clone(), config.settings.clone()),
             interceptors,
             calls: TaskTracker::new(),
             writes: TaskTracker::new(),
             halt: CancellationToken::new(),
-            rates: Counters::default(),
+            store: store::open(config.writes.store.as_ref(), format!("mcp:{app}:{}", config.name))?,
+            codec: RequestStateCodec::try_new(secret).map_err(|error| error.to_string())?,
             metrics: OnceLock::new(),
         })
     }

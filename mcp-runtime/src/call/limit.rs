@@ -3,7 +3,7 @@
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::Pipeline;
+use super::{Pipeline, fingerprint};
 use crate::api::caller::Caller;
 use crate::api::error::ToolError;
 use crate::deployment::entry::Entry;
@@ -22,7 +22,13 @@ pub struct Permit {
 }
 
 impl Pipeline {
-    pub(super) fn limit(&self, entry: &Entry, caller: &Caller) -> Result<Permit, ToolError> {
+    /// The second half of a confirmed call is `resumed`, and counted apart, so that it is one call in all.
+    pub(super) async fn limit(
+        &self,
+        entry: &Entry,
+        caller: &Caller,
+        resumed: bool,
+    ) -> Result<Permit, ToolError> {
         let busy = |why: &str| {
             ToolError::new("busy", format_args!("{why} and the tool did not run; call it again in a second"))
         };
@@ -41,9 +47,9 @@ impl Pipeline {
             [(limits.rate, "your calls", ""), (entry.rate, "this tool", entry.selector())]
         {
             let Some(rate) = rate else { continue };
-            let key = serde_json::json!([scope, rate.window.as_secs(), caller.subject(), caller.tenant()])
-                .to_string();
-            let count = lasting.rates.count(key, rate.window);
+            let key =
+                format!("rate:{}", fingerprint::of_caller(caller, &(scope, rate.window.as_secs(), resumed)));
+            let count = lasting.store.count(key, rate.window).await;
             if count.events > rate.calls {
                 let wait = count.retry_seconds();
                 let message = format!(

@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use tokio::time::timeout;
 use tracing::Instrument;
 
+use super::deduplicate::Claim;
 use super::limit::{self, Permit};
 use super::record::Record;
 use super::reply::Reply;
@@ -24,6 +25,14 @@ pub struct Job {
     pub call: Call,
     pub run: Run,
     pub permit: Permit,
+    pub claim: Option<Claim>,
+}
+
+impl Job {
+    /// From here on its key is used, whatever happens.
+    pub fn start(&mut self) {
+        self.claim.iter_mut().for_each(Claim::start);
+    }
 }
 
 /// Signals the method if it is dropped before the method has ended.
@@ -36,18 +45,24 @@ impl Drop for Waiting {
 }
 
 impl Pipeline {
-    pub(super) async fn run(self: &Arc<Self>, job: Job, record: Record) -> Reply {
+    pub(super) async fn run(self: &Arc<Self>, mut job: Job, record: Record) -> Reply {
+        job.start();
         let mut waiting = Waiting(Some(job.call.cancellation.clone()));
         let reply = if job.entry.tool.read_only {
             self.execute(job, record).await
         } else {
             let (pipeline, limit) = (self.clone(), job.entry.timeout);
+            let advice = if job.claim.is_some() {
+                "call it again with the same key to learn the outcome"
+            } else {
+                "look before you call it again"
+            };
             let write =
                 async move { pipeline.lasting.halt.run_until_cancelled(pipeline.execute(job, record)).await };
             let write = self.lasting.writes.spawn(Box::pin(write.in_current_span()));
             let Ok(Ok(Some(reply))) = timeout(limit, write).await else {
                 return Reply::Error(format!(
-                    "outcome_unknown: the tool did not answer within {}. It may still take effect, so look before you call it again",
+                    "outcome_unknown: the tool did not answer within {}. It may still take effect, so {advice}",
                     humantime::format_duration(limit)
                 ));
             };
@@ -57,8 +72,8 @@ impl Pipeline {
         reply
     }
 
-    async fn execute(&self, job: Job, record: Record) -> Reply {
-        let Job { entry, call, run, permit } = job;
+    pub(super) async fn execute(&self, job: Job, record: Record) -> Reply {
+        let Job { entry, call, run, permit, claim } = job;
         let method = method(run, permit);
         let finished = if entry.tool.read_only {
             timeout(entry.timeout, method).await.unwrap_or_else(|_| {
@@ -79,13 +94,17 @@ impl Pipeline {
                 tracing::error!(tool = entry.name(), error = ?error.message(), "an interceptor failed after the call");
             }
         }
-        match finished
+        let reply = match finished
             .map(|returned| shape::shape(&entry, &self.table.config.limits, &call.added.fields, returned))
         {
             Ok(Ok(reply)) => record.succeed(reply),
             Ok(Err(unsent)) => record.withhold(&unsent),
             Err(error) => record.fail(&error),
+        };
+        if let Some(claim) = claim {
+            Box::pin(claim.finish(&reply)).await;
         }
+        reply
     }
 }
 

@@ -82,4 +82,7 @@ pub struct Call {
     /// The arguments, as a JSON object
     #[arg(value_name = "JSON", default_value = "{}")]
     pub arguments: String,
+    /// Approve the call, if the tool asks a person to
+    #[arg(long)]
+    pub yes: bool,
 }

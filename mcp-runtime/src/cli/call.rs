@@ -6,12 +6,13 @@ use super::Invocation;
 use super::args::{Call, Format};
 use super::output::{Failure, print_to, say};
 use crate::app::plan::Purpose;
+use crate::call::confirm::Asking;
 use crate::call::reply::{Part, Reply};
 use crate::call::{Answer, Request};
 use crate::transport::{result, stdio};
 
 pub async fn run(invocation: &Invocation, args: Call) -> Result<(), Failure> {
-    let Call { deployment, tool, arguments } = args;
+    let Call { deployment, tool, arguments, yes } = args;
     let arguments: &RawValue = serde_json::from_str(&arguments).map_err(|error| {
         Failure::Usage(format!("the arguments are not JSON: {error}; write them as '{{\"key\": \"value\"}}'"))
     })?;
@@ -19,15 +20,24 @@ pub async fn run(invocation: &Invocation, args: Call) -> Result<(), Failure> {
     let caller = table.config.default_caller.clone();
     let mut output = stdio::take_stdout()?;
     let live = invocation.app.start(table, Purpose::Local, false).await?;
-    let answer = live.pipeline.load_full().call(Request::new(&tool, Some(arguments), caller)).await;
+    let mut request = Request::new(&tool, Some(arguments), caller);
+    if !yes {
+        request.asking = Asking::Impossible("on the command line that takes `--yes`");
+    }
+    let approve = async |question| {
+        say(format_args!("{question} yes"));
+        Some(true)
+    };
+    let answer = live.pipeline.load_full().call_asking(request, approve).await;
     live.drain().await;
 
-    let Answer::Reply(reply) = answer else {
+    let replayed = matches!(answer, Answer::Replay(_));
+    let (Answer::Reply(reply) | Answer::Replay(reply)) = answer else {
         return Err(Failure::Usage(format!("unknown tool {tool:?}; `tools {deployment}` lists the tools")));
     };
     match &reply {
         _ if invocation.format == Format::Json => {
-            print_to(&mut output, String::from_utf8_lossy(&result::to_json(&reply)))?;
+            print_to(&mut output, String::from_utf8_lossy(&result::to_json(&reply, replayed)))?;
         }
         Reply::Data { json, text } => print_to(&mut output, text.as_ref().unwrap_or(json))?,
         Reply::Content(parts) => parts.iter().try_for_each(|part| print_to(&mut output, describe(part)))?,

@@ -12,6 +12,7 @@ use crate::app::error::LoadError;
 use crate::app::plan::{Plan, Purpose};
 use crate::config::deployment::DeploymentConfig;
 use crate::config::problem::Problems;
+use crate::config::writes::StoreConfig;
 use crate::deployment::table::Table;
 use crate::transport::Live;
 
@@ -115,12 +116,16 @@ fn fixed_keys(
     purpose: Purpose,
 ) -> impl Iterator<Item = &'static str> + use<> {
     let listens = purpose == Purpose::Listening;
+    let redis =
+        |config: &DeploymentConfig| config.writes.store.clone().filter(|store| *store != StoreConfig::Memory);
     let keys = [
         ("listen", listens && old.network.listen != new.network.listen),
         ("path", listens && old.network.path != new.network.path),
         ("metrics_listen", listens && old.network.metrics != new.network.metrics),
         ("read_timeout", listens && old.limits.read_timeout != new.limits.read_timeout),
         ("settings", old.settings != new.settings),
+        ("store", redis(old) != redis(new)),
+        ("secret", old.writes.secret != new.writes.secret),
     ];
     keys.into_iter().filter_map(|(key, differs)| differs.then_some(key))
 }

@@ -8,6 +8,7 @@ use super::network::Network;
 use super::problem::{Line, Problem, Problems};
 use super::reader::Reader;
 use super::selection::Selection;
+use super::writes::Writes;
 use crate::api::caller::Caller;
 use crate::api::settings::Settings;
 use crate::schema::shape::fold;
@@ -20,6 +21,7 @@ pub struct DeploymentConfig {
     pub network: Network,
     pub limits: Limits,
     pub access: Access,
+    pub writes: Writes,
     pub audit: Option<PathBuf>,
     pub default_caller: Caller,
     pub instructions: Option<String>,
@@ -46,6 +48,7 @@ impl DeploymentConfig {
             network,
             limits: Limits::read(table),
             access,
+            writes: Writes::read(table),
             audit: table.path("audit"),
             default_caller: access::default_caller(table),
             instructions: table.text("instructions"),

@@ -9,6 +9,7 @@ pub mod reader;
 pub mod selection;
 mod tree;
 mod variables;
+pub mod writes;
 
 use std::io::Read;
 use std::path::Path;

@@ -35,6 +35,7 @@ pub struct Override {
     pub timeout: Option<Duration>,
     pub rate: Option<Rate>,
     pub scopes: Vec<String>,
+    pub confirm: Option<At<String>>,
 }
 
 pub const NAME_RULE: &str = "up to 64 ASCII letters, digits, `_` and `-`, starting with a letter or `_`";
@@ -129,6 +130,7 @@ fn overrides(table: &mut Reader<'_, '_>) -> Vec<Override> {
                 .map(|value| At { line: tool.line("name"), value }),
             description: tool.text("description"),
             timeout: tool.duration("timeout"),
+            confirm: tool.text("confirm").map(|value| At { line: tool.line("confirm"), value }),
             rate: Rate::read(tool),
             scopes: tool.values("scopes", SCOPE_FORM, scope).unwrap_or_default(),
         }));

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use heck::ToSnakeCase;
 
+use super::question::Question;
 use super::select::Selected;
 use crate::api::caller::Caller;
 use crate::api::context::ToolIdentity;
@@ -14,9 +15,13 @@ use crate::config::deployment::DeploymentConfig;
 use crate::config::limits::Rate;
 use crate::config::problem::{Line, Problems};
 use crate::config::selection::{NAME_RULE, is_name};
+use crate::config::writes::Idempotency;
 use crate::schema::fields::allow_picking;
-use crate::schema::input::Input;
+use crate::schema::input::{Input, idempotency_key};
 use crate::schema::output::Output;
+
+/// For a `long_running` tool that names no timeout.
+const LONG_TIMEOUT: Duration = Duration::from_hours(1);
 
 pub struct Entry {
     pub identity: Arc<ToolIdentity>,
@@ -30,6 +35,7 @@ pub struct Entry {
     pub description: Option<String>,
     pub timeout: Duration,
     pub rate: Option<Rate>,
+    pub question: Option<Question>,
     /// From the code and the config; the caller needs all of them.
     pub scopes: Vec<String>,
     pub input: Input,
@@ -73,6 +79,9 @@ impl Entry {
         if let (true, Ok(output)) = (tool.fields, &mut output) {
             added.extend(allow_picking(output).map_err(&mut refuse));
         }
+        if !tool.read_only && config.writes.idempotency != Idempotency::Off {
+            added.push(idempotency_key(tool, config.writes.idempotency == Idempotency::Required));
+        }
         let input = Input::new(tool, added).map_err(|mistakes| mistakes.into_iter().for_each(&mut refuse));
         let mut entry = Self {
             identity: Arc::new(ToolIdentity { name, selector: selector.clone(), read_only: tool.read_only }),
@@ -86,14 +95,23 @@ impl Entry {
             timeout: given
                 .and_then(|given| given.timeout)
                 .or(tool.timeout_ms.map(Duration::from_millis))
+                .or(tool.long_running.then(|| LONG_TIMEOUT.max(config.limits.timeout)))
                 .unwrap_or(config.limits.timeout),
             rate: given.and_then(|given| given.rate),
             scopes: scopes.into_iter().map(str::to_owned).collect(),
+            question: None,
             input: input.ok()?,
             output: output.ok()?,
             listing: String::new(),
         };
         entry.listing = super::listing::write(&entry, config.full_schemas, refuse);
+        let from_config = given.and_then(|given| given.confirm.as_ref());
+        if let Some(source) = from_config.map(|question| question.value.as_str()).or(tool.confirm) {
+            let line = from_config.and_then(|question| question.line);
+            let refuse =
+                |fix| problems.add(line, format_args!("the `confirm` of `{selector}` is not valid"), fix);
+            entry.question = Question::new(source, &entry.input).map_err(refuse).ok();
+        }
         Some(entry)
     }
 

@@ -2,6 +2,7 @@
 
 pub mod entry;
 mod listing;
+pub mod question;
 pub mod registry;
 mod select;
 pub mod table;

@@ -10,6 +10,7 @@ use crate::api::caller::Caller;
 use crate::api::generated::tool::doc_text;
 use crate::config::deployment::DeploymentConfig;
 use crate::config::problem::Problems;
+use crate::config::writes::Idempotency;
 
 pub struct Table {
     pub config: DeploymentConfig,
@@ -49,6 +50,31 @@ impl Table {
 
     pub fn visible(&self, caller: &Caller) -> impl Iterator<Item = &Arc<Entry>> {
         self.entries.iter().filter(|entry| entry.admits(caller))
+    }
+
+    pub fn has_tasks(&self) -> bool {
+        self.entries.iter().any(|entry| entry.tool.long_running)
+    }
+
+    /// Memory is not shared, so a deployment that may have replicas has to choose it in words.
+    pub fn check_store(&self, problems: &mut Problems) {
+        let (config, any) =
+            (&self.config, |has: fn(&Entry) -> bool| self.entries.iter().any(|entry| has(entry)));
+        let uses = [
+            ("idempotency", config.writes.idempotency != Idempotency::Off),
+            ("confirmation", any(|entry| entry.question.is_some())),
+            ("tasks", self.has_tasks()),
+            ("rate limits", config.limits.rate.is_some() || any(|entry| entry.rate.is_some())),
+        ];
+        if let (Some((feature, _)), None) = (uses.iter().find(|(_, used)| *used), &config.writes.store) {
+            let what =
+                format!("deployment `{}` is public and uses {feature}, but names no store", config.name);
+            problems.add(
+                config.line,
+                what,
+                "write `store = \"memory\"` for a single process, or a Redis URL for replicas",
+            );
+        }
     }
 
     /// Every scope that some tool asks for.

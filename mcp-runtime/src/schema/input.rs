@@ -39,6 +39,7 @@ pub enum Added {
     Offset,
     DryRun,
     Fields,
+    IdempotencyKey,
 }
 
 pub struct AddedArgument {
@@ -132,6 +133,24 @@ fn injected(tool: &Tool) -> Vec<AddedArgument> {
         })));
     }
     added
+}
+
+pub fn idempotency_key(tool: &Tool, required: bool) -> AddedArgument {
+    // A preview needs none, which a schema for every client cannot say.
+    let except_preview = required && needs(tool, Needs::DryRun);
+    let description = "A new random value, such as a UUID, for each action. Send the same one to retry: the action is done only once.";
+    let description = if except_preview {
+        format!("{description} Required, except for a dry run.")
+    } else {
+        description.to_owned()
+    };
+    let schema = json!({ "type": "string", "minLength": 1, "maxLength": 200, "description": description });
+    AddedArgument {
+        role: Added::IdempotencyKey,
+        name: "idempotency_key",
+        schema,
+        required: required && !except_preview,
+    }
 }
 
 struct Builder {

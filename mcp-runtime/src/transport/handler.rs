@@ -5,20 +5,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use http::request::Parts;
 use rmcp::model::{
-    CacheScope, CallToolRequestParams, CallToolResponse, DiscoverResult, InitializeRequestParams,
-    InitializeResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProgressToken,
-    ServerCapabilities, SubscriptionFilter,
+    CacheScope, CallToolRequestParams, CallToolResponse, CancelTaskParams, CreateTaskResult, DiscoverResult,
+    GetTaskParams, GetTaskResult, InitializeRequestParams, InitializeResult, ListToolsResult,
+    PaginatedRequestParams, ProtocolVersion, ServerCapabilities, SubscriptionFilter, UpdateTaskParams,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
-use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
-use tokio::sync::mpsc::Receiver;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
 
 use super::envelope::RawArguments;
-use super::{Live, result};
+use super::{Live, elicit, progress, result, tasks};
 use crate::api::caller::Caller;
-use crate::api::progress::{Progress, Report};
+use crate::api::progress::Progress;
 use crate::call::{Answer, Pipeline, Request};
 
 /// How long a client may keep a list.
@@ -69,8 +67,12 @@ impl Handler {
 impl ServerHandler for Handler {
     fn get_info(&self) -> InitializeResult {
         let tools = ServerCapabilities::builder().enable_tools();
-        let capabilities =
-            if self.live.changes.is_some() { tools.enable_tool_list_changed() } else { tools }.build();
+        let tools = if self.live.changes.is_some() { tools.enable_tool_list_changed() } else { tools };
+        let capabilities = if self.live.pipeline.load().table.has_tasks() {
+            tools.enable_tasks().build()
+        } else {
+            tools.build()
+        };
         InitializeResult::new(capabilities).with_server_info(self.live.server.clone())
     }
 
@@ -81,6 +83,8 @@ impl ServerHandler for Handler {
     ) -> Result<InitializeResult, ErrorData> {
         let mut info = self.negotiate_initialize(&request)?;
         info.instructions = self.instructions(&context)?;
+        // The Tasks extension is not defined for the revisions that begin this way.
+        info.capabilities.extensions = None;
         if let (true, Some(tools)) = (self.over_http, &mut info.capabilities.tools) {
             // Without a session, the older revisions have no stream to say it on.
             tools.list_changed = None;
@@ -135,7 +139,7 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Result<ListToolsResult, ErrorData> {
         let Admitted { pipeline, caller, .. } = self.admitted(&context)?;
-        let tools = read(pipeline.table.listing(&caller).as_bytes())?;
+        let tools = result::for_rmcp(pipeline.table.listing(&caller).as_bytes())?;
         let scope = if pipeline.table.is_private() { CacheScope::Private } else { CacheScope::Public };
         Ok(ListToolsResult::with_all_items(tools).with_ttl_ms(LIST_TTL_MS).with_cache_scope(scope))
     }
@@ -158,68 +162,78 @@ impl ServerHandler for Handler {
 
         request.traceparent = context.meta.get_traceparent();
 
+        request.asking = elicit::asking(&params, &context, self.over_http);
+        request.takes_tasks =
+            is_current(&context) && context.client_capabilities().is_some_and(|can| can.supports_tasks());
+        let reporting = context.meta.get_progress_token().filter(|_| streams).map(|token| {
+            let (progress, reports) = Progress::channel();
+            request.progress = progress;
+            (reports, token)
+        });
+
+        let call = Box::pin(async {
+            if self.over_http || is_current(&context) {
+                pipeline.call(request).await
+            } else {
+                pipeline.call_asking(request, |question| elicit::ask(&context.peer, question)).await
+            }
+        });
         let answer = async {
-            match context.meta.get_progress_token().filter(|_| streams) {
-                Some(token) => with_progress(&pipeline, request, token, &context.peer).await,
-                None => pipeline.call(request).await,
+            match reporting {
+                Some((reports, token)) => progress::forward(call, reports, token, &context.peer).await,
+                None => call.await,
             }
         };
-        match context.ct.run_until_cancelled(Box::pin(answer)).await {
-            Some(Answer::Reply(reply)) => read(&result::to_json(&reply)).map(CallToolResponse::Complete),
-            Some(Answer::NoSuchTool) => {
-                Err(ErrorData::invalid_params(result::no_such_tool(&params.name), None))
-            }
-            None => Err(ErrorData::internal_error("the request was cancelled", None)),
-        }
+        let answer = context.ct.run_until_cancelled(answer).await;
+        respond(
+            answer.ok_or_else(|| ErrorData::internal_error("the request was cancelled", None))?,
+            &params.name,
+        )
+    }
+
+    async fn get_task(&self, params: GetTaskParams, context: Context) -> Result<GetTaskResult, ErrorData> {
+        tasks::describe(&tasks::find(&self.admitted(&context)?, &params.task_id).await?)
+            .map(GetTaskResult::new)
+    }
+
+    /// A task never asks for input, so there is no response that it could take.
+    async fn update_task(&self, params: UpdateTaskParams, context: Context) -> Result<(), ErrorData> {
+        tasks::find(&self.admitted(&context)?, &params.task_id).await.map(drop)
+    }
+
+    async fn cancel_task(&self, params: CancelTaskParams, context: Context) -> Result<(), ErrorData> {
+        let admitted = self.admitted(&context)?;
+        admitted
+            .pipeline
+            .cancel(&tasks::find(&admitted, &params.task_id).await?)
+            .await
+            .map_err(tasks::unavailable)
     }
 }
 
-/// rmcp's form of JSON that this crate wrote.
-fn read<T: serde::de::DeserializeOwned>(json: &[u8]) -> Result<T, ErrorData> {
-    serde_json::from_slice(json)
-        .map_err(|error| ErrorData::internal_error(format!("the answer cannot be sent: {error}"), None))
+/// Whether the request is of revision 2026-07-28 or later.
+pub fn is_current(context: &Context) -> bool {
+    context
+        .protocol_version()
+        .is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
 }
 
-async fn with_progress(
-    pipeline: &Arc<Pipeline>,
-    mut request: Request<'_>,
-    token: ProgressToken,
-    peer: &Peer<RoleServer>,
-) -> Answer {
-    let (progress, reports) = Progress::channel();
-    request.progress = progress;
-    let ended = CancellationToken::new();
-    let call = async {
-        let _ended = ended.clone().drop_guard();
-        pipeline.call(request).await
-    };
-    tokio::join!(call, forward(reports, &ended, token, peer)).0
-}
-
-#[expect(clippy::cast_precision_loss, reason = "the protocol counts in floats")]
-async fn forward(
-    mut reports: Receiver<Report>,
-    ended: &CancellationToken,
-    token: ProgressToken,
-    peer: &Peer<RoleServer>,
-) {
-    let mut last = None;
-    loop {
-        if ended.is_cancelled() {
-            reports.close();
+fn respond(answer: Answer, tool: &str) -> Result<CallToolResponse, ErrorData> {
+    match answer {
+        Answer::Reply(reply) => {
+            result::for_rmcp(&result::to_json(&reply, false)).map(CallToolResponse::Complete)
         }
-        let report = tokio::select! {
-            report = reports.recv() => report,
-            () = ended.cancelled(), if !reports.is_closed() => continue,
-        };
-        let Some(report) = report else { return };
-        // The protocol asks for a count that grows.
-        if last < Some(report.done) {
-            last = Some(report.done);
-            let mut notification = ProgressNotificationParam::new(token.clone(), report.done as f64);
-            (notification.total, notification.message) =
-                (report.total.map(|total| total as f64), report.message);
-            peer.notify_progress(notification).await.ok();
+        Answer::Replay(reply) => {
+            result::for_rmcp(&result::to_json(&reply, true)).map(CallToolResponse::Complete)
         }
+        Answer::Ask { question, state } => {
+            elicit::input_required(&question, state).map(CallToolResponse::InputRequired)
+        }
+        Answer::Task(task) => Ok(CallToolResponse::Task(CreateTaskResult::new(tasks::describe(&task)?.task))),
+        Answer::BadState => Err(ErrorData::invalid_params(
+            "the requestState is not from this caller's call with these arguments; call the tool again without it",
+            None,
+        )),
+        Answer::NoSuchTool => Err(ErrorData::invalid_params(result::no_such_tool(tool), None)),
     }
 }

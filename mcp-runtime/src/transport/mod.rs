@@ -1,10 +1,13 @@
 //! The only place that knows the wire: rmcp's handler, HTTP and stdio.
 
+mod elicit;
 mod envelope;
 mod handler;
 pub mod http;
+mod progress;
 pub mod result;
 pub mod stdio;
+mod tasks;
 
 use std::sync::Arc;
 

@@ -9,15 +9,21 @@ pub fn no_such_tool(name: &str) -> String {
     format!("unknown tool {}; tools/list has the tools that you can call", Value::from(cut(name, 80)))
 }
 
-pub fn to_json(reply: &Reply) -> Vec<u8> {
+/// The key in `_meta` that marks the result of an earlier call.
+pub const REPLAYED: &str = "mcp-runtime/replayed";
+
+pub fn to_json(reply: &Reply, replayed: bool) -> Vec<u8> {
     let mut out = b"{".to_vec();
-    write_members(&mut out, reply);
+    write_members(&mut out, reply, replayed);
     out.push(b'}');
     out
 }
 
 /// Data is already JSON text, and is copied and not parsed.
-pub fn write_members(out: &mut Vec<u8>, reply: &Reply) {
+pub fn write_members(out: &mut Vec<u8>, reply: &Reply, replayed: bool) {
+    if replayed {
+        out.extend_from_slice(format!(r#""_meta":{{"{REPLAYED}":true}},"#).as_bytes());
+    }
     out.extend_from_slice(br#""content":"#);
     match reply {
         Reply::Data { json, text } => {
@@ -64,4 +70,10 @@ fn block(part: &Part) -> Value {
         }
         Part::Link { uri, name } => json!({ "type": "resource_link", "uri": uri, "name": name }),
     }
+}
+
+/// rmcp's form of JSON that this crate wrote.
+pub fn for_rmcp<T: serde::de::DeserializeOwned>(json: &[u8]) -> Result<T, rmcp::ErrorData> {
+    serde_json::from_slice(json)
+        .map_err(|error| rmcp::ErrorData::internal_error(format!("the answer cannot be sent: {error}"), None))
 }

@@ -9,6 +9,7 @@ use super::param::Param;
 use crate::api::BoxFuture;
 use crate::api::error::ToolError;
 
+#[expect(clippy::struct_excessive_bools, reason = "one for each flag of the attribute")]
 pub struct Tool {
     pub method: &'static str,
     pub name: &'static str,
@@ -21,6 +22,8 @@ pub struct Tool {
     pub open_world: Option<bool>,
     pub outputs: &'static [&'static str],
     pub fields: bool,
+    pub confirm: Option<&'static str>,
+    pub long_running: bool,
     /// The block's, and its own.
     pub scopes: &'static [&'static str],
     pub any_scope: &'static [&'static str],
@@ -45,6 +48,8 @@ impl Tool {
         open_world: None,
         outputs: &[],
         fields: false,
+        confirm: None,
+        long_running: false,
         scopes: &[],
         any_scope: &[],
         timeout_ms: None,

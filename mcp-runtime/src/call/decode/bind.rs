@@ -9,7 +9,7 @@ use super::place::key_step;
 use crate::api::context::Added as AddedValues;
 use crate::api::generated::param::{Codec, Param, Source};
 use crate::api::generated::tool::Erased;
-use crate::api::inject::DryRun;
+use crate::api::inject::{DryRun, IdempotencyKey};
 use crate::api::page::PageRequest;
 use crate::schema::describe::object_text;
 use crate::schema::input::{Added, Input, Owner};
@@ -68,6 +68,9 @@ impl Bound {
                 self.added.page = PageRequest::new(page.limit(), number.unwrap_or(page.offset()));
             }
             Added::Fields => self.added.fields = serde_json::from_str(value.text()).unwrap_or_default(),
+            Added::IdempotencyKey => {
+                self.added.key = value.string().map(IdempotencyKey::new).unwrap_or_default()
+            }
             Added::DryRun => self.added.dry_run = DryRun::new(value.text() == "true"),
         }
     }

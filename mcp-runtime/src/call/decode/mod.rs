@@ -28,6 +28,8 @@ pub struct Decoded {
     /// The arguments after repair.
     pub json: String,
     pub bound: Bound,
+    /// Top-level keys that are serde aliases, each with the name that it stands for.
+    pub aliases: Vec<(String, String)>,
 }
 
 pub fn decode(input: &Input, ignored: &[String], arguments: Option<&RawValue>) -> Result<Decoded, ToolError> {
@@ -54,7 +56,8 @@ pub fn decode(input: &Input, ignored: &[String], arguments: Option<&RawValue>) -
             &mut faults,
         )
     };
-    if faults.is_empty() { Ok(Decoded { json, bound }) } else { Err(refuse(&faults)) }
+    let aliases = checker.root_aliases.into_iter().map(|(alias, name)| (alias, name.to_owned())).collect();
+    if faults.is_empty() { Ok(Decoded { json, bound, aliases }) } else { Err(refuse(&faults)) }
 }
 
 /// When the schema refuses some arguments, what the types refuse of the others: all at once.
@@ -87,7 +90,7 @@ fn faults_of_types(checker: &mut Checker<'_>, sent: Node<'_>) -> Vec<String> {
     faults
 }
 
-fn refuse(faults: &[String]) -> ToolError {
+pub fn refuse(faults: &[String]) -> ToolError {
     let mut lines = vec!["the tool did not run. Correct these and call it again:"];
     lines.extend(faults.iter().take(MAX_FAULTS).map(String::as_str));
     if faults.len() > MAX_FAULTS {

@@ -30,6 +30,10 @@ pub enum Outcome {
     /// The method did not run.
     Refused,
     UnknownTool,
+    /// Answered from an earlier call with the same key.
+    Replayed,
+    /// A person is being asked; the call comes again with the answer.
+    Asked,
     /// The client left before a read had ended or a write had started, or the process ended.
     Abandoned,
 }
@@ -42,6 +46,8 @@ impl Outcome {
             Self::Internal => "internal",
             Self::Refused => "refused",
             Self::UnknownTool => "unknown_tool",
+            Self::Replayed => "replayed",
+            Self::Asked => "asked",
             Self::Abandoned => "abandoned",
         }
     }

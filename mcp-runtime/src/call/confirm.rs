@@ -1,0 +1,113 @@
+//! The confirm step: a person approves exactly these arguments, once.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use rmcp::model::{RequestStateError, SealOptions};
+
+use super::decode::json::{Json, MAX_DEPTH};
+use super::{Answer, Pipeline, Stop, cut, fingerprint};
+use crate::api::context::Call;
+use crate::api::error::ToolError;
+use crate::deployment::entry::Entry;
+use crate::deployment::question::Question;
+use crate::store::encode;
+
+pub const VALID_FOR: Duration = Duration::from_mins(10);
+/// The most characters of one argument that a question shows.
+const MAX_SHOWN: usize = 500;
+
+/// What the client can do about a question, and what it has done.
+#[derive(Clone, Copy)]
+pub enum Asking<'a> {
+    /// With the reason.
+    Impossible(&'static str),
+    Possible,
+    /// `state` came with the question. `approved` is `None` if the answer did not come back with it.
+    Answered {
+        state: &'a str,
+        approved: Option<bool>,
+    },
+}
+
+/// An approval that has not been used yet.
+pub struct Approval(String);
+
+impl Pipeline {
+    /// `None` if no approval is needed.
+    pub(super) fn confirm(
+        &self,
+        entry: &Entry,
+        call: &Call,
+        aliases: &[(String, String)],
+        asking: Asking<'_>,
+    ) -> Result<Option<Approval>, Stop> {
+        let Some(question) = &entry.question else { return Ok(None) };
+        // The seal holds only for these, and the client cannot read them from it.
+        let binding = fingerprint::of_caller(
+            &call.caller,
+            &(call.deployment(), call.method(), fingerprint::of_arguments(call)),
+        );
+        let codec = &self.lasting.codec;
+        match asking {
+            Asking::Impossible(_) if !self.table.config.writes.enforce_confirm => return Ok(None),
+            Asking::Impossible(why) => {
+                let message = format!("a person must approve this call, and {why}. The tool did not run");
+                return Err(ToolError::new("confirmation_required", message).into());
+            }
+            Asking::Possible => {}
+            Asking::Answered { state, approved } => {
+                match (codec.open_with(state, binding.as_bytes()), approved) {
+                    (Ok(id), Some(true)) => {
+                        return Ok(Some(Approval(String::from_utf8_lossy(&id).into_owned())));
+                    }
+                    (Ok(_), Some(false)) => {
+                        return Err(ToolError::new("declined", "the person did not approve, and the tool did not run; do not ask again unless they say so").into());
+                    }
+                    (Ok(_), None) | (Err(RequestStateError::Expired), _) => {}
+                    (Err(_), _) => return Err(Stop::Answer(Answer::BadState)),
+                }
+            }
+        }
+        let sealing = SealOptions::new().associated_data(binding.as_bytes()).ttl(VALID_FOR);
+        let state = codec.seal_with(ulid::Ulid::generate().to_string().as_bytes(), &sealing);
+        Err(Stop::Answer(Answer::Ask { question: fill(question, call, aliases), state }))
+    }
+
+    pub(super) async fn spend(&self, Approval(id): Approval) -> Result<(), Stop> {
+        // Kept for longer than the seal lasts, as the replicas' clocks may differ.
+        let (key, user) = (format!("approval:{id}"), encode(&ulid::Ulid::generate().to_string()));
+        if self.lasting.store.insert(&key, &user, VALID_FOR * 2).await? {
+            return Ok(());
+        }
+        Err(ToolError::new(
+            "approval_used",
+            "this approval has already run the tool once, and it did not run again",
+        )
+        .into())
+    }
+}
+
+/// Values stay JSON, so that the model's text stands in quotes and cannot pass for the question's own.
+fn fill(question: &Question, call: &Call, aliases: &[(String, String)]) -> String {
+    let arguments = Json::parse(&call.arguments, MAX_DEPTH).ok();
+    question.fill(|name, default| {
+        let is_named = |key: &str| key == name || aliases.iter().any(|(alias, own)| alias == key && own == name);
+        let mut members = arguments.iter().flat_map(|json| json.root().members());
+        let sent = members.find(|(key, value)| key.string().is_some_and(|key| is_named(&key)) && value.text() != "null");
+        let value = match sent {
+            Some((_, value)) => value.string().map_or_else(|| value.text().to_owned(), |text| serde_json::Value::from(text).to_string()),
+            None => default.unwrap_or("(not given)").to_owned(),
+        };
+        cut(&value, MAX_SHOWN).chars().fold(String::new(), |mut shown, c| {
+            // Line breaks, and the characters that are invisible or turn text round.
+            let is_hidden = matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}') || c.is_control();
+            match c {
+                '\n' | '\r' | '\t' => shown.push(' '),
+                _ if is_hidden => _ = write!(shown, "{}", c.escape_unicode()),
+                _ => shown.push(c),
+            }
+            shown
+        })
+    })
+}
