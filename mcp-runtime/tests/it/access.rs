@@ -93,7 +93,7 @@ fn start_up_says_how_many_tools_are_hidden() {
 
 #[tokio::test]
 async fn the_host_names_the_caller_and_each_has_its_own_rate() {
-    let keys = "auth = 'host'\nstore = 'memory'\nrate_limit = '3/h'\ntools.'Notes.add'.rate_limit = '1/h'";
+    let keys = "auth = 'host'\nstore = 'memory'\nrate_limit = '4/h'\ntools.'Notes.add'.rate_limit = '1/h'";
     let served = Served::fixture(keys).await;
     assert_eq!(served.post(&tool_call("list", json!({})), &[]).await.status, 401);
     let call = async |caller: Caller, tool| {

@@ -17,4 +17,6 @@ mod results;
 mod schemas;
 mod stdio_transport;
 mod support;
+mod tasks;
 mod types;
+mod writes;
