@@ -46,6 +46,8 @@ pub fn mcp_api(keys: proc_macro::TokenStream, item: proc_macro::TokenStream) -> 
 /// | `any_scope = ["..."]` | The caller also needs one of these |
 /// | `outputs(a, b)` | Names the result, or the parts of a tuple |
 /// | `fields` | Adds the argument `fields`, which picks the properties of a `Page`'s items |
+/// | `confirm = "Delete {id}?"` | A question that a person must approve first; `{id}` shows that argument |
+/// | `long_running` | Runs as a task for clients that take tasks, by default for up to an hour |
 /// | `timeout = "30s"` | Replaces the deployment's time limit |
 /// | `map_err = function` | Converts its error into `ToolError`, in place of the block's |
 ///
