@@ -8,7 +8,7 @@ CARGO_TARGET_DIR=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 export CARGO_TARGET_DIR
 bin=$CARGO_TARGET_DIR/debug
 tools=$root/target/ci-tools
-PATH=$tools/conda/bin:$tools/venv/bin:$PATH
+PATH=$tools/conda/bin:$tools/venv/bin:$PATH:/usr/sbin
 
 # A folder outside the checkout, which goes when the script ends, as do its background commands.
 scratch=$(mktemp -d)
@@ -57,4 +57,26 @@ serve_crm() {
     export CRM_DATABASE=$scratch/crm.sqlite
     export CRM_{SUPPORT,SALES,BACKOFFICE}_LISTEN=127.0.0.1:0
     serve "support sales backoffice" "$bin/crm" serve --all --config examples/crm/mcp.toml
+}
+
+# For a server that cannot be told to listen on port 0.
+free_port() {
+    python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+}
+
+# await_log LOG TEXT: waits until the latest background command has logged the text.
+await_log() {
+    for _ in {1..300}; do
+        if grep -qF "$2" "$1"; then return; fi
+        kill -0 $! 2>/dev/null || break
+        sleep 0.1
+    done
+    fail "\"$2\" was not logged: $(cat "$1")"
+}
+
+# serve_redis PORT [OPTION...]: starts Redis, set to lose no key. A restart finds the earlier data.
+serve_redis() {
+    in_background "$scratch/redis.log" redis-server --bind 127.0.0.1 --port "$1" --dir "$scratch" \
+        --save '' --appendonly yes --appendfsync always --maxmemory-policy noeviction "${@:2}"
+    await_log "$scratch/redis.log" "Ready to accept connections"
 }
