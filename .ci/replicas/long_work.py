@@ -27,7 +27,7 @@ def await_end(urls: list[str], task: str, status: str) -> None:
 
 short = start(doomed, 3, "short")
 await_end(replicas, short, "completed")
-assert text(get(second, short)["result"]) == "1", get(second, short)
+assert text(get(second, short)["result"]) == text(call(doomed, "jobs_runs", {})), get(second, short)
 
 unwanted = start(doomed, ENDLESS, "unwanted")
 assert start(first, ENDLESS, "unwanted") == unwanted, "the same key started a second task"

@@ -2,7 +2,7 @@
 
 import sys
 
-from wire import Json, call, expect, outcome, text
+from wire import Json, ProtocolError, approve, call, expect, outcome, text
 
 first, second, third = replicas = sys.argv[1:]
 ADDRESS = "1 Approved Way"
@@ -18,13 +18,17 @@ def has_moved() -> bool:
 
 asked = update(first, "move")
 assert asked["resultType"] == "input_required" and not has_moved(), asked
-answers = {name: {"action": "accept", "content": {}} for name in asked["inputRequests"]}
-approval = {"requestState": asked["requestState"], "inputResponses": answers}
+approval = approve(asked)
 expect(update(second, "move", **approval), "ran")
 assert has_moved()
 for replica in replicas:
-    expect(update(replica, "move-again", **approval), "approval_used")
-    expect(update(replica, "move"), "replayed")
+    expect(update(replica, "move", **approval), "replayed")
+    try:
+        answer = update(replica, "move-again", **approval)
+    except ProtocolError as error:
+        assert "requestState" in str(error), error
+    else:
+        raise AssertionError(f"the approval was taken for another key: {answer}")
 print("an approval asked on one replica ran the tool on another, once")
 
 # Each replica gets three calls, so none would reach the limit of four if it counted alone.

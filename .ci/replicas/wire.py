@@ -23,6 +23,10 @@ class BadGateway(HTTPException):
     """The proxy lost the replica."""
 
 
+class ProtocolError(Exception):
+    """The server answered with a JSON-RPC error."""
+
+
 def send(url: str, method: str, params: Json) -> HTTPConnection:
     parts = urlsplit(url)
     connection = HTTPConnection(parts.netloc, timeout=60)
@@ -49,7 +53,8 @@ def receive(connection: HTTPConnection) -> tuple[Json, str]:
         raise BadGateway
     assert response.status == 200, (response.status, body)
     message = json.loads(body)
-    assert "result" in message, message
+    if "error" in message:
+        raise ProtocolError(message["error"])
     return message["result"], response.getheader("X-Replica", "").split(", ")[-1]
 
 
@@ -59,6 +64,12 @@ def request(url: str, method: str, params: Json) -> Json:
 
 def call(url: str, tool: str, arguments: Json, **more: Any) -> Json:
     return request(url, "tools/call", {"name": tool, "arguments": arguments, **more})
+
+
+def approve(asked: Json) -> Json:
+    """What a call adds once the person has said yes."""
+    answers = {name: {"action": "accept", "content": {}} for name in asked["inputRequests"]}
+    return {"requestState": asked["requestState"], "inputResponses": answers}
 
 
 def text(result: Json) -> str:
