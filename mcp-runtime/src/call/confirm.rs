@@ -6,6 +6,7 @@ use std::time::Duration;
 use rmcp::model::{RequestStateError, SealOptions};
 
 use super::decode::json::{Json, MAX_DEPTH};
+use super::hold::Hold;
 use super::{Answer, Pipeline, Stop, cut, fingerprint};
 use crate::api::context::Call;
 use crate::api::error::ToolError;
@@ -74,17 +75,14 @@ impl Pipeline {
         Err(Stop::Answer(Answer::Ask { question: fill(question, call, aliases), state }))
     }
 
-    pub(super) async fn spend(&self, Approval(id): Approval) -> Result<(), Stop> {
+    pub(super) async fn spend(&self, Approval(id): Approval) -> Result<Hold, Stop> {
         // Kept for longer than the seal lasts, as the replicas' clocks may differ.
         let (key, user) = (format!("approval:{id}"), encode(&ulid::Ulid::generate().to_string()));
-        if self.lasting.store.insert(&key, &user, VALID_FOR * 2).await? {
-            return Ok(());
-        }
-        Err(ToolError::new(
-            "approval_used",
-            "this approval has already run the tool once, and it did not run again",
-        )
-        .into())
+        let used = || {
+            ToolError::new("approval_used", "this approval was already used, and the tool did not run again")
+                .into()
+        };
+        Hold::take(&self.lasting, key, user, VALID_FOR * 2, None).await?.ok_or_else(used)
     }
 }
 
@@ -92,16 +90,20 @@ impl Pipeline {
 fn fill(question: &Question, call: &Call, aliases: &[(String, String)]) -> String {
     let arguments = Json::parse(&call.arguments, MAX_DEPTH).ok();
     question.fill(|name, default| {
-        let is_named = |key: &str| key == name || aliases.iter().any(|(alias, own)| alias == key && own == name);
+        let is_named =
+            |key: &str| key == name || aliases.iter().any(|(alias, own)| alias == key && own == name);
         let mut members = arguments.iter().flat_map(|json| json.root().members());
-        let sent = members.find(|(key, value)| key.string().is_some_and(|key| is_named(&key)) && value.text() != "null");
+        let sent = members
+            .find(|(key, value)| key.string().is_some_and(|key| is_named(&key)) && value.text() != "null");
         let value = match sent {
-            Some((_, value)) => value.string().map_or_else(|| value.text().to_owned(), |text| serde_json::Value::from(text).to_string()),
+            Some((_, value)) => value
+                .string()
+                .map_or_else(|| value.text().to_owned(), |text| serde_json::Value::from(text).to_string()),
             None => default.unwrap_or("(not given)").to_owned(),
         };
         cut(&value, MAX_SHOWN).chars().fold(String::new(), |mut shown, c| {
             // Line breaks, and the characters that are invisible or turn text round.
-            let is_hidden = matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}') || c.is_control();
+            let is_hidden = !c.is_ascii_graphic() && format!("a{c}").escape_debug().count() > 2;
             match c {
                 '\n' | '\r' | '\t' => shown.push(' '),
                 _ if is_hidden => _ = write!(shown, "{}", c.escape_unicode()),

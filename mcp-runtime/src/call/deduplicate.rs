@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::lasting::Lasting;
+use super::hold::Hold;
 use super::reply::Reply;
 use super::{Answer, Pipeline, Stop, fingerprint};
 use crate::api::context::Call;
@@ -41,13 +41,12 @@ pub struct Keyed {
     arguments: String,
 }
 
-/// The right to run a keyed write. Dropped before [`Claim::start`], it frees the key.
+/// The right to run a keyed write.
 pub struct Claim {
-    lasting: Arc<Lasting>,
-    keyed: Keyed,
+    pub hold: Hold,
+    arguments: String,
     ttl: Duration,
     pub lease: Arc<Lease>,
-    started: bool,
 }
 
 impl Pipeline {
@@ -112,60 +111,30 @@ impl Pipeline {
     }
 
     /// `None` if another call got there first.
-    pub(super) async fn claim(&self, keyed: &Keyed) -> Result<Option<Claim>, Stop> {
-        let (lasting, ttl) = (self.lasting.clone(), self.table.config.writes.idempotency_ttl);
-        // Made before the insert, which can take effect even if it seems to fail.
-        let claim = Claim {
-            lease: Lease::take(&lasting.store).await?,
-            lasting,
-            keyed: keyed.clone(),
-            ttl,
-            started: false,
-        };
+    pub(super) async fn claim(&self, keyed: &Keyed, entry: &Entry) -> Result<Option<Claim>, Stop> {
+        let (Keyed { key, arguments }, ttl) = (keyed.clone(), self.table.config.writes.idempotency_ttl);
+        let lease = Lease::take(&self.lasting.store).await?;
+        let running =
+            encode(&Write { arguments: arguments.clone(), state: State::Running(lease.id.clone()) });
         // However short keys are kept, one must not end while its write runs.
-        let won = self
-            .lasting
-            .store
-            .insert(&keyed.key, &claim.running(), ttl.max(Duration::from_hours(24)))
-            .await?;
-        Ok(won.then_some(claim))
+        let while_running = entry.timeout + ttl.max(Duration::from_hours(24));
+        let hold = Hold::take(&self.lasting, key, running, while_running, Some(lease.clone())).await?;
+        Ok(hold.map(|hold| Claim { hold, arguments, ttl, lease }))
     }
 }
 
 impl Claim {
-    fn record(&self, state: State) -> String {
-        encode(&Write { arguments: self.keyed.arguments.clone(), state })
-    }
-
-    fn running(&self) -> String {
-        self.record(State::Running(self.lease.id.clone()))
-    }
-
-    pub fn start(&mut self) {
-        self.started = true;
-    }
-
     /// If the store is down, the answer goes out all the same, and this goes on trying behind it.
     pub async fn finish(self, reply: &Reply) {
-        let (done, lasting) = (self.record(State::Done(reply.clone())), self.lasting.clone());
-        if lasting.store.set(&self.keyed.key, &done, self.ttl).await.is_err() {
+        let Self { hold, arguments, ttl, lease } = self;
+        let (done, lasting) =
+            (encode(&Write { arguments, state: State::Done(reply.clone()) }), hold.lasting.clone());
+        if lasting.store.set(&hold.key, &done, ttl).await.is_err() {
             lasting.writes.spawn(async move {
-                persist(|| self.lasting.store.set(&self.keyed.key, &done, self.ttl)).await
-            });
-        }
-    }
-}
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        if let (false, Ok(runtime)) = (self.started, tokio::runtime::Handle::try_current()) {
-            let (store, key, running, lease) =
-                (self.lasting.store.clone(), self.keyed.key.clone(), self.running(), self.lease.clone());
-            let release = async move {
-                persist(|| store.remove(&key, &running)).await;
+                let hold = hold;
+                persist(|| hold.lasting.store.set(&hold.key, &done, ttl)).await;
                 drop(lease);
-            };
-            self.lasting.writes.spawn_on(release, &runtime);
+            });
         }
     }
 }

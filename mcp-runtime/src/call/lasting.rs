@@ -9,6 +9,7 @@ use super::record::metrics::Metrics;
 use crate::api::intercept::Step;
 use crate::api::settings::DeploymentInfo;
 use crate::config::deployment::DeploymentConfig;
+use crate::config::writes::StoreConfig;
 use crate::store::{self, Store};
 use rmcp::model::RequestStateCodec;
 
@@ -35,7 +36,9 @@ impl Lasting {
     ) -> Result<Self, String> {
         let mut random = vec![0; 32];
         getrandom::fill(&mut random).map_err(|error| error.to_string())?;
-        let secret = config.writes.secret.clone().map_or(random, String::into_bytes);
+        // A seal must not outlive the memory that knows whether it was used.
+        let is_shared = matches!(config.writes.store, Some(StoreConfig::Redis(_)));
+        let secret = config.writes.secret.clone().filter(|_| is_shared).map_or(random, String::into_bytes);
         Ok(Self {
             info: DeploymentInfo::new(config.name.clone(), config.settings.clone()),
             interceptors,

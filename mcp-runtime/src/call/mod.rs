@@ -5,6 +5,7 @@ pub mod confirm;
 pub mod decode;
 mod deduplicate;
 mod fingerprint;
+mod hold;
 pub mod lasting;
 mod limit;
 mod page;
@@ -24,6 +25,7 @@ use tracing::Instrument;
 
 use self::confirm::Asking;
 use self::deduplicate::Claim;
+use self::hold::Hold;
 use self::lasting::Lasting;
 use self::record::audit::Audit;
 use self::record::{Outcome, Record};
@@ -195,17 +197,22 @@ impl Pipeline {
             added: decoded.bound.added,
         };
         let is_preview = call.added.dry_run.is_requested();
+        if is_preview && resumed {
+            // A preview asks nothing, and must not run on the allowance of approved calls.
+            return Err(Stop::Answer(Answer::BadState));
+        }
         if is_preview {
             // Nor may the method use it up with a service that it passes the key to.
             call.added.key = crate::api::inject::IdempotencyKey::default();
         }
         let run = self.prepare(entry, &call, decoded.bound.values).await?;
-        let mut claim = None;
+        let (mut claim, mut approval) = (None, None);
         if !is_preview && (!entry.tool.read_only || entry.question.is_some()) {
             let as_task = request.takes_tasks && entry.tool.long_running;
-            claim = Box::pin(self.guard(entry, &call, &decoded.aliases, request.asking, as_task)).await?;
+            (claim, approval) =
+                Box::pin(self.guard(entry, &call, &decoded.aliases, request.asking, as_task)).await?;
         }
-        Ok(Job { entry: entry.clone(), call, run, permit, claim })
+        Ok(Job { entry: entry.clone(), call, run, permit, claim, approval })
     }
 
     /// A replay comes before the question, and the approval is spent last, when nothing else can refuse.
@@ -216,7 +223,7 @@ impl Pipeline {
         aliases: &[(String, String)],
         asking: Asking<'_>,
         as_task: bool,
-    ) -> Result<Option<Claim>, Stop> {
+    ) -> Result<(Option<Claim>, Option<Hold>), Stop> {
         let keyed = self.keyed(call)?;
         loop {
             if let Some(keyed) = &keyed {
@@ -232,13 +239,11 @@ impl Pipeline {
             let approval = self.confirm(entry, call, aliases, asking)?;
             let mut claim = None;
             if let Some(keyed) = &keyed {
-                let Some(won) = self.claim(keyed).await? else { continue };
+                let Some(won) = self.claim(keyed, entry).await? else { continue };
                 claim = Some(won);
             }
-            if let Some(approval) = approval {
-                self.spend(approval).await?;
-            }
-            return Ok(claim);
+            let Some(approval) = approval else { return Ok((claim, None)) };
+            return Ok((claim, Some(self.spend(approval).await?)));
         }
     }
 }

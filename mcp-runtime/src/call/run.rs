@@ -9,6 +9,7 @@ use tokio::time::timeout;
 use tracing::Instrument;
 
 use super::deduplicate::Claim;
+use super::hold::Hold;
 use super::limit::{self, Permit};
 use super::record::Record;
 use super::reply::Reply;
@@ -26,12 +27,13 @@ pub struct Job {
     pub run: Run,
     pub permit: Permit,
     pub claim: Option<Claim>,
+    pub approval: Option<Hold>,
 }
 
 impl Job {
-    /// From here on its key is used, whatever happens.
+    /// From here on its key and its approval are used, whatever happens.
     pub fn start(&mut self) {
-        self.claim.iter_mut().for_each(Claim::start);
+        self.claim.iter_mut().map(|claim| &mut claim.hold).chain(&mut self.approval).for_each(Hold::keep);
     }
 }
 
@@ -73,7 +75,7 @@ impl Pipeline {
     }
 
     pub(super) async fn execute(&self, job: Job, record: Record) -> Reply {
-        let Job { entry, call, run, permit, claim } = job;
+        let Job { entry, call, run, permit, claim, .. } = job;
         let method = method(run, permit);
         let finished = if entry.tool.read_only {
             timeout(entry.timeout, method).await.unwrap_or_else(|_| {

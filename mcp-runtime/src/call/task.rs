@@ -81,7 +81,8 @@ impl Pipeline {
     }
 
     pub async fn cancel(&self, task: &Task) -> Result<(), Unavailable> {
-        if task.status != Status::Working {
+        // One that seems lost may only be cut off from the store.
+        if !matches!(task.status, Status::Working | Status::Lost) {
             return Ok(());
         }
         self.lasting.store.set(&cancel_key(&task.id), &encode(&()), Duration::from_mins(10)).await

@@ -9,6 +9,7 @@ use crate::app::plan::Purpose;
 use crate::call::confirm::Asking;
 use crate::call::reply::{Part, Reply};
 use crate::call::{Answer, Request};
+use crate::config::writes::{Idempotency, StoreConfig};
 use crate::transport::{result, stdio};
 
 pub async fn run(invocation: &Invocation, args: Call) -> Result<(), Failure> {
@@ -17,6 +18,13 @@ pub async fn run(invocation: &Invocation, args: Call) -> Result<(), Failure> {
         Failure::Usage(format!("the arguments are not JSON: {error}; write them as '{{\"key\": \"value\"}}'"))
     })?;
     let table = invocation.plan().take_one(&deployment, Purpose::Local)?;
+    let writes = &table.config.writes;
+    let is_keyed = writes.idempotency != Idempotency::Off && arguments.get().contains("idempotency");
+    if is_keyed && !matches!(writes.store, Some(StoreConfig::Redis(_))) {
+        say(
+            "warning: the store is this process's memory, so another `call` with the same key would run again",
+        );
+    }
     let caller = table.config.default_caller.clone();
     let mut output = stdio::take_stdout()?;
     let live = invocation.app.start(table, Purpose::Local, false).await?;

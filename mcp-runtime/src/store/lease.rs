@@ -28,7 +28,9 @@ impl Lease {
         let renewal = tokio::spawn(async move {
             loop {
                 tokio::time::sleep(RENEW_EVERY).await;
-                store.set(&key, &value, TTL).await.ok();
+                if store.prolong(&key, TTL).await == Ok(false) {
+                    store.set(&key, &value, TTL).await.ok();
+                }
             }
         });
         Ok(Arc::new(Self { id, _renewal: AbortOnDropHandle::new(renewal) }))

@@ -99,6 +99,18 @@ impl Store for Memory {
         self.with(|values| values.set(key, value, ttl, self.capacity))
     }
 
+    fn prolong<'a>(&'a self, key: &'a str, ttl: Duration) -> Pending<'a, bool> {
+        let now = Instant::now();
+        self.with(|values| {
+            Ok(values
+                .entries
+                .get_mut(key)
+                .filter(|(_, end)| *end > now)
+                .map(|(_, end)| *end = now + ttl)
+                .is_some())
+        })
+    }
+
     fn remove<'a>(&'a self, key: &'a str, value: &'a str) -> Pending<'a, ()> {
         self.with(|values| {
             if values.get(key) == Some(value) {

@@ -33,6 +33,8 @@ pub trait Store: Send + Sync {
     /// Only if the key is free. True if it now has this value, so that it is safe to repeat.
     fn insert<'a>(&'a self, key: &'a str, value: &'a str, ttl: Duration) -> Pending<'a, bool>;
     fn set<'a>(&'a self, key: &'a str, value: &'a str, ttl: Duration) -> Pending<'a, ()>;
+    /// Gives a key a new lifetime, even when the store is full. False if the key is not there.
+    fn prolong<'a>(&'a self, key: &'a str, ttl: Duration) -> Pending<'a, bool>;
     /// Only if it still has this value.
     fn remove<'a>(&'a self, key: &'a str, value: &'a str) -> Pending<'a, ()>;
     /// Counts an event in a fixed window. While the store is down, each process counts alone.

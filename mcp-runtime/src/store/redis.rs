@@ -115,6 +115,10 @@ impl Store for Redis {
         Box::pin(async move { self.ask(&self.set_command(key, value, ttl)).await })
     }
 
+    fn prolong<'a>(&'a self, key: &'a str, ttl: Duration) -> Pending<'a, bool> {
+        Box::pin(async move { self.ask(cmd("PEXPIRE").arg(self.key(key)).arg(milliseconds(ttl))).await })
+    }
+
     fn remove<'a>(&'a self, key: &'a str, value: &'a str) -> Pending<'a, ()> {
         Box::pin(async move { self.ask(cmd("EVAL").arg(REMOVE).arg(1).arg(self.key(key)).arg(value)).await })
     }

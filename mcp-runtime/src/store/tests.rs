@@ -30,7 +30,9 @@ async fn suite(store: &(dyn Store + 'static)) {
     store.set("b", "brief", SHORT).await.unwrap();
     store.count("brief".into(), SHORT).await;
     tokio::time::sleep(SHORT * 3).await;
+    assert_eq!(store.prolong("b", LONG).await, Ok(false));
     assert_eq!(store.insert("b", "again", LONG).await, Ok(true));
+    assert_eq!(store.prolong("b", LONG).await, Ok(true));
     assert_eq!(store.count("brief".into(), SHORT).await.events, 1);
     for expected in 1..=3 {
         let count = store.count("long".into(), LONG).await;

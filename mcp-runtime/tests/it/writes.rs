@@ -149,6 +149,25 @@ async fn an_approval_is_for_one_call_by_one_caller_once() {
 }
 
 #[tokio::test]
+async fn an_approval_ends_with_the_memory_that_knows_of_its_use() {
+    let (keys, sent) = (format!("secret = '{}'", "x".repeat(32)), json!({ "what": "é\u{feff}\u{e0041}" }));
+    let asked = &ask(&serve(&keys).await, &erase(&sent, &Value::Null, "")).await["result"];
+    assert!(
+        asked["inputRequests"]["confirm"]["params"]["message"]
+            .as_str()
+            .unwrap()
+            .contains(r#""é\u{feff}\u{e0041}""#)
+    );
+    let restarted = serve(&keys).await;
+    for arguments in [sent, json!({ "what": "a", "dry_run": true })] {
+        assert_eq!(
+            ask(&restarted, &erase(&arguments, &asked["requestState"], "accept")).await["error"]["code"],
+            -32602
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_replay_does_not_ask_again_and_asking_is_not_a_second_call() {
     let served = serve("idempotency = 'optional'\ntools.'Jobs.erase'.rate_limit = '2/h'").await;
     let sent = json!({ "what": "a", "idempotency_key": "k" });
