@@ -39,21 +39,22 @@ server:
   - input-required-result-basic-sampling:sep-2322-sampling-incomplete
   - tools-call-sampling:tools-call-sampling
 
-  # Tools do not ask the client for input, so none needs a capability of the client.
-  - elicitation-sep1034-defaults:elicitation-sep1034-general
-  - elicitation-sep1330-enums:elicitation-sep1330-general
-  - input-required-result-basic-elicitation:sep-2322-elicitation-incomplete
+  # These want a tool that needs the client's `sampling` capability, and none does.
   - input-required-result-capability-check:sep-2322-respect-client-capabilities
-  - input-required-result-ignore-extra-params:sep-2322-ignore-unexpected-params
-  - input-required-result-missing-input-response:sep-2322-missing-response-rerequests
-  - input-required-result-multi-round:sep-2322-multi-round-r1
-  - input-required-result-multiple-input-requests:sep-2322-multiple-inputs-incomplete
-  - input-required-result-request-state:sep-2322-request-state-incomplete
-  - input-required-result-result-type:sep-2322-result-type-included
-  - input-required-result-tampered-state:sep-2322-reject-tampered-state
-  - server-stateless:sep-2575-http-server-no-independent-requests-on-stream
   - server-stateless:sep-2575-missing-capability-http-400
   - server-stateless:sep-2575-server-rejects-undeclared-capability
+
+  # A tool asks one question, named `confirm`, whose answer is yes or no. These want other names,
+  # several questions, or a value from the answer in the result.
+  - input-required-result-basic-elicitation:sep-2322-elicitation-incomplete
+  - input-required-result-ignore-extra-params:sep-2322-ignore-unexpected-params
+  - input-required-result-multi-round:sep-2322-multi-round-r1
+  - input-required-result-multiple-input-requests:sep-2322-multiple-inputs-incomplete
+  - tasks-mrtr-composition:sep-2663-mrtr-synchronous-before-task-creation
+
+  # These want a form with fields, sent as the older revisions' request over HTTP, which needs a session.
+  - elicitation-sep1034-defaults:elicitation-sep1034-general
+  - elicitation-sep1330-enums:elicitation-sep1330-general
   - tools-call-elicitation:tools-call-elicitation
 
   # The macros have no key that mirrors an argument in a header (`x-mcp-header`).
@@ -66,31 +67,14 @@ server:
   # This wants a hand-written input schema; a tool's schema is derived from its parameters.
   - json-schema-2020-12:json-schema-2020-12-tool-found
 
-  # The server offers no tasks.
-  - tasks-capability-negotiation:sep-2663-server-rejects-undeclared-client
-  - tasks-capability-negotiation:sep-2663-tasks-methods-non-declaring
-  - tasks-capability-negotiation:tasks-extension-advertised
-  - tasks-capability-negotiation:tasks-per-request-meta-opt-in
-  - tasks-dispatch-and-envelope:sep-2663-durable-create-strong-consistency
-  - tasks-dispatch-and-envelope:sep-2663-tasks-get-invalid-task-id-32602
-  - tasks-dispatch-and-envelope:tasks-immediate-result-shortcut
-  - tasks-dispatch-and-envelope:tasks-result-type-complete-on-non-task-responses
-  - tasks-dispatch-and-envelope:tasks-server-directed-creation-no-hint
-  - tasks-lifecycle:sep-2663-cancel-ack-empty-result
-  - tasks-lifecycle:sep-2663-result-type-task-on-create
-  - tasks-lifecycle:sep-2663-tasks-get-status-completed
-  - tasks-lifecycle:sep-2663-tasks-get-status-failed
-  - tasks-lifecycle:sep-2663-tasks-get-status-working
-  - tasks-lifecycle:sep-2663-tool-error-uses-completed-status
-  - tasks-lifecycle:tasks-cancel-terminal-idempotent-ack
-  - tasks-mrtr-composition:sep-2663-mrtr-synchronous-before-task-creation
+  # A confirmation comes before the task starts, so a task never waits for input.
   - tasks-mrtr-input:sep-2663-tasks-get-status-input-required
   - tasks-mrtr-input:tasks-mrtr-partial-fulfillment
   - tasks-mrtr-input:tasks-mrtr-tasks-update-resumes
-  - tasks-request-headers:sep-2663-routing-headers-accepted-on-tasks-get
-  - tasks-request-headers:sep-2663-server-rejects-mismatched-mcp-name-on-tasks-get
-  - tasks-request-state-removal:tasks-request-state-removal-setup
+
+  # A method cannot cause a protocol error: even a panic is a tool error, which completes the task.
+  # A task ends as failed only when its replica has gone.
+  - tasks-lifecycle:sep-2663-tasks-get-status-failed
+
+  # No tool requires tasks: a client without the extension waits for the result.
   - tasks-required-task-error:sep-2663-server-returns-missing-capability-when-required
-  - tasks-wire-fields:tasks-no-early-ttl-expiry
-  - tasks-wire-fields:tasks-no-related-task-meta-on-inlined-result
-  - tasks-wire-fields:tasks-wire-field-renames

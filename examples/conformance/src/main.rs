@@ -1,5 +1,8 @@
 //! The tools that the official MCP conformance suite calls, with the names and results it asks for.
 //! `.ci/checks/conformance` runs the suite against them.
+mod jobs;
+mod questions;
+
 use std::time::Duration;
 use std::{env, fs};
 
@@ -101,5 +104,11 @@ impl Greeter {
 
 #[tokio::main]
 async fn main() -> std::process::ExitCode {
-    App::new("conformance", env!("CARGO_PKG_VERSION")).api(Samples).api(Greeter).run().await
+    App::new("conformance", env!("CARGO_PKG_VERSION"))
+        .api(Samples)
+        .api(Greeter)
+        .api(jobs::Jobs)
+        .api(questions::Questions)
+        .run()
+        .await
 }

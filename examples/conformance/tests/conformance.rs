@@ -17,15 +17,22 @@ fn lists_the_tools_that_the_suite_calls() {
     assert_eq!(
         names,
         [
+            "failing_job",
             "greet",
+            "slow_compute",
             "test_audio_content",
             "test_embedded_resource",
             "test_error_handling",
             "test_image_content",
+            "test_input_required_result_elicitation",
+            "test_input_required_result_request_state",
+            "test_input_required_result_tampered_state",
             "test_logging_tool",
             "test_multiple_content_types",
             "test_simple_text",
+            "test_streaming_elicitation",
             "test_tool_with_progress",
+            "test_tool_with_task",
             "test_trigger_tool_change",
         ]
     );

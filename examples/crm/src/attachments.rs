@@ -31,7 +31,7 @@ pub struct Attachment {
 pub struct Attachments(Database);
 
 /// Files that are kept with a client, such as contracts and logos.
-#[mcp_api(include_in_mcp = true)]
+#[mcp_api(include_in_mcp = true, scopes = ["crm:read"])]
 impl Attachments {
     /// Works on this database.
     pub fn new(database: Database) -> Self {
@@ -73,7 +73,7 @@ impl Attachments {
     }
 
     /// Keeps a file of up to 1.5 MB with a client.
-    #[mcp_tool(destructive = false)]
+    #[mcp_tool(destructive = false, scopes = ["crm:write"])]
     pub fn upload(
         &self,
         /// An id from the list of clients.

@@ -29,7 +29,7 @@ pub struct Client {
 pub struct Clients(Database);
 
 /// Client records. Find a client's id with the list, then use it in the other tools.
-#[mcp_api(include_in_mcp = true)]
+#[mcp_api(include_in_mcp = true, scopes = ["crm:read"])]
 impl Clients {
     /// Works on this database.
     pub fn new(database: Database) -> Self {
@@ -75,7 +75,7 @@ impl Clients {
     }
 
     /// Adds a client. Returns it with its new id, and messages about details that are missing.
-    #[mcp_tool(destructive = false, outputs(client, messages))]
+    #[mcp_tool(destructive = false, outputs(client, messages), scopes = ["crm:write"])]
     pub fn insert(
         &self,
         /// The company's name, which no other client may have.
@@ -102,7 +102,7 @@ impl Clients {
 
     /// Changes the details that are given, and keeps the rest. Returns the client, and messages
     /// about details that are missing.
-    #[mcp_tool(idempotent, outputs(client, messages))]
+    #[mcp_tool(idempotent, outputs(client, messages), scopes = ["crm:write"])]
     pub fn update(
         &self,
         /// An id from the list of clients.

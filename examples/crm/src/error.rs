@@ -23,6 +23,9 @@ pub enum CrmError {
     #[error("`base64` is not standard base64 with padding and no line breaks")]
     #[mcp(code = "bad_file")]
     NotBase64,
+    /// The caller cancelled a report, or its time ran out.
+    #[error("the report was stopped before its end")]
+    Stopped,
     /// `SQLite` failed.
     #[error("the database failed")]
     Database(#[from] rusqlite::Error),

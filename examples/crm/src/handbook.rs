@@ -22,7 +22,7 @@ pub struct Handbook(Database);
 
 /// The company's rules on delivery, payment, discounts and returns. Look there before you make a
 /// client a promise.
-#[mcp_api(include_in_mcp = true)]
+#[mcp_api(include_in_mcp = true, scopes = ["crm:read"])]
 impl Handbook {
     /// Works on this database.
     pub fn new(database: Database) -> Self {

@@ -1,4 +1,5 @@
 //! A small CRM on `SQLite`. Each API is plain Rust, and `mcp.toml` says which deployment serves what.
+//! Every served API asks for the scope `crm:read`, and each write for `crm:write` too.
 
 pub mod attachments;
 pub mod clients;
@@ -9,6 +10,7 @@ pub mod history;
 pub mod message;
 pub mod orders;
 pub mod payroll;
+pub mod reports;
 
 use mcp_runtime::{App, BoxError, DeploymentInfo};
 
@@ -18,6 +20,7 @@ use database::Database;
 use handbook::Handbook;
 use orders::Orders;
 use payroll::Payroll;
+use reports::Reports;
 
 /// The application, ready to run or to load.
 pub fn app() -> App {
@@ -26,6 +29,7 @@ pub fn app() -> App {
         .api_with(async move |deployment| Ok(Orders::new(database(deployment).await?)))
         .api_with(async move |deployment| Ok(Attachments::new(database(deployment).await?)))
         .api_with(async move |deployment| Ok(Handbook::new(database(deployment).await?)))
+        .api_with(async move |deployment| Ok(Reports::new(database(deployment).await?)))
         .api_with(async move |deployment| Ok(Payroll::new(database(deployment).await?)))
 }
 

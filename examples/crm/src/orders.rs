@@ -74,7 +74,7 @@ impl FromSql for Status {
 pub struct Orders(Database);
 
 /// Clients' orders. Prices are in euro cents.
-#[mcp_api(include_in_mcp = true)]
+#[mcp_api(include_in_mcp = true, scopes = ["crm:read"])]
 impl Orders {
     /// Works on this database.
     pub fn new(database: Database) -> Self {
@@ -112,7 +112,7 @@ impl Orders {
     }
 
     /// Places an order for a client, and returns it with its id and total.
-    #[mcp_tool(destructive = false)]
+    #[mcp_tool(destructive = false, scopes = ["crm:write"])]
     pub fn place(
         &self,
         /// An id from the list of clients.
@@ -136,7 +136,7 @@ impl Orders {
     }
 
     /// Cancels an open order. It cannot be opened again.
-    #[mcp_tool(destructive, idempotent)]
+    #[mcp_tool(destructive, idempotent, scopes = ["crm:write"])]
     pub fn cancel(
         &self,
         /// An id from the list of orders.
@@ -146,7 +146,7 @@ impl Orders {
     }
 
     /// Records that an open order has left the warehouse. It can no longer be cancelled.
-    #[mcp_tool(idempotent)]
+    #[mcp_tool(idempotent, scopes = ["crm:write"])]
     pub fn ship(
         &self,
         /// An id from the list of orders.
@@ -156,7 +156,8 @@ impl Orders {
     }
 
     /// Deletes every cancelled order for good, and returns how many. A dry run only counts them.
-    #[mcp_tool(destructive, outputs(count))]
+    #[mcp_tool(destructive, outputs(count), scopes = ["crm:write"])]
+    #[mcp_tool(confirm = "Delete every cancelled order for good?")]
     pub fn purge(&self, #[mcp(inject)] dry_run: DryRun) -> Result<u32, CrmError> {
         self.0.write(|db| {
             let query = "SELECT count(*) FROM orders WHERE status = 'cancelled'";

@@ -47,11 +47,11 @@ fn sales_has_its_selection() {
 }
 
 #[test]
-fn backoffice_adds_three_writes_and_no_payroll() {
+fn backoffice_adds_three_writes_a_report_and_no_payroll() {
     let others = [tools("support"), tools("sales")].concat();
     let mut own = tools("backoffice");
     own.retain(|name| !others.contains(name));
-    assert_eq!(own, ["attachments_upload", "orders_purge", "orders_ship"]);
+    assert_eq!(own, ["attachments_upload", "orders_purge", "orders_ship", "reports_revenue"]);
 }
 
 #[test]

@@ -8,4 +8,5 @@ mod fixture;
 mod handbook;
 mod history;
 mod orders;
+mod reports;
 mod secure;

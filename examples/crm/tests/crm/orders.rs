@@ -73,9 +73,19 @@ fn only_an_open_order_changes() {
 }
 
 #[test]
-fn a_dry_run_of_the_purge_deletes_nothing() {
+fn the_purge_needs_approval_and_its_dry_run_does_not() {
     let crm = Crm::new();
-    let purge = |dry_run: bool| crm.data("backoffice", "orders_purge", &json!({"dry_run": dry_run}));
-    assert_eq!([true, false, false].map(purge), [1, 1, 0].map(|count| json!({"count": count})));
-    assert_eq!(Orders::new(crm.database()).get_by_key(2), Err(CrmError::NotFound("order", 2)));
+    let orders = Orders::new(crm.database());
+    assert_eq!(crm.data("backoffice", "orders_purge", &json!({"dry_run": true})), json!({"count": 1}));
+    assert_has(&crm.error("backoffice", "orders_purge", &json!({})), "--yes");
+    assert_eq!(orders.get_by_key(2).unwrap().status, Status::Cancelled);
+    assert_eq!(crm.json(&["call", "backoffice", "orders_purge", "--yes"])["structuredContent"]["count"], 1);
+    assert_eq!(orders.get_by_key(2), Err(CrmError::NotFound("order", 2)));
+}
+
+#[test]
+fn a_write_without_a_preview_refuses_a_dry_run() {
+    let crm = Crm::new();
+    assert_has(&crm.error("sales", "orders_cancel", &json!({"order_id": 4, "dry_run": true})), "dry_run");
+    assert_eq!(Orders::new(crm.database()).get_by_key(4).unwrap().status, Status::Open);
 }

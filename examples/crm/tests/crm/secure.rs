@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 
 use crate::fixture::{Crm, assert_has};
 
+const BOTH: &str = "crm:read,crm:write";
+
 /// Uses a copy of the config, so that the keys and the log land in the test's folder.
 fn secure() -> Crm {
     let mut crm = Crm::new();
@@ -87,25 +89,24 @@ fn a_key_is_needed() {
     assert_eq!([None, Some("wrong"), Some(&*valid)].map(status), ["401", "401", "200"]);
 }
 
-/// Also fails when the code gains a tool that the config gives no scope.
+/// Also fails when the code gains a tool without its scope.
 #[test]
-fn every_read_needs_one_scope_and_every_write_the_other() {
+fn every_read_needs_one_scope_and_every_write_both() {
     let crm = secure();
-    let [reader, writer, other] = ["crm:read", "crm:write", "other"].map(|scope| key(&crm, "agent", scope));
+    let [reader, writer, other] = ["crm:read", BOTH, "other"].map(|scope| key(&crm, "agent", scope));
     let server = Server::start(&crm);
     let listed = |key| server.ask(key, "tools/list", &json!({}))["result"]["tools"].take();
     let all: Vec<Value> = serde_json::from_value(Crm::new().json(&["tools", "backoffice"])).unwrap();
-    let (queries, changes): (Vec<_>, Vec<_>) =
-        all.iter().partition(|tool| tool["annotations"]["readOnlyHint"] == true);
+    let queries: Vec<_> = all.iter().filter(|tool| tool["annotations"]["readOnlyHint"] == true).collect();
     assert_eq!(listed(&reader), json!(queries));
-    assert_eq!(listed(&writer), json!(changes));
+    assert_eq!(listed(&writer), json!(all));
     assert_eq!(listed(&other), json!([]));
 }
 
 #[test]
 fn the_history_names_the_subject_of_the_key() {
     let crm = secure();
-    let (reader, writer) = (key(&crm, "reports", "crm:read"), key(&crm, "billing", "crm:write"));
+    let (reader, writer) = (key(&crm, "reports", "crm:read"), key(&crm, "billing", BOTH));
     let server = Server::start(&crm);
     let change = json!({"client_id": 3, "address": "8 Kiln Yard"});
     assert_eq!(server.call(&reader, "clients_update", &change)["error"]["code"], -32602);
@@ -119,17 +120,18 @@ fn the_history_names_the_subject_of_the_key() {
 #[test]
 fn the_third_purge_in_a_row_is_refused() {
     let crm = secure();
-    let writer = key(&crm, "billing", "crm:write");
+    let writer = key(&crm, "billing", BOTH);
     let server = Server::start(&crm);
-    let [first, second, third] = [(); 3].map(|()| server.call(&writer, "orders_purge", &json!({})));
-    assert_eq!([first, second].map(|mut it| it["result"]["structuredContent"]["count"].take()), [1, 0]);
+    let [first, second, third] =
+        [(); 3].map(|()| server.call(&writer, "orders_purge", &json!({"dry_run": true})));
+    assert_eq!([first, second].map(|mut it| it["result"]["structuredContent"]["count"].take()), [1, 1]);
     assert_has(&third.to_string(), "rate_limited");
 }
 
 #[test]
 fn the_audit_log_has_the_call_and_not_the_file() {
     let crm = secure();
-    key(&crm, "billing", "crm:write");
+    key(&crm, "billing", BOTH);
     let file = json!({"client_id": 1, "file_name": "a.txt", "mime_type": "text/plain", "base64": "c2VjcmV0"});
     crm.result("backoffice", "attachments_upload", &file);
     let log = fs::read_to_string(crm.folder.path().join("audit.jsonl")).unwrap();
@@ -138,4 +140,18 @@ fn the_audit_log_has_the_call_and_not_the_file() {
         assert_has(&log, part);
     }
     assert!(!log.contains("c2VjcmV0"), "{log}");
+}
+
+#[test]
+fn an_order_that_is_sent_twice_with_one_idempotency_key_is_placed_once() {
+    let crm = secure();
+    let writer = key(&crm, "billing", BOTH);
+    let server = Server::start(&crm);
+    let lines = json!([{"product": "Cake box", "quantity": 10, "unit_price_cents": 35}]);
+    let order = json!({"client_id": 3, "lines": lines, "idempotency_key": "order-of-cake-boxes"});
+    let [first, again] = [(); 2].map(|()| server.call(&writer, "orders_place", &order)["result"].take());
+    assert_eq!(again["structuredContent"], first["structuredContent"]);
+    assert_eq!(again["_meta"]["mcp-runtime/replayed"], true);
+    let orders = server.call(&writer, "orders_list", &json!({"client_id": 3}));
+    assert_eq!(orders["result"]["structuredContent"]["total"], 1);
 }

@@ -87,3 +87,34 @@ fn other_attributes_stay() {
 
     assert_eq!(listed(Traced), ["Traced: above below old"]);
 }
+
+#[test]
+fn questions_and_long_work() {
+    struct Careful;
+
+    #[mcp_api(include_in_mcp)]
+    impl Careful {
+        #[mcp_tool(confirm = "Delete {id} of {type} from {{all}}?")]
+        fn delete(
+            &self,
+            #[mcp(rename = "id")] _key: u32,
+            r#type: &str,
+            #[mcp(sensitive)] _pin: &str,
+        ) -> usize {
+            r#type.len()
+        }
+
+        #[mcp_tool(long_running, confirm = "Rebuild?")]
+        async fn rebuild(&self) {}
+
+        #[mcp_tool(long_running = false)]
+        fn count(&self) {}
+    }
+
+    let found: Vec<_> =
+        serve(Careful)[0].tools.iter().map(|tool| (tool.confirm, tool.long_running)).collect();
+    assert_eq!(
+        found,
+        [(Some("Delete {id} of {type} from {{all}}?"), false), (Some("Rebuild?"), true), (None, false)]
+    );
+}

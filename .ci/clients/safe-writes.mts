@@ -1,0 +1,83 @@
+// safe-writes.mts BACKOFFICE_URL PROGRAM CONFIG: confirmation and progress, with both TypeScript clients.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport as StdioV1 } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+
+type Action = "accept" | "decline";
+type Person = (request: { params: { message: string } }) => { action: Action };
+
+const [url, command, config] = process.argv.slice(2);
+const info = { name: "ci", version: "1.0.0" };
+const capabilities = { elicitation: { form: {} } };
+
+async function overHttp(person?: Person): Promise<Client> {
+  const versionNegotiation = { mode: { pin: "2026-07-28" } } as const;
+  const client = new Client(info, { versionNegotiation, capabilities: person ? capabilities : {} });
+  if (person) client.setRequestHandler("elicitation/create", person);
+  await client.connect(new StreamableHTTPClientTransport(new URL(url)));
+  return client;
+}
+
+async function overStdio(person?: Person): Promise<ClientV1> {
+  const client = new ClientV1(info, { capabilities: person ? capabilities : {} });
+  if (person) client.setRequestHandler(ElicitRequestSchema, person);
+  const env = { CRM_DATABASE: process.env.CRM_DATABASE ?? assert.fail("CRM_DATABASE is not set") };
+  await client.connect(new StdioV1({ command, args: ["stdio", "backoffice", "--config", config], env }));
+  return client;
+}
+
+function call(client: Client | ClientV1, name: string, args: Record<string, unknown>): Promise<any> {
+  return client.callTool({ name, arguments: args });
+}
+
+for (const [label, connect] of Object.entries({ "client 2.x over HTTP": overHttp, "sdk 1.x over stdio": overStdio })) {
+  test(`${label}: a purge runs only when the person accepts`, async (t) => {
+    const questions: string[] = [];
+    let action: Action = "decline";
+    const client = await connect((request) => {
+      questions.push(request.params.message);
+      return { action };
+    });
+    t.after(() => client.close());
+    const mute = await connect();
+    t.after(() => mute.close());
+    const cancelled = async () => (await call(client, "orders_list", { status: "cancelled" })).structuredContent.total;
+
+    const lines = [{ product: "Cake box", quantity: 1, unit_price_cents: 35 }];
+    const order = (await call(client, "orders_place", { client_id: 1, lines })).structuredContent;
+    await call(client, "orders_cancel", { order_id: order.id });
+    const count = await cancelled();
+    assert.ok(count > 0);
+
+    assert.deepEqual((await call(client, "orders_purge", { dry_run: true })).structuredContent, { count });
+    assert.deepEqual(questions, []);
+
+    const purge = { idempotency_key: `purge-after-${order.id}` };
+    assert.match((await call(mute, "orders_purge", purge)).content[0].text, /confirmation_required/);
+    assert.match((await call(client, "orders_purge", purge)).content[0].text, /declined/);
+    assert.equal(await cancelled(), count);
+
+    action = "accept";
+    assert.deepEqual((await call(client, "orders_purge", purge)).structuredContent, { count });
+    assert.equal(await cancelled(), 0);
+
+    // A retry gets the first result, and nobody is asked a third time.
+    assert.deepEqual((await call(client, "orders_purge", purge)).structuredContent, { count });
+    assert.deepEqual(questions, Array(2).fill("Delete every cancelled order for good?"));
+  });
+}
+
+test("a client without tasks waits for a report, and gets its progress", async (t) => {
+  const client = await overHttp();
+  t.after(() => client.close());
+  const messages: unknown[] = [];
+  const report: any = await client.callTool(
+    { name: "reports_revenue", arguments: { year: 2026 } },
+    { onprogress: ({ message }) => messages.push(message) },
+  );
+  assert.equal(report.structuredContent.months.length, 12);
+  assert.ok(messages.includes("2026-01"), JSON.stringify(messages));
+});

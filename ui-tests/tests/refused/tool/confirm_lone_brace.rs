@@ -1,0 +1,17 @@
+use mcp_runtime::mcp_api;
+
+struct Clients;
+
+#[mcp_api(include_in_mcp)]
+impl Clients {
+    #[mcp_tool(confirm = "Delete client {client_id?")]
+    fn delete(&self, client_id: u32) {
+        let _ = client_id;
+    }
+}
+
+fn serve<How>(_: impl mcp_runtime::Api<How>) {}
+
+fn main() {
+    serve(Clients);
+}
