@@ -19,6 +19,12 @@ impl Jobs {
         format!("{} took {seconds} s.", label.unwrap_or("The job"))
     }
 
+    /// Asks, and then names the file in a task. It deletes nothing.
+    #[mcp_tool(long_running, confirm = "Delete {filename}?")]
+    fn confirm_delete(#[mcp(length(max = 255))] filename: &str) -> String {
+        format!("Deleting {filename} was approved.")
+    }
+
     /// Fails after a second.
     #[mcp_tool(read_only, long_running)]
     async fn failing_job() -> Result<(), ToolError> {

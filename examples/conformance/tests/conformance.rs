@@ -17,6 +17,7 @@ fn lists_the_tools_that_the_suite_calls() {
     assert_eq!(
         names,
         [
+            "confirm_delete",
             "failing_job",
             "greet",
             "slow_compute",
