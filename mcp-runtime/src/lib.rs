@@ -38,13 +38,15 @@ mod cli;
 mod config;
 #[cfg(feature = "server")]
 mod deployment;
-#[cfg(any(feature = "oauth", feature = "otel"))]
+#[cfg(any(feature = "cli", feature = "oauth"))]
 mod fetch;
 #[cfg(feature = "server")]
 mod schema;
 #[cfg(feature = "server")]
 mod store;
-#[cfg(any(feature = "oauth", feature = "otel", feature = "redis"))]
+#[cfg(feature = "server")]
+pub mod testing;
+#[cfg(any(feature = "cli", feature = "oauth", feature = "redis"))]
 mod tls;
 #[cfg(feature = "server")]
 mod transport;

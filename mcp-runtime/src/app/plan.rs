@@ -71,6 +71,12 @@ impl Plan {
         Ok(self.tables)
     }
 
+    /// Every deployment, to read its schemas.
+    pub fn take_all(self) -> Result<Vec<Table>, Problems> {
+        let names = self.names();
+        self.take(&names, Purpose::Reading)
+    }
+
     pub fn take_one(self, name: &str, purpose: Purpose) -> Result<Table, Problems> {
         self.take(&[name.to_owned()], purpose)?.pop().ok_or_else(Problems::default)
     }

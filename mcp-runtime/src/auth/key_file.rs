@@ -1,7 +1,6 @@
 //! The API key file. It holds hashes, never keys.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use base64::Engine;
@@ -10,12 +9,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::config::file::{parse_versioned, read_text};
 use crate::schema::Map;
 
 /// Starts every key, so that secret scanners and this server know one.
 pub const PREFIX: &str = "mcp_";
 const VERSION: u64 = 1;
-const MAX_FILE_SIZE: u64 = 64 << 20;
+const MAX_FILE_MIB: u64 = 64;
 
 #[derive(Serialize, Deserialize)]
 struct KeyFile {
@@ -56,25 +56,9 @@ pub fn generate() -> io::Result<(String, String)> {
 
 /// A file that is not there, or is empty, has no keys.
 pub fn read(path: &Path) -> Result<Vec<Key>, String> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: u64,
-    }
-    let parse = || -> io::Result<Vec<Key>> {
-        let mut bytes = Vec::new();
-        if File::open(path)?.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_SIZE {
-            return Err(io::Error::other("it is larger than 64 MiB"));
-        }
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        if text.trim().is_empty() {
-            return Ok(Vec::new());
-        }
-        match serde_json::from_str::<Versioned>(&text)?.version {
-            VERSION => Ok(serde_json::from_str::<KeyFile>(&text)?.keys),
-            other => Err(io::Error::other(format!(
-                "its format is version {other}, and this program reads version {VERSION}"
-            ))),
-        }
+    let parse = || match read_text(path, MAX_FILE_MIB)? {
+        text if text.trim().is_empty() => Ok(Vec::new()),
+        text => parse_versioned(&text, VERSION).map(|file: KeyFile| file.keys),
     };
     match parse() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
@@ -85,6 +69,7 @@ pub fn read(path: &Path) -> Result<Vec<Key>, String> {
 /// Changes the file under a lock, and replaces it in one step.
 #[cfg(feature = "cli")]
 pub fn edit(path: &Path, change: impl FnOnce(&mut Vec<Key>)) -> Result<(), String> {
+    use std::fs::File;
     use std::io::Write;
 
     // Through a link, it is the target that must be replaced.
@@ -102,7 +87,7 @@ pub fn edit(path: &Path, change: impl FnOnce(&mut Vec<Key>)) -> Result<(), Strin
     change(&mut file.keys);
     let write = || -> io::Result<()> {
         let text = serde_json::to_string_pretty(&file)? + "\n";
-        if text.len() as u64 > MAX_FILE_SIZE {
+        if text.len() as u64 > MAX_FILE_MIB << 20 {
             return Err(io::Error::other("it would be larger than 64 MiB"));
         }
         // A temporary file is created with mode 0600.

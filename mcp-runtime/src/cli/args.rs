@@ -40,8 +40,17 @@ pub enum Command {
         /// Its name in the config; `default` when there is no config
         deployment: String,
     },
-    /// Check the config against the code
-    Check,
+    /// Check the config against the code, and lint the tools
+    Check {
+        /// Exit with 1 on a warning
+        #[arg(long)]
+        strict: bool,
+    },
+    /// Write the tools' contract, or compare it with an earlier one
+    #[command(subcommand)]
+    Contract(super::contract::Command),
+    /// Probe a running deployment as a client would
+    Doctor(super::doctor::Args),
     /// List a deployment's tools, or show which deployment has which
     Tools {
         /// Its name in the config

@@ -1,38 +1,46 @@
-//! `check`: the config against the code. Builds no API object, and needs no variable.
-
-use std::collections::BTreeSet;
+//! `check`: the config against the code, and the lints. Builds no API object, and needs no variable.
 
 use serde_json::{Value, json};
 
 use super::Invocation;
 use super::args::Format;
+use super::lint::{self, Warning};
 use super::output::{Failure, count, print, say};
-use crate::app::plan::Purpose;
 use crate::deployment::table::Table;
-use crate::schema::describe::listed;
 
-pub fn run(invocation: &Invocation) -> Result<(), Failure> {
-    let plan = invocation.plan();
-    let names = plan.names();
-    let tables = plan.take(&names, Purpose::Reading)?;
-    say_hidden_errors(&tables);
+/// A rough figure for JSON, across tokenisers.
+const BYTES_A_TOKEN: usize = 4;
+
+pub fn run(invocation: &Invocation, strict: bool) -> Result<(), Failure> {
+    let tables = invocation.plan().take_all()?;
+    let warnings = lint::all(&tables, invocation.file.as_deref());
+    let tokens = |table: &Table| {
+        table.entries.iter().map(|entry| entry.listing.len()).sum::<usize>().div_ceil(BYTES_A_TOKEN)
+    };
     if invocation.format == Format::Json {
-        let deployments =
-            tables.iter().map(|table| json!({ "name": table.config.name, "tools": table.entries.len() }));
-        return print(format_args!("{:#}", json!({ "deployments": deployments.collect::<Value>() })));
+        let deployment = |table: &Table| json!({ "name": table.config.name, "tools": table.entries.len(), "tokens": tokens(table) });
+        print(format_args!(
+            "{:#}",
+            json!({ "deployments": tables.iter().map(deployment).collect::<Value>(), "warnings": warnings })
+        ))?;
+    } else {
+        for table in &tables {
+            print(format_args!(
+                "{}: {}, about {} tokens to list",
+                table.config.name,
+                count(table.entries.len(), "tool"),
+                tokens(table)
+            ))?;
+        }
+        warnings.iter().for_each(warn);
     }
-    tables.iter().try_for_each(|table| {
-        print(format_args!("{}: {}", table.config.name, count(table.entries.len(), "tool")))
-    })
+    if strict && !warnings.is_empty() { Err(Failure::Found) } else { Ok(()) }
 }
 
 pub fn say_hidden_errors(tables: &[Table]) {
-    let hiding = tables.iter().flat_map(|table| &table.entries).filter(|entry| entry.output.hides_errors);
-    let selectors: BTreeSet<&str> = hiding.map(|entry| entry.selector()).collect();
-    if !selectors.is_empty() {
-        say(format_args!(
-            "warning: agents see every error of {} as internal; derive `McpError` for the error type, or add `map_err`",
-            listed(selectors)
-        ));
-    }
+    lint::hidden_errors(tables).iter().for_each(warn);
+}
+
+fn warn(warning: &Warning) {
+    say(format_args!("warning: {}", warning.message));
 }

@@ -151,8 +151,7 @@ fn keys(invocation: &Invocation, deployment: Option<&str>) -> Result<Vec<(PathBu
     let files: BTreeSet<PathBuf> = if let Some(name) = deployment {
         [file_of(&plan.take_one(name, Purpose::Reading)?)?].into()
     } else {
-        let names = plan.names();
-        let tables = plan.take(&names, Purpose::Reading)?;
+        let tables = plan.take_all()?;
         // A key file behind an unset variable must not pass for one with no keys.
         let has_keys = |table: &&Table| {
             let auth = &table.config.access.auth;

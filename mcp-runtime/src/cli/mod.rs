@@ -3,8 +3,11 @@
 mod args;
 mod call;
 mod check;
+mod contract;
+mod doctor;
 mod key;
 mod lifetime;
+mod lint;
 mod logging;
 #[cfg(feature = "otel")]
 mod otlp;
@@ -93,7 +96,9 @@ async fn execute(app: App, args: Args) -> Result<(), Failure> {
     match command {
         Command::Serve(args) => serve::run(&invocation, args).await,
         Command::Stdio { deployment } => stdio::run(&invocation, &deployment).await,
-        Command::Check => check::run(&invocation),
+        Command::Check { strict } => check::run(&invocation, strict),
+        Command::Contract(command) => contract::run(&invocation, command),
+        Command::Doctor(args) => doctor::run(args, invocation.format).await,
         Command::Tools { deployment } => tools::run(&invocation, deployment.as_deref()),
         Command::Call(args) => call::run(&invocation, args).await,
         Command::Key(command) => key::run(&invocation, command),

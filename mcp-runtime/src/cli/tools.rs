@@ -17,7 +17,7 @@ pub fn run(invocation: &Invocation, deployment: Option<&str>) -> Result<(), Fail
         return list(&plan.take_one(deployment, Purpose::Reading)?, invocation.format);
     }
     let names = plan.names();
-    let tables = plan.take(&names, Purpose::Reading)?;
+    let tables = plan.take_all()?;
     let rows = matrix(&tables);
     if invocation.format == Format::Json {
         let row = |(first, cells): &(&Entry, Vec<Option<&Entry>>)| {

@@ -23,6 +23,8 @@ pub struct DeploymentConfig {
     pub access: Access,
     pub writes: Writes,
     pub audit: Option<PathBuf>,
+    /// True also while the path waits for a variable.
+    pub audited: bool,
     pub default_caller: Caller,
     pub instructions: Option<String>,
     pub settings: Settings,
@@ -49,6 +51,7 @@ impl DeploymentConfig {
             limits: Limits::read(table),
             access,
             writes: Writes::read(table),
+            audited: table.has("audit"),
             audit: table.path("audit"),
             default_caller: access::default_caller(table),
             instructions: table.text("instructions"),

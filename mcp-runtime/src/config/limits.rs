@@ -50,16 +50,18 @@ impl Rate {
         table.scalar(
             "rate_limit",
             "calls per time, such as \"600/min\", \"10/s\" or \"100/15m\", over 1s to 1d",
-            |value| {
-                let (calls, per) = value.as_str()?.split_once('/')?;
-                let one = if per.trim().starts_with(|c: char| c.is_ascii_digit()) { "" } else { "1" };
-                let window = humantime::parse_duration(&format!("{one}{}", per.trim())).ok()?;
-                let calls = calls.trim().parse().ok().filter(|calls| *calls > 0)?;
-                (Duration::from_secs(1)..=Duration::from_hours(24))
-                    .contains(&window)
-                    .then_some(Self { calls, window })
-            },
+            |value| Self::parse(value.as_str()?),
         )
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let (calls, per) = text.split_once('/')?;
+        let one = if per.trim().starts_with(|c: char| c.is_ascii_digit()) { "" } else { "1" };
+        let window = humantime::parse_duration(&format!("{one}{}", per.trim())).ok()?;
+        let calls = calls.trim().parse().ok().filter(|calls| *calls > 0)?;
+        (Duration::from_secs(1)..=Duration::from_hours(24))
+            .contains(&window)
+            .then_some(Self { calls, window })
     }
 }
 

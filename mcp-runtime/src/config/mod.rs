@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod deployment;
+pub mod file;
 pub mod limits;
 pub mod network;
 pub mod problem;
@@ -11,7 +12,6 @@ mod tree;
 mod variables;
 pub mod writes;
 
-use std::io::Read;
 use std::path::Path;
 
 use self::deployment::DeploymentConfig;
@@ -19,7 +19,7 @@ use self::problem::Problems;
 use self::reader::{Context, Reader};
 use self::tree::{Item, Members};
 
-const MAX_FILE_SIZE: u64 = 1 << 20;
+const MAX_FILE_MIB: u64 = 1;
 
 /// What is served when there is no file.
 const DEFAULT: &str = "[deployments.default]\napis = [\"*\"]";
@@ -44,15 +44,8 @@ pub fn load(file: Option<&Path>) -> (Vec<DeploymentConfig>, Problems, Option<Str
     (deployments.unwrap_or_default(), problems, text)
 }
 
-pub fn read(file: &Path) -> std::io::Result<String> {
-    let mut bytes = Vec::new();
-    if std::fs::File::open(file)?.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_SIZE {
-        return Err(std::io::Error::other("it is larger than 1 MiB"));
-    }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.replace("\r\n", "\n")),
-        _ => Err(std::io::Error::other("it is not UTF-8")),
-    }
+pub fn read(path: &Path) -> std::io::Result<String> {
+    file::read_text(path, MAX_FILE_MIB)
 }
 
 fn deployments(root: &mut Reader<'_, '_>) -> Vec<DeploymentConfig> {

@@ -15,8 +15,16 @@ pub struct Selected {
     pub tool: &'static Tool,
 }
 
-/// In the order of the code, whatever the order of the selectors.
-pub fn select(registry: &Registry, config: &DeploymentConfig, problems: &mut Problems) -> Vec<Selected> {
+/// An API's name, and a method's.
+pub type Method = (&'static str, &'static str);
+
+/// In the order of the code, whatever the order of the selectors. `excluded` gets what `exclude` took away.
+pub fn select(
+    registry: &Registry,
+    config: &DeploymentConfig,
+    excluded: &mut Vec<Method>,
+    problems: &mut Problems,
+) -> Vec<Selected> {
     let selection = &config.selection;
     let apis = selection.apis.as_deref().unwrap_or_default();
     let before = problems.found.len();
@@ -31,7 +39,9 @@ pub fn select(registry: &Registry, config: &DeploymentConfig, problems: &mut Pro
             let any = |selectors: &[At<Selector>]| {
                 selectors.iter().any(|own| own.value.matches(block.name, tool.method))
             };
-            if any(apis) && !any(&selection.exclude) && (tool.read_only || !selection.read_only) {
+            if any(apis) && any(&selection.exclude) {
+                excluded.push((block.name, tool.method));
+            } else if any(apis) && (tool.read_only || !selection.read_only) {
                 selected.push(Selected { block, object, tool });
             }
         }

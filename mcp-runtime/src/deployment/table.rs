@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::entry::Entry;
 use super::registry::Registry;
-use super::select::select;
+use super::select::{Method, select};
 use crate::api::caller::Caller;
 use crate::api::generated::tool::doc_text;
 use crate::config::deployment::DeploymentConfig;
@@ -15,6 +15,7 @@ use crate::config::writes::Idempotency;
 pub struct Table {
     pub config: DeploymentConfig,
     pub entries: Vec<Arc<Entry>>,
+    pub excluded: Vec<Method>,
     /// Names and aliases.
     names: HashMap<String, usize>,
     /// The doc comment of each API that has one.
@@ -23,7 +24,8 @@ pub struct Table {
 
 impl Table {
     pub fn new(registry: &Registry, config: DeploymentConfig, problems: &mut Problems) -> Self {
-        let selected = select(registry, &config, problems);
+        let mut excluded = Vec::new();
+        let selected = select(registry, &config, &mut excluded, problems);
         let entries: Vec<_> = selected
             .into_iter()
             .filter_map(|tool| Entry::new(tool, &config, problems).map(Arc::new))
@@ -40,7 +42,7 @@ impl Table {
         }
         let docs =
             registry.included().filter_map(|block| Some((block.name, doc_text(block.docs)?))).collect();
-        Self { config, entries, names, docs }
+        Self { config, entries, excluded, names, docs }
     }
 
     /// The find and authorise steps: a tool that is out of reach is not found.

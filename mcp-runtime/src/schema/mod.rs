@@ -1,5 +1,6 @@
 //! JSON Schemas: built from a tool's types, compiled for checking, and rewritten for clients.
 
+pub mod compare;
 pub mod compile;
 pub mod describe;
 pub mod expand;

@@ -1,0 +1,146 @@
+//! Just enough of an MCP client to say where a connection goes wrong.
+
+use std::time::Duration;
+
+use http::{Response, StatusCode};
+use serde_json::{Value, json};
+
+use crate::call::cut;
+
+pub const CURRENT: &str = "2026-07-28";
+pub const OLDER: &str = "2025-06-18";
+pub const TOKEN_VARIABLE: &str = "MCP_TOKEN";
+
+const TIMEOUT: Duration = Duration::from_secs(15);
+const MAX_ANSWER_SIZE: u64 = 64 << 20;
+
+pub struct Fault {
+    pub what: String,
+    pub fix: String,
+    /// Whether no other request could get further.
+    pub is_final: bool,
+}
+
+impl Fault {
+    pub fn new(what: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { what: what.into(), fix: fix.into(), is_final: false }
+    }
+}
+
+#[derive(Clone)]
+pub struct Client {
+    agent: ureq::Agent,
+    url: String,
+    token: Option<String>,
+    pub revision: String,
+}
+
+impl Client {
+    pub fn new(url: String, revision: &str) -> Self {
+        let token = std::env::var(TOKEN_VARIABLE)
+            .ok()
+            .map(|token| token.trim().to_owned())
+            .filter(|token| !token.is_empty());
+        Self { agent: crate::fetch::agent(TIMEOUT), url, token, revision: revision.to_owned() }
+    }
+
+    /// The request's `result`.
+    pub fn ask(&self, method: &str, mut params: Value) -> Result<Value, Fault> {
+        let mut request = self
+            .agent
+            .post(&self.url)
+            .content_type("application/json")
+            .header("accept", "application/json, text/event-stream");
+        if method != "initialize" {
+            request = request.header("mcp-protocol-version", &self.revision);
+        }
+        if self.revision == CURRENT {
+            params["_meta"] = json!({ "io.modelcontextprotocol/protocolVersion": CURRENT, "io.modelcontextprotocol/clientCapabilities": {} });
+            request = request.header("mcp-method", method);
+            if let Some(name) = params["name"].as_str() {
+                request = request.header("mcp-name", name);
+            }
+        }
+        if let Some(token) = &self.token {
+            request = request.header("authorization", format!("Bearer {token}"));
+        }
+        let sent = request
+            .send(json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }).to_string());
+        let (head, mut body) = sent.map_err(|error| unreachable(&error))?.into_parts();
+        let body = body
+            .with_config()
+            .limit(MAX_ANSWER_SIZE)
+            .lossy_utf8(true)
+            .read_to_string()
+            .map_err(|error| unreachable(&error))?;
+
+        let events = body.lines().filter_map(|line| line.strip_prefix("data:"));
+        let mut messages = [&*body].into_iter().chain(events).filter_map(|text| text.parse::<Value>().ok());
+        match messages.find(|message| message["jsonrpc"] == "2.0" && message.get("method").is_none()) {
+            Some(mut answer) if answer["result"].is_object() => Ok(answer["result"].take()),
+            Some(answer) => Err(Fault::new(
+                format!(
+                    "error {}: {}",
+                    answer["error"]["code"],
+                    cut(answer["error"]["message"].as_str().unwrap_or_default(), 300)
+                ),
+                "if there is a proxy, make it pass the `Mcp-*` headers on; the server's log may say more",
+            )),
+            None => Err(self.refused(&Response::from_parts(head, &*body))),
+        }
+    }
+
+    fn refused(&self, response: &Response<&str>) -> Fault {
+        let header =
+            |name| response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        let (status, body) = (response.status(), response.body());
+        let fix = match status {
+            StatusCode::UNAUTHORIZED if self.token.is_some() => {
+                format!("the token in {TOKEN_VARIABLE} is refused; get a new one for this deployment")
+            }
+            StatusCode::UNAUTHORIZED if header("www-authenticate").contains("resource_metadata") => {
+                format!(
+                    "credentials are missing: put an access token from its OAuth issuer in {TOKEN_VARIABLE}"
+                )
+            }
+            StatusCode::UNAUTHORIZED => {
+                format!("credentials are missing: make a key with `key new`, and put it in {TOKEN_VARIABLE}")
+            }
+            StatusCode::FORBIDDEN if body.contains("allowed_hosts") => {
+                "the Host guard refused it: set `public_url` to this URL".to_owned()
+            }
+            StatusCode::FORBIDDEN => {
+                "a guard refused it: change the key that it names, or the proxy's rule".to_owned()
+            }
+            StatusCode::TOO_MANY_REQUESTS => {
+                format!("check the token in {TOKEN_VARIABLE}, and wait a minute")
+            }
+            _ if status.is_redirection() => {
+                format!("many clients follow no redirect; use {}", cut(header("location"), 200))
+            }
+            _ if status.is_server_error() => {
+                "a proxy cannot reach the server, or the server is failing; see their logs".to_owned()
+            }
+            _ => "the path is probably wrong: use the URL that `serve` prints, which ends in /mcp by default"
+                .to_owned(),
+        };
+        let said = if header("content-type").starts_with("text/plain") {
+            cut(body.trim(), 300)
+        } else {
+            "not an MCP answer".to_owned()
+        };
+        Fault { what: format!("HTTP {status}: {said}"), fix, is_final: status != StatusCode::BAD_REQUEST }
+    }
+}
+
+fn unreachable(error: &ureq::Error) -> Fault {
+    let fix = match error {
+        ureq::Error::Io(error) if error.kind() == std::io::ErrorKind::ConnectionRefused => {
+            "nothing is listening there: start `serve`, and compare its `listen` with this address"
+        }
+        ureq::Error::Timeout(_) => "no answer came in time: check the address and any firewall on the way",
+        ureq::Error::Http(_) => "the token has characters that a header cannot hold",
+        _ => "check the host's name, whether the URL should be http or https, and the certificate",
+    };
+    Fault { is_final: true, ..Fault::new(error.to_string(), fix) }
+}

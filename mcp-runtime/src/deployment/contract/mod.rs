@@ -1,0 +1,159 @@
+//! What agents can rely on, as a file to commit. It does not depend on variables or addresses.
+
+pub mod diff;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::entry::Entry;
+use super::table::Table;
+use crate::config::access::Auth;
+use crate::config::file::{parse_versioned, read_text};
+use crate::config::writes::Idempotency;
+use crate::schema::{Document, Map};
+
+const VERSION: u64 = 1;
+const MAX_FILE_MIB: u64 = 64;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Contract {
+    version: u64,
+    deployments: BTreeMap<String, Deployment>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Deployment {
+    guards: BTreeSet<Guard>,
+    rate_limit: Option<String>,
+    full_schemas: bool,
+    ignore_arguments: BTreeSet<String>,
+    /// What a caller without credentials holds.
+    default_scopes: BTreeSet<String>,
+    tools: BTreeMap<String, Tool>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Guard {
+    AllowedIps,
+    Audit,
+    Auth,
+    EnforcedConfirm,
+    HostCheck,
+    Idempotency,
+    OriginCheck,
+    RequiredIdempotency,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Tool {
+    method: String,
+    aliases: BTreeSet<String>,
+    title: Option<String>,
+    description: Option<String>,
+    read_only: bool,
+    destructive: Option<bool>,
+    idempotent: Option<bool>,
+    open_world: Option<bool>,
+    long_running: bool,
+    scopes: BTreeSet<String>,
+    any_scope: BTreeSet<String>,
+    confirm: Option<String>,
+    rate_limit: Option<String>,
+    /// The full schemas, as those are what calls are checked against.
+    input_schema: Map,
+    output_schema: Option<Map>,
+}
+
+impl Contract {
+    pub fn of(tables: &[Table]) -> Self {
+        Self {
+            version: VERSION,
+            deployments: tables
+                .iter()
+                .map(|table| (table.config.name.clone(), Deployment::of(table)))
+                .collect(),
+        }
+    }
+
+    pub fn read(path: &Path) -> Result<Self, String> {
+        let read = read_text(path, MAX_FILE_MIB).and_then(|text| parse_versioned(&text, VERSION));
+        read.map_err(|error| {
+            format!("cannot read the contract {}: {error}; `contract export` writes one", path.display())
+        })
+    }
+
+    /// Sorted and indented, whatever features of `serde_json` the application has turned on.
+    pub fn to_json(&self) -> String {
+        let mut json = json!(self);
+        json.sort_all_objects();
+        sort_required(&mut json);
+        format!("{json:#}")
+    }
+}
+
+/// The order of parameters and fields is nothing to an agent.
+fn sort_required(json: &mut Value) {
+    if let Some(Value::Array(names)) = json.get_mut("required") {
+        names.sort_by_cached_key(ToString::to_string);
+    }
+    match json {
+        Value::Array(items) => items.iter_mut().for_each(sort_required),
+        Value::Object(members) => members.values_mut().for_each(sort_required),
+        _ => {}
+    }
+}
+
+impl Deployment {
+    fn of(table: &Table) -> Self {
+        let config = &table.config;
+        let has_wildcard = |allowed: &[String]| allowed.iter().any(|own| own == "*");
+        let guards = [
+            (Guard::AllowedIps, config.access.allowed_ips.is_some()),
+            (Guard::Audit, config.audited),
+            (Guard::Auth, !matches!(config.access.auth, Auth::Absent | Auth::None)),
+            (Guard::EnforcedConfirm, config.writes.enforce_confirm),
+            (Guard::HostCheck, !has_wildcard(&config.network.hosts)),
+            (Guard::Idempotency, config.writes.idempotency != Idempotency::Off),
+            (Guard::OriginCheck, !config.network.origins.as_deref().is_some_and(has_wildcard)),
+            (Guard::RequiredIdempotency, config.writes.idempotency == Idempotency::Required),
+        ];
+        Self {
+            guards: guards.into_iter().filter_map(|(guard, on)| on.then_some(guard)).collect(),
+            rate_limit: config.limits.rate.map(|rate| rate.to_string()),
+            full_schemas: config.full_schemas,
+            ignore_arguments: config.ignore_arguments.iter().cloned().collect(),
+            default_scopes: config.default_caller.scopes().iter().cloned().collect(),
+            tools: table.entries.iter().map(|entry| (entry.name().to_owned(), Tool::of(entry))).collect(),
+        }
+    }
+}
+
+impl Tool {
+    fn of(entry: &Entry) -> Self {
+        let tool = entry.tool;
+        Self {
+            method: entry.selector().to_owned(),
+            aliases: entry.aliases.iter().cloned().collect(),
+            title: tool.title.map(str::to_owned),
+            description: entry.description.clone(),
+            read_only: tool.read_only,
+            destructive: tool.destructive,
+            idempotent: tool.idempotent,
+            open_world: tool.open_world,
+            long_running: tool.long_running,
+            scopes: entry.scopes.iter().cloned().collect(),
+            any_scope: tool.any_scope.iter().map(|scope| (*scope).to_owned()).collect(),
+            confirm: entry.question.as_ref().map(|question| question.source.clone()),
+            rate_limit: entry.rate.map(|rate| rate.to_string()),
+            input_schema: entry.input.document.full(),
+            output_schema: entry.output.document.as_ref().map(Document::full),
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! The client that tests call.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use http::{Extensions, HeaderMap, HeaderValue};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::CallError;
+use crate::api::caller::Caller;
+use crate::api::content::Content;
+use crate::app::App;
+use crate::app::error::LoadError;
+use crate::app::plan::{Plan, Purpose};
+use crate::call::reply::{Part, Reply};
+use crate::call::{Answer, Pipeline, Request};
+use crate::schema::output::Layout;
+
+/// One deployment, and who calls it: at first, its `default_caller`.
+///
+/// It opens no port and writes no audit log, its store is memory, and it needs no variable that
+/// the tested code does not read. Clones, and the clients made from it, share the deployment.
+#[derive(Clone)]
+#[must_use]
+pub struct Client {
+    pipeline: Arc<Pipeline>,
+    caller: Caller,
+    headers: HeaderMap,
+    extensions: Extensions,
+    script: Arc<Mutex<Script>>,
+}
+
+#[derive(Default)]
+struct Script {
+    answers: VecDeque<bool>,
+    questions: Vec<String>,
+}
+
+impl Client {
+    /// Every included API, as when there is no config file.
+    pub async fn new(app: &App) -> Result<Self, LoadError> {
+        Self::start(app, None, "default", Value::Null).await
+    }
+
+    /// The deployment `name` of a config file.
+    pub async fn load(app: &App, config: impl AsRef<Path>, name: &str) -> Result<Self, LoadError> {
+        Self::start(app, Some(config.as_ref()), name, Value::Null).await
+    }
+
+    /// As [`load`](Self::load), with the members of this JSON object in place of those `settings`.
+    pub async fn load_with(
+        app: &App,
+        config: impl AsRef<Path>,
+        name: &str,
+        settings: Value,
+    ) -> Result<Self, LoadError> {
+        if !settings.is_object() {
+            return Err(LoadError::start(name, "the settings must be a JSON object"));
+        }
+        Self::start(app, Some(config.as_ref()), name, settings).await
+    }
+
+    async fn start(app: &App, file: Option<&Path>, name: &str, settings: Value) -> Result<Self, LoadError> {
+        let mut table = Plan::new(app, file).take_one(name, Purpose::Reading)?;
+        let config = &mut table.config;
+        config.settings.values.extend(crate::schema::object(settings));
+        (config.audit, config.writes.store) = (None, None);
+        let caller = config.default_caller.clone();
+        let pipeline = Arc::new(app.pipeline(table, Purpose::Local, None).await?);
+        Ok(Self {
+            pipeline,
+            caller,
+            headers: HeaderMap::new(),
+            extensions: Extensions::new(),
+            script: Arc::default(),
+        })
+    }
+
+    /// A client that calls as this caller.
+    pub fn with_caller(&self, caller: Caller) -> Self {
+        Self { caller, ..self.clone() }
+    }
+
+    /// A client whose calls have this header.
+    pub fn with_header(&self, name: impl http::header::IntoHeaderName, value: HeaderValue) -> Self {
+        let mut client = self.clone();
+        client.headers.insert(name, value);
+        client
+    }
+
+    /// A client whose calls have this value, as from a host's middleware.
+    pub fn with_extension(&self, value: impl Clone + Send + Sync + 'static) -> Self {
+        let mut client = self.clone();
+        client.extensions.insert(value);
+        client
+    }
+
+    /// A client whose person approves or declines in this order. A question beyond these gets no answer.
+    pub fn with_answers(&self, answers: impl IntoIterator<Item = bool>) -> Self {
+        let script = Script { answers: answers.into_iter().collect(), questions: Vec::new() };
+        Self { script: Arc::new(Mutex::new(script)), ..self.clone() }
+    }
+
+    /// What the person has been asked.
+    pub fn questions(&self) -> Vec<String> {
+        self.script().questions.clone()
+    }
+
+    /// The names of the tools that this caller is shown.
+    pub fn tools(&self) -> Vec<String> {
+        self.pipeline.table.visible(&self.caller).map(|entry| entry.name().to_owned()).collect()
+    }
+
+    /// The tool's data, as the type that its method returns; with `outputs`, an object of the named parts.
+    ///
+    /// A tool that returns no data gives `()`.
+    pub async fn call<T: DeserializeOwned>(
+        &self,
+        tool: &str,
+        arguments: impl Serialize,
+    ) -> Result<T, CallError> {
+        let mismatch = |error| {
+            CallError::Mismatch(format!("the result is not a `{}`: {error}", std::any::type_name::<T>()))
+        };
+        let Reply::Data { json, .. } = self.reply(tool, arguments).await? else {
+            return T::deserialize(Value::Null).map_err(mismatch);
+        };
+        let entry = self.pipeline.table.find(tool, &self.caller).ok_or(CallError::UnknownTool)?;
+        if entry.tool.outputs.is_empty() && matches!(entry.output.layout, Layout::Text | Layout::Wrapped(_)) {
+            let wrapper: BTreeMap<&str, &RawValue> = serde_json::from_str(&json).map_err(mismatch)?;
+            return serde_json::from_str(wrapper.get("result").map_or("null", |value| value.get()))
+                .map_err(mismatch);
+        }
+        serde_json::from_str(&json).map_err(mismatch)
+    }
+
+    /// The tool's content. Data comes as its text block.
+    pub async fn content(&self, tool: &str, arguments: impl Serialize) -> Result<Vec<Content>, CallError> {
+        match self.reply(tool, arguments).await? {
+            Reply::Content(parts) => Ok(parts.into_iter().map(content).collect()),
+            Reply::Data { json, text } => Ok(vec![Content::text(text.unwrap_or(json))]),
+            Reply::Error(text) => Err(CallError::Failed(text)),
+        }
+    }
+
+    async fn reply(&self, tool: &str, arguments: impl Serialize) -> Result<Reply, CallError> {
+        let arguments = to_raw_value(&arguments)
+            .map_err(|error| CallError::Mismatch(format!("the arguments are not JSON: {error}")))?;
+        let mut request = Request::new(tool, Some(&arguments), self.caller.clone());
+        (request.headers, request.extensions) = (self.headers.clone(), self.extensions.clone());
+        let ask = |question| {
+            let mut script = self.script();
+            script.questions.push(question);
+            std::future::ready(script.answers.pop_front())
+        };
+        match Box::pin(self.pipeline.call_asking(request, ask)).await {
+            Answer::Reply(Reply::Error(text)) | Answer::Replay(Reply::Error(text)) => {
+                Err(CallError::Failed(text))
+            }
+            Answer::Reply(reply) | Answer::Replay(reply) => Ok(reply),
+            _ => Err(CallError::UnknownTool),
+        }
+    }
+
+    fn script(&self) -> MutexGuard<'_, Script> {
+        self.script.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn content(part: Part) -> Content {
+    let bytes = |base64: String| STANDARD.decode(base64).unwrap_or_default();
+    match part {
+        Part::Text(text) => Content::text(text),
+        Part::Image { base64, mime_type } => Content::image(bytes(base64), mime_type),
+        Part::Audio { base64, mime_type } => Content::audio(bytes(base64), mime_type),
+        Part::TextFile { uri, text, mime_type } => Content::file(uri, text, mime_type),
+        Part::BinaryFile { uri, base64, mime_type } => Content::file(uri, bytes(base64), mime_type),
+        Part::Link { uri, name } => Content::link(uri, name),
+    }
+}
+
+impl std::fmt::Debug for Client {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Client")
+            .field("deployment", &self.pipeline.table.config.name)
+            .field("caller", &self.caller)
+            .finish_non_exhaustive()
+    }
+}

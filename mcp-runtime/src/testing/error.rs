@@ -1,0 +1,34 @@
+//! Why a test's call gave no value.
+
+use std::fmt::{self, Display};
+
+/// Why a call gave no value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CallError {
+    /// The tool does not exist, or is out of this caller's reach.
+    UnknownTool,
+    /// The call was refused or the method failed. This is the text that an agent reads.
+    Failed(String),
+    /// The test's own mistake: its arguments are not JSON, or the result is not of the type asked for.
+    Mismatch(String),
+}
+
+impl CallError {
+    /// The code that the text starts with, such as `not_found`.
+    pub fn code(&self) -> Option<&str> {
+        let Self::Failed(text) = self else { return None };
+        text.split_once(": ").map(|(code, _)| code).filter(|code| !code.contains(char::is_whitespace))
+    }
+}
+
+impl Display for CallError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::UnknownTool => "unknown tool",
+            Self::Failed(text) | Self::Mismatch(text) => text,
+        })
+    }
+}
+
+impl std::error::Error for CallError {}
