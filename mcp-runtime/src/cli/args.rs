@@ -49,6 +49,11 @@ pub enum Command {
     },
     /// Call one tool in this process
     Call(Call),
+    /// Print the configuration that connects a client to a deployment
+    Connect(super::connect::Args),
+    /// Print the resolved config, or its JSON Schema
+    #[command(subcommand)]
+    Config(super::config::Command),
     /// Make, list and revoke API keys
     #[command(subcommand)]
     Key(super::key::Command),

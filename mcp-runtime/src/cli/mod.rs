@@ -3,6 +3,8 @@
 mod args;
 mod call;
 mod check;
+mod config;
+mod connect;
 mod key;
 mod lifetime;
 mod logging;
@@ -96,6 +98,8 @@ async fn execute(app: App, args: Args) -> Result<(), Failure> {
         Command::Check => check::run(&invocation),
         Command::Tools { deployment } => tools::run(&invocation, deployment.as_deref()),
         Command::Call(args) => call::run(&invocation, args).await,
+        Command::Connect(args) => connect::run(&invocation, &args),
+        Command::Config(command) => config::run(&invocation, command),
         Command::Key(command) => key::run(&invocation, command),
     }
 }

@@ -5,6 +5,8 @@ mod arguments;
 mod calls;
 mod commands;
 mod config;
+mod config_commands;
+mod connect;
 mod forms;
 mod http_transport;
 mod keys;

@@ -1,0 +1,110 @@
+//! `connect`.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::process::{Ran, Running, command, finish, run};
+use crate::support::folder;
+
+const URL: &str = "http://127.0.0.1:8080/mcp";
+
+fn connect(keys: &str, args: &[&str]) -> Ran {
+    let folder = folder(&format!("[deployments.a]\napis = ['Notes']\n{keys}"));
+    finish(command(folder.path(), &[&["connect"], args].concat()).env("T_SET", "hunter2"))
+}
+
+fn server(ran: &Ran) -> Value {
+    assert_eq!(ran.code, 0, "{ran:?}");
+    let whole: Value = ran.stdout.parse().unwrap_or_else(|_| toml::from_str(&ran.stdout).unwrap());
+    ["mcpServers", "servers", "mcp_servers"].iter().find_map(|key| whole.get(key)).unwrap()["a"].clone()
+}
+
+#[test]
+fn a_key_is_a_variable_in_each_clients_syntax() {
+    let print = |client| connect("auth.keys = 'keys.json'", &[client, "a"]).stdout;
+    let json = |client| print(client).parse::<Value>().unwrap();
+    let header = |variable: &str| json!({ "Authorization": format!("Bearer {variable}") });
+    assert_eq!(
+        json("claude-code"),
+        json!({ "mcpServers": { "a": { "type": "http", "url": URL, "headers": header("${MCP_TOKEN}") } } })
+    );
+    assert_eq!(
+        json("cursor"),
+        json!({ "mcpServers": { "a": { "url": URL, "headers": header("${env:MCP_TOKEN}") } } })
+    );
+    assert_eq!(
+        json("vscode"),
+        json!({
+            "inputs": [{ "type": "promptString", "id": "MCP_TOKEN", "description": "API key for a", "password": true }],
+            "servers": { "a": { "type": "http", "url": URL, "headers": header("${input:MCP_TOKEN}") } },
+        })
+    );
+    assert_eq!(
+        toml::from_str::<Value>(&print("codex")).unwrap(),
+        json!({ "mcp_servers": { "a": { "url": URL, "bearer_token_env_var": "MCP_TOKEN" } } })
+    );
+}
+
+#[test]
+fn the_url_is_one_that_a_client_can_call() {
+    for (keys, url) in [
+        ("", URL),
+        ("listen = '0.0.0.0:9'\npath = '/x'\nauth = 'none'", "http://127.0.0.1:9/x"),
+        (
+            "public_url = 'https://a.example/m'\nauth.oauth.issuer = 'https://id.example'",
+            "https://a.example/m",
+        ),
+        ("auth.oauth.issuer = '${T_UNSET}'", URL),
+    ] {
+        assert_eq!(server(&connect(keys, &["cursor", "a"])), json!({ "url": url }), "{keys}");
+    }
+    for (keys, fix) in
+        [("listen = '127.0.0.1:0'", "other than 0"), ("public_url = '${T_UNSET}'", "set `T_UNSET`")]
+    {
+        let ran = connect(keys, &["cursor", "a"]);
+        assert!(ran.code == 2 && ran.stdout.is_empty() && ran.stderr.contains(fix), "{ran:?}");
+    }
+}
+
+#[test]
+fn stdio_is_used_where_http_cannot_be() {
+    for (keys, client) in [("listen = 'none'", "cursor"), ("", "claude-desktop")] {
+        let ran = connect(keys, &[client, "a"]);
+        assert!(server(&ran)["command"].is_string() && ran.stderr.contains("so this uses stdio"), "{ran:?}");
+    }
+}
+
+#[test]
+fn stdio_passes_on_the_variables_that_it_needs_by_name() {
+    let keys = "listen = '${T_HTTP}'
+instructions = '${T_PROSE}'
+settings = { a = '${T_UNSET}', b = '${T_SET:-x}', c = '${T_IDLE:-x} $${T_TEXT}' }
+[defaults]
+settings = { a = '${T_REPLACED}', d = '${T_INHERITED}' }";
+    let server = |client| server(&connect(keys, &[client, "a", "--stdio"]));
+    assert_eq!(
+        server("claude-code")["env"],
+        json!({ "T_INHERITED": "${T_INHERITED}", "T_SET": "${T_SET:-}", "T_UNSET": "${T_UNSET}" })
+    );
+    assert_eq!(server("codex")["env_vars"], json!(["T_INHERITED", "T_SET", "T_UNSET"]));
+    assert_eq!(server("cursor")["env"]["T_SET"], "${env:T_SET}");
+    assert_eq!(server("vscode")["env"]["T_SET"], "${env:T_SET}");
+    assert_eq!(server("claude-desktop")["env"]["T_SET"], "<value of T_SET>");
+}
+
+#[test]
+fn the_printed_command_serves_from_another_folder() {
+    let (folder, elsewhere) = (folder(""), tempfile::tempdir().unwrap());
+    let file = if cfg!(unix) { "it's \"a\\b\".toml" } else { "it's a.toml" };
+    std::fs::write(folder.path().join(file), "[deployments.a]\napis = ['Notes']\nread_only = true").unwrap();
+    for client in ["claude-desktop", "codex"] {
+        let server = server(&run(folder.path(), &["--config", file, "connect", client, "a", "--stdio"]));
+        let args = server["args"].as_array().unwrap().iter().map(|arg| arg.as_str().unwrap());
+        let mut command = Command::new(server["command"].as_str().unwrap());
+        let mut running = Running::spawn(command.args(args).current_dir(elsewhere.path()));
+        running.initialise(&json!({}));
+        let list = running.ask(&json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list" }));
+        assert_eq!(list["result"]["tools"].as_array().unwrap().len(), 1);
+    }
+}
