@@ -68,7 +68,8 @@ pub fn print_toml(value: &Value) -> Result<(), Failure> {
 /// Null stands for a key that has no value and no default.
 fn resolved(config: &DeploymentConfig) -> Value {
     let DeploymentConfig { selection, network, limits, access, writes, default_caller: caller, .. } = config;
-    let overrides = selection.overrides.iter().map(|tool| (tool.selector.value.to_string(), overridden(tool)));
+    let overrides =
+        selection.overrides.iter().map(|tool| (tool.selector.value.to_string(), overridden(tool)));
     let keys = [
         ("apis", texts(selection.apis.iter().flatten().map(|api| &api.value))),
         ("exclude", texts(selection.exclude.iter().map(|api| &api.value))),
@@ -183,7 +184,8 @@ fn without_credentials(url: &str) -> String {
     if query.is_some_and(|query| query.contains('@')) {
         return format!("{scheme}://{HIDDEN}");
     }
-    let place = place.rsplit_once('@').map_or_else(|| place.to_owned(), |(_, host)| format!("{HIDDEN}@{host}"));
+    let place =
+        place.rsplit_once('@').map_or_else(|| place.to_owned(), |(_, host)| format!("{HIDDEN}@{host}"));
     format!("{scheme}://{place}{}", query.map(|_| format!("?{HIDDEN}")).unwrap_or_default())
 }
 

@@ -53,7 +53,9 @@ impl Client {
     fn file(self) -> &'static str {
         match self {
             Self::ClaudeCode => ".mcp.json in the project's root",
-            Self::ClaudeDesktop => "claude_desktop_config.json (Settings > Developer > Edit Config), then restart it",
+            Self::ClaudeDesktop => {
+                "claude_desktop_config.json (Settings > Developer > Edit Config), then restart it"
+            }
             Self::Cursor => ".cursor/mcp.json in the project, or ~/.cursor/mcp.json",
             Self::Vscode => ".vscode/mcp.json in the workspace",
             Self::Codex => "~/.codex/config.toml",
@@ -78,18 +80,19 @@ pub fn run(invocation: &Invocation, args: &Args) -> Result<(), Failure> {
     if let Some(reason) = only_stdio.filter(|_| !args.stdio) {
         say(format_args!("note: {reason}, so this uses stdio"));
     }
-    let (server, sends_key) = if args.stdio || only_stdio.is_some() {
-        // No deployment starts while another's choice of tools lacks a variable.
-        let others = names.iter().flat_map(|name| written.variables(name));
-        variables.extend(
-            others.filter(|variable| !variable.has_fallback && variable.is_under(&["apis", "exclude", "tools"])),
-        );
-        (over_stdio(client, invocation.file.as_deref(), &config.name, &variables)?, false)
-    } else {
-        let url = url(config, &variables)?;
-        let sends_key = needs_key(config, &variables);
-        (over_http(client, &url, sends_key), sends_key)
-    };
+    let (server, sends_key) =
+        if args.stdio || only_stdio.is_some() {
+            // No deployment starts while another's choice of tools lacks a variable.
+            let others = names.iter().flat_map(|name| written.variables(name));
+            variables.extend(others.filter(|variable| {
+                !variable.has_fallback && variable.is_under(&["apis", "exclude", "tools"])
+            }));
+            (over_stdio(client, invocation.file.as_deref(), &config.name, &variables)?, false)
+        } else {
+            let url = url(config, &variables)?;
+            let sends_key = needs_key(config, &variables);
+            (over_http(client, &url, sends_key), sends_key)
+        };
 
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let name = if config.name == "default" { &invocation.app.name } else { &config.name };
@@ -106,7 +109,8 @@ pub fn run(invocation: &Invocation, args: &Args) -> Result<(), Failure> {
         Client::Codex => return print_toml(&json!({ "mcp_servers": servers })),
         Client::Vscode if sends_key => {
             let description = format!("API key for {name}");
-            let input = json!({ "type": "promptString", "id": TOKEN, "description": description, "password": true });
+            let input =
+                json!({ "type": "promptString", "id": TOKEN, "description": description, "password": true });
             json!({ "inputs": [input], "servers": servers })
         }
         Client::Vscode => json!({ "servers": servers }),
@@ -120,8 +124,10 @@ fn url(config: &DeploymentConfig, variables: &[Variable]) -> Result<String, Fail
         return Ok(url.clone());
     }
     let in_url = variables.iter().filter(|variable| variable.is_under(&["public_url", "listen", "path"]));
-    let missing: Vec<_> =
-        in_url.filter(|variable| variable.is_missing()).map(|variable| format!("`{}`", variable.name)).collect();
+    let missing: Vec<_> = in_url
+        .filter(|variable| variable.is_missing())
+        .map(|variable| format!("`{}`", variable.name))
+        .collect();
     let unknown = |fix: &str| Failure::Usage(format!("the URL of `{}` is not known; {fix}", config.name));
     if !missing.is_empty() {
         return Err(unknown(&format!("set {}, or use `--stdio`", listed(missing))));
@@ -130,7 +136,11 @@ fn url(config: &DeploymentConfig, variables: &[Variable]) -> Result<String, Fail
         return Err(unknown("give `listen` a port other than 0, add `public_url`, or use `--stdio`"));
     };
     if address.ip().is_unspecified() {
-        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
         say("note: this URL works on the server's own machine; add `public_url` for others");
     }
     Ok(config.network.local_url(address))
@@ -167,7 +177,12 @@ fn over_http(client: Client, url: &str, sends_key: bool) -> Value {
     server
 }
 
-fn over_stdio(client: Client, file: Option<&Path>, name: &str, variables: &[Variable]) -> Result<Value, Failure> {
+fn over_stdio(
+    client: Client,
+    file: Option<&Path>,
+    name: &str,
+    variables: &[Variable],
+) -> Result<Value, Failure> {
     let mut args = Vec::new();
     if let Some(file) = file {
         args.extend(["--config".to_owned(), absolute(client, file)?]);
@@ -205,7 +220,8 @@ fn over_stdio(client: Client, file: Option<&Path>, name: &str, variables: &[Vari
     if client == Client::Codex {
         server["env_vars"] = is_optional.into_keys().collect();
     } else {
-        server["env"] = is_optional.into_iter().map(|(name, optional)| (name, reference(name, optional))).collect();
+        server["env"] =
+            is_optional.into_iter().map(|(name, optional)| (name, reference(name, optional))).collect();
     }
     Ok(server)
 }

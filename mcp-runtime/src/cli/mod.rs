@@ -5,8 +5,11 @@ mod call;
 mod check;
 mod config;
 mod connect;
+mod contract;
+mod doctor;
 mod key;
 mod lifetime;
+mod lint;
 mod logging;
 #[cfg(feature = "otel")]
 mod otlp;
@@ -95,7 +98,9 @@ async fn execute(app: App, args: Args) -> Result<(), Failure> {
     match command {
         Command::Serve(args) => serve::run(&invocation, args).await,
         Command::Stdio { deployment } => stdio::run(&invocation, &deployment).await,
-        Command::Check => check::run(&invocation),
+        Command::Check { strict } => check::run(&invocation, strict),
+        Command::Contract(command) => contract::run(&invocation, command),
+        Command::Doctor(args) => doctor::run(args, invocation.format).await,
         Command::Tools { deployment } => tools::run(&invocation, deployment.as_deref()),
         Command::Call(args) => call::run(&invocation, args).await,
         Command::Connect(args) => connect::run(&invocation, &args),
