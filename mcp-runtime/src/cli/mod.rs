@@ -3,6 +3,8 @@
 mod args;
 mod call;
 mod check;
+mod config;
+mod connect;
 mod contract;
 mod doctor;
 mod key;
@@ -101,6 +103,8 @@ async fn execute(app: App, args: Args) -> Result<(), Failure> {
         Command::Doctor(args) => doctor::run(args, invocation.format).await,
         Command::Tools { deployment } => tools::run(&invocation, deployment.as_deref()),
         Command::Call(args) => call::run(&invocation, args).await,
+        Command::Connect(args) => connect::run(&invocation, &args),
+        Command::Config(command) => config::run(&invocation, command),
         Command::Key(command) => key::run(&invocation, command),
     }
 }

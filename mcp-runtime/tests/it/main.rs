@@ -6,6 +6,8 @@ mod calls;
 mod commands;
 mod config;
 mod contracts;
+mod config_commands;
+mod connect;
 mod forms;
 mod http_transport;
 mod keys;
