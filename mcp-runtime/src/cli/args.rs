@@ -47,6 +47,8 @@ pub enum Command {
         /// Its name in the config
         deployment: Option<String>,
     },
+    /// Print one HTML page that shows the tools of every deployment
+    Catalog,
     /// Call one tool in this process
     Call(Call),
     /// Make, list and revoke API keys

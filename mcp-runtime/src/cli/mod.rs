@@ -2,6 +2,7 @@
 
 mod args;
 mod call;
+mod catalog;
 mod check;
 mod key;
 mod lifetime;
@@ -95,6 +96,7 @@ async fn execute(app: App, args: Args) -> Result<(), Failure> {
         Command::Stdio { deployment } => stdio::run(&invocation, &deployment).await,
         Command::Check => check::run(&invocation),
         Command::Tools { deployment } => tools::run(&invocation, deployment.as_deref()),
+        Command::Catalog => catalog::run(&invocation),
         Command::Call(args) => call::run(&invocation, args).await,
         Command::Key(command) => key::run(&invocation, command),
     }

@@ -3,6 +3,7 @@
 mod access;
 mod arguments;
 mod calls;
+mod catalog;
 mod commands;
 mod config;
 mod forms;

@@ -1,0 +1,82 @@
+// Usage: browse.mts CHROMIUM PAGE, where PAGE is the CRM's catalog for the config beside this file.
+import assert from "node:assert/strict";
+import { pathToFileURL } from "node:url";
+import { chromium, type Locator } from "playwright-core";
+
+const [executablePath, file] = process.argv.slice(2);
+const address = pathToFileURL(file).href;
+const browser = await chromium.launch({ executablePath });
+const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+
+// A breach of the Content-Security-Policy is reported on the console.
+const surprises: string[] = [];
+page.on("console", (message) => surprises.push(message.text()));
+page.on("pageerror", (error) => surprises.push(error.message));
+page.on("request", (request) => request.url() === address || surprises.push(request.url()));
+await page.goto(address);
+
+const rows = page.locator("tr.tool");
+const dialog = page.getByRole("dialog");
+const methods = () => rows.getByRole("button").allTextContents();
+const button = (name: string) => page.getByRole("button", { name, exact: true });
+const cell = (method: string, deployment: string) =>
+    rows.filter({ has: button(method) }).locator(`[data-deployment=${deployment}]`);
+const badges = (method: string, deployment: string) => cell(method, deployment).locator(".badge").allTextContents();
+const fits = (part: Locator) => part.evaluate((node) => node.scrollWidth <= node.clientWidth);
+
+// The matrix.
+assert.deepEqual(await badges("Clients.list", "reader"), ["read", "crm:read"]);
+assert.deepEqual(await badges("Clients.list", "strict"), ["read", "confirm", "audit and crm:read"]);
+assert.deepEqual(await badges("Orders.purge", "writer"), ["write", "confirm", "crm:write"]);
+assert.equal(await cell("Orders.purge", "reader").count(), 0);
+
+// The filters.
+const all = await methods();
+await page.getByLabel("Kind").selectOption("confirm");
+assert.deepEqual(await methods(), ["Clients.list", "Orders.purge"]);
+await page.getByLabel("Deployment", { exact: true }).selectOption("reader");
+assert.ok(await page.getByText("No tool matches.").isVisible());
+await page.getByLabel("Kind").selectOption("");
+await page.getByLabel("Deployment", { exact: true }).selectOption("");
+assert.deepEqual(await methods(), all);
+
+// The keyboard alone, from the filter to a tool and back.
+await page.getByRole("searchbox").focus();
+await page.keyboard.type("FIND_cl");
+assert.deepEqual(await methods(), ["Clients.list"]);
+for (const key of ["Tab", "Tab", "Tab", "Enter", "Tab", "Enter"]) await page.keyboard.press(key);
+assert.equal(await dialog.getByRole("heading", { level: 2 }).textContent(), "Clients.list");
+assert.ok(await dialog.getByRole("region", { name: "Arguments" }).getByText("cursor", { exact: true }).count());
+assert.ok(await dialog.getByRole("region", { name: "Result" }).locator("li li").count());
+await page.keyboard.press("Escape");
+assert.equal(await page.locator(":focus").textContent(), "Clients.list");
+
+// Markup from the config stays text.
+await cell("Clients.list", "strict").click();
+assert.ok(await dialog.getByText("</script><img src=x onerror=alert(1)><!-- <script>").isVisible());
+assert.ok(await dialog.getByText("Show <b>every</b> client?").isVisible());
+assert.equal(await page.locator("img").count(), 0);
+await button("Close").click();
+
+// Every tool fits a phone, with portable schemas and with full ones.
+await page.getByRole("searchbox").clear();
+await page.setViewportSize({ width: 360, height: 740 });
+assert.ok(await fits(page.locator("html")));
+for (const method of all) {
+    await button(method).click();
+    for (const deployment of ["writer", "strict"]) {
+        await button(deployment).click();
+        assert.ok(await fits(dialog), `${method} in ${deployment}`);
+        assert.doesNotMatch(await dialog.innerText(), /\[object |undefined|"type":/);
+    }
+    await page.keyboard.press("Escape");
+}
+
+const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+const light = await background();
+await page.emulateMedia({ colorScheme: "dark" });
+assert.notEqual(await background(), light);
+
+assert.deepEqual(surprises, []);
+await browser.close();
+console.log(`the catalog shows ${all.length} tools`);

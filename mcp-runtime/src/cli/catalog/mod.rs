@@ -1,0 +1,65 @@
+//! `catalog`: every deployment's tools, as one HTML page that loads nothing else.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::Invocation;
+use super::args::Format;
+use super::output::{Failure, print};
+use crate::app::plan::Purpose;
+use crate::deployment::entry::Entry;
+use crate::deployment::table::matrix;
+use crate::schema::Map;
+
+pub fn run(invocation: &Invocation) -> Result<(), Failure> {
+    let plan = invocation.plan();
+    let names = plan.names();
+    let tables = plan.take(&names, Purpose::Reading)?;
+    let row = |(first, cells): (&Entry, Vec<Option<&Entry>>)| {
+        let served: Map =
+            names.iter().zip(cells).filter_map(|(name, cell)| Some((name.clone(), served(cell?)))).collect();
+        json!({
+            "method": first.selector(),
+            "api": first.api,
+            "read_only": first.tool.read_only,
+            "long_running": first.tool.long_running,
+            "deployments": served,
+        })
+    };
+    let data = json!({
+        "name": invocation.app.name,
+        "version": invocation.app.version,
+        "deployments": names,
+        "tools": matrix(&tables).into_iter().map(row).collect::<Value>(),
+    });
+    match invocation.format {
+        Format::Json => print(format_args!("{data:#}")),
+        Format::Text => print(page(&data).trim_end()),
+    }
+}
+
+/// What a deployment's config can change about a tool.
+fn served(entry: &Entry) -> Value {
+    json!({
+        "scopes": entry.needed_scopes(),
+        "confirm": entry.question.as_ref().map(|question| &question.source),
+        "aliases": entry.aliases,
+        "listed": entry.listed(),
+    })
+}
+
+fn page(data: &Value) -> String {
+    // A browser drops carriage returns before it hashes, and a checkout on Windows may have them.
+    let [style, script] =
+        [include_str!("page.css"), include_str!("page.js")].map(|text| text.replace('\r', ""));
+    let hash = |text: &str| BASE64_STANDARD.encode(Sha256::digest(text));
+    include_str!("page.html")
+        .replace("@STYLE_HASH@", &hash(&style))
+        .replace("@SCRIPT_HASH@", &hash(&script))
+        .replace("@STYLE@", &style)
+        .replace("@SCRIPT@", &script)
+        // Last, so that no description is searched for markers. Without a `<`, none can end its element.
+        .replace("@DATA@", &data.to_string().replace('<', "\\u003c"))
+}

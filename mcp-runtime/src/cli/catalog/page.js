@@ -1,0 +1,211 @@
+const byId = (id) => document.getElementById(id);
+const catalog = JSON.parse(byId("data").textContent);
+const dialog = document.querySelector("dialog");
+
+// The only way that data reaches the page, and `append` takes a string as text.
+function element(tag, attributes, ...children) {
+  const made = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children.flat().filter(Boolean));
+  return made;
+}
+
+const code = (text) => element("code", {}, text);
+const quiet = (...children) => element("p", { class: "quiet" }, ...children);
+const badge = (kind, text = kind) => element("span", { class: `badge ${kind}` }, text);
+const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+const kindOf = (tool) => (tool.read_only ? "read" : "write");
+const codeSpans = (text) => text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? code(part) : part));
+const prose = (text) => text && element("p", { class: "prose" }, codeSpans(text));
+
+// Schemas
+
+const LIMITS = {
+  const: "always",
+  default: "default",
+  minimum: "at least",
+  exclusiveMinimum: "above",
+  maximum: "at most",
+  exclusiveMaximum: "below",
+  multipleOf: "multiple of",
+  minLength: "min length",
+  maxLength: "max length",
+  minItems: "min items",
+  maxItems: "max items",
+  minProperties: "min keys",
+  maxProperties: "max keys",
+  pattern: "pattern",
+};
+
+const isSchema = (value) => typeof value === "object" && value !== null;
+const alternatives = (schema) => schema.anyOf ?? schema.oneOf ?? [];
+
+function typeOf(schema) {
+  if (schema === false) return "nothing";
+  if (schema.$ref) return schema.$ref === "#" ? "the whole, again" : schema.$ref.split("/").pop();
+  if (!schema.type) return [...new Set(alternatives(schema).map(typeOf))].join(" or ") || "any";
+  const name = (type) => {
+    if (type === "array" && schema.items) return `list of ${typeOf(schema.items).replace(/.* or .*/, "($&)")}`;
+    return type === "string" && schema.format ? `string (${schema.format})` : type;
+  };
+  return [schema.type].flat().map(name).join(" or ");
+}
+
+function limits(schema) {
+  const values = (label, list) =>
+    list?.length && [`${label} `, ...list.flatMap((value, index) => [index && ", ", code(JSON.stringify(value))])];
+  const parts = [
+    values("one of", schema.enum),
+    ...Object.entries(LIMITS).map(([key, label]) => schema[key] !== undefined && values(label, [schema[key]])),
+    values("for example", schema.examples),
+    schema.uniqueItems && ["no repeats"],
+    schema.deprecated && ["deprecated"],
+  ].filter(Boolean);
+  return parts.length && quiet(parts.flatMap((part, index) => [index && " · ", ...part]));
+}
+
+function field(label, schema, required) {
+  const type = element("span", { class: "type" }, typeOf(schema));
+  const head = element("div", { class: "field" }, label, type, required && element("b", {}, "required"));
+  return element("li", {}, head, explain(schema));
+}
+
+// Everything but the type. A `$ref` is named and not followed, so recursive types end.
+function explain(schema) {
+  if (!isSchema(schema)) return [];
+  const forms = alternatives(schema).filter((form) => form.type !== "null");
+  const fields = [
+    ...Object.entries(schema.properties ?? {}).map(([name, property]) =>
+      field(code(name), property, schema.required?.includes(name)),
+    ),
+    ...(schema.prefixItems ?? []).map((item, index) => field(`Item ${index + 1}`, item)),
+    ...Object.entries(schema.patternProperties ?? {}).map(([keys, value]) => field(`Keys like ${keys}`, value)),
+    ...(isSchema(schema.additionalProperties) ? [field("Any key", schema.additionalProperties)] : []),
+    ...(forms.length > 1 ? forms.map((form, index) => field(index ? "Or" : "Either", form)) : []),
+  ];
+  const inner = [schema.items, forms.length === 1 && forms[0], ...(schema.allOf ?? [])];
+  return [
+    prose(schema.description),
+    limits(schema),
+    fields.length && element("ul", { class: "fields" }, fields),
+    ...inner.flatMap(explain),
+  ].filter(Boolean);
+}
+
+function section(title, schema, otherwise) {
+  const parts = explain(schema);
+  const types = Object.entries(schema?.$defs ?? {}).map(([name, type]) => field(code(name), type));
+  return element(
+    "section",
+    { "aria-label": title },
+    element("h3", {}, title),
+    parts.length ? parts : quiet(otherwise),
+    types.length && [element("h4", {}, "Named types"), element("ul", { class: "fields" }, types)],
+  );
+}
+
+// One tool
+
+const HINTS = { destructiveHint: "destructive", idempotentHint: "idempotent", openWorldHint: "open world" };
+
+function describe(tool, { listed, scopes, confirm, aliases }) {
+  const hints = Object.keys(HINTS).filter((hint) => listed.annotations[hint]).map((hint) => HINTS[hint]);
+  if (tool.long_running) hints.push("long-running");
+  const facts = Object.entries({
+    Name: code(listed.name),
+    Title: listed.title,
+    Aliases: aliases.length && code(aliases.join(", ")),
+    Kind: [badge(kindOf(tool)), ` ${hints.join(", ")}`],
+    Scopes: scopes ? badge("scope", scopes) : "None needed",
+    Confirmation: confirm ?? "None",
+  }).filter(([, value]) => value);
+  return [
+    prose(listed.description),
+    element("dl", {}, facts.flatMap(([term, value]) => [element("dt", {}, term), element("dd", {}, value)])),
+    section("Arguments", listed.inputSchema, "None."),
+    section("Result", listed.outputSchema, "No structured result."),
+  ].filter(Boolean);
+}
+
+function openTool(tool, wanted) {
+  const names = catalog.deployments.filter((name) => tool.served.has(name));
+  const buttons = names.map((name) => element("button", {}, name));
+  const show = (chosen) => {
+    buttons.forEach((button, index) => button.setAttribute("aria-pressed", names[index] === chosen));
+    byId("view").replaceChildren(...describe(tool, tool.served.get(chosen)));
+  };
+  buttons.forEach((button, index) => button.addEventListener("click", () => show(names[index])));
+  byId("method").textContent = tool.method;
+  byId("views").replaceChildren(element("span", { class: "quiet" }, "As served by"), ...buttons);
+  show(names.includes(wanted) ? wanted : names[0]);
+  dialog.showModal();
+  dialog.scrollTop = 0;
+}
+
+// The matrix
+
+const tools = catalog.tools.map((tool) => ({ ...tool, served: new Map(Object.entries(tool.deployments)) }));
+
+function heading(name) {
+  const served = tools.filter((tool) => tool.served.has(name));
+  const reads = served.filter((tool) => tool.read_only).length;
+  const totals = `${count(reads, "read")}, ${count(served.length - reads, "write")}`;
+  return element("th", { scope: "col" }, name, element("small", {}, totals));
+}
+
+function cell(tool, name) {
+  const served = tool.served.get(name);
+  if (!served) return element("td", { class: "absent" });
+  const badges = element(
+    "div",
+    { class: "badges" },
+    badge(kindOf(tool)),
+    served.confirm !== null && badge("confirm"),
+    served.scopes && badge("scope", served.scopes),
+  );
+  return element("td", { "data-deployment": name }, badges, code(served.listed.name));
+}
+
+function row(tool, columns) {
+  const { description } = columns.map((name) => tool.served.get(name)).find(Boolean).listed;
+  const summary = quiet(codeSpans(description.split(/\n\n|(?<=\.)\s+(?=[A-Z])/)[0]));
+  const head = element("th", { scope: "row" }, element("button", { "aria-haspopup": "dialog" }, tool.method), summary);
+  const made = element("tr", { class: "tool" }, head, columns.map((name) => cell(tool, name)));
+  made.addEventListener("click", ({ target }) =>
+    openTool(tool, target.closest("td")?.dataset.deployment ?? byId("deployment").value),
+  );
+  return made;
+}
+
+function matches(tool, served) {
+  const kinds = { read: tool.read_only, write: !tool.read_only, confirm: served.confirm !== null, open: !served.scopes };
+  const { name, title, description } = served.listed;
+  const text = [tool.method, name, title, description, served.scopes, ...served.aliases].join(" ").toLowerCase();
+  const words = byId("words").value.toLowerCase().split(/\s+/);
+  return (kinds[byId("kind").value] ?? true) && words.every((word) => text.includes(word));
+}
+
+function draw() {
+  const columns = byId("deployment").value ? [byId("deployment").value] : catalog.deployments;
+  const shown = tools.filter((tool) =>
+    columns.some((name) => tool.served.has(name) && matches(tool, tool.served.get(name))),
+  );
+  const group = ([api, members]) => {
+    const title = element("th", { scope: "rowgroup", colspan: columns.length + 1 }, api);
+    return element("tbody", {}, element("tr", {}, title), members.map((tool) => row(tool, columns)));
+  };
+  byId("matrix").replaceChildren(
+    element("thead", {}, element("tr", {}, element("th", { scope: "col" }, "Method"), columns.map(heading))),
+    ...[...Map.groupBy(shown, (tool) => tool.api)].map(group),
+  );
+  byId("count").textContent = `${shown.length} of ${count(tools.length, "tool")}`;
+  byId("empty").hidden = shown.length > 0;
+}
+
+document.title = `${catalog.name}: tool catalog`;
+document.querySelector("h1").replaceChildren(catalog.name, element("small", {}, ` ${catalog.version} · tool catalog`));
+byId("deployment").append(...catalog.deployments.map((name) => element("option", { value: name }, name)));
+document.querySelector("search").addEventListener("input", draw);
+byId("close").addEventListener("click", () => dialog.close());
+dialog.addEventListener("click", ({ target, offsetX }) => target === dialog && offsetX < 0 && dialog.close());
+draw();
