@@ -27,7 +27,7 @@ const fits = (part: Locator) => part.evaluate((node) => node.scrollWidth <= node
 // The matrix.
 assert.deepEqual(await badges("Clients.list", "reader"), ["read", "crm:read"]);
 assert.deepEqual(await badges("Clients.list", "strict"), ["read", "confirm", "audit and crm:read"]);
-assert.deepEqual(await badges("Orders.purge", "writer"), ["write", "confirm", "crm:write"]);
+assert.deepEqual(await badges("Orders.purge", "writer"), ["write", "confirm", "crm:read and crm:write"]);
 assert.equal(await cell("Orders.purge", "reader").count(), 0);
 
 // The filters.
@@ -46,7 +46,7 @@ await page.keyboard.type("FIND_cl");
 assert.deepEqual(await methods(), ["Clients.list"]);
 for (const key of ["Tab", "Tab", "Tab", "Enter", "Tab", "Enter"]) await page.keyboard.press(key);
 assert.equal(await dialog.getByRole("heading", { level: 2 }).textContent(), "Clients.list");
-assert.ok(await dialog.getByRole("region", { name: "Arguments" }).getByText("cursor", { exact: true }).count());
+assert.ok(await dialog.getByRole("region", { name: "Arguments" }).getByText("limit", { exact: true }).count());
 assert.ok(await dialog.getByRole("region", { name: "Result" }).locator("li li").count());
 await page.keyboard.press("Escape");
 assert.equal(await page.locator(":focus").textContent(), "Clients.list");

@@ -74,10 +74,10 @@ function field(label, schema, required) {
 function explain(schema) {
   if (!isSchema(schema)) return [];
   const forms = alternatives(schema).filter((form) => form.type !== "null");
+  const required = (name) => schema.required?.includes(name) ?? false;
+  const names = Object.keys(schema.properties ?? {}).sort((a, b) => required(b) - required(a));
   const fields = [
-    ...Object.entries(schema.properties ?? {}).map(([name, property]) =>
-      field(code(name), property, schema.required?.includes(name)),
-    ),
+    ...names.map((name) => field(code(name), schema.properties[name], required(name))),
     ...(schema.prefixItems ?? []).map((item, index) => field(`Item ${index + 1}`, item)),
     ...Object.entries(schema.patternProperties ?? {}).map(([keys, value]) => field(`Keys like ${keys}`, value)),
     ...(isSchema(schema.additionalProperties) ? [field("Any key", schema.additionalProperties)] : []),
