@@ -56,6 +56,8 @@ pub enum Command {
         /// Its name in the config
         deployment: Option<String>,
     },
+    /// Print one HTML page that shows the tools of every deployment
+    Catalog,
     /// Call one tool in this process
     Call(Call),
     /// Print the configuration that connects a client to a deployment

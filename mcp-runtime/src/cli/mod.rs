@@ -2,6 +2,7 @@
 
 mod args;
 mod call;
+mod catalog;
 mod check;
 mod config;
 mod connect;
@@ -102,6 +103,7 @@ async fn execute(app: App, args: Args) -> Result<(), Failure> {
         Command::Contract(command) => contract::run(&invocation, command),
         Command::Doctor(args) => doctor::run(args, invocation.format).await,
         Command::Tools { deployment } => tools::run(&invocation, deployment.as_deref()),
+        Command::Catalog => catalog::run(&invocation),
         Command::Call(args) => call::run(&invocation, args).await,
         Command::Connect(args) => connect::run(&invocation, &args),
         Command::Config(command) => config::run(&invocation, command),
