@@ -179,13 +179,13 @@ fn confirm(tool: &Tool, mistakes: &mut Mistakes) {
     for name in placeholders {
         match arguments().find(|param| param.key().value() == name) {
             Some(param) if param.sensitive => {
-                mistakes.at(written, format!("`{name}` is sensitive: leave it out of the question"))
+                mistakes.at(written, format!("`{name}` is sensitive: leave it out of the question"));
             }
             Some(_) => {}
             // Start-up knows a flattened type's fields.
             None if tool.params.iter().any(|param| param.role == Role::Flatten) => {}
             None if keys.is_empty() => {
-                mistakes.at(written, format!("this tool has no arguments: remove `{{{name}}}`"))
+                mistakes.at(written, format!("this tool has no arguments: remove `{{{name}}}`"));
             }
             None => {
                 let fix = suggestion(&name, &keys.iter().map(String::as_str).collect::<Vec<_>>());
