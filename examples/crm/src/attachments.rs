@@ -43,6 +43,7 @@ impl Attachments {
     pub fn list(
         &self,
         /// An id from the list of clients.
+        #[mcp(example = 1)]
         client_id: u32,
         #[mcp(inject)] page: PageRequest,
     ) -> Result<Page<Attachment>, CrmError> {
@@ -58,6 +59,7 @@ impl Attachments {
     pub fn download(
         &self,
         /// An id from the list of a client's files.
+        #[mcp(example = 1)]
         attachment_id: u32,
     ) -> Result<Content, CrmError> {
         let query = "SELECT mime_type, bytes FROM attachments WHERE id = ?1";

@@ -55,6 +55,7 @@ impl Clients {
     pub fn get_by_key(
         &self,
         /// An id from the list of clients.
+        #[mcp(example = 1)]
         client_id: u32,
     ) -> Result<Client, CrmError> {
         self.0.read(|db| find(db, client_id))
@@ -65,6 +66,7 @@ impl Clients {
     pub fn history(
         &self,
         /// An id from the list of clients.
+        #[mcp(example = 1)]
         client_id: u32,
         #[mcp(inject)] page: PageRequest,
     ) -> Result<Page<Change>, CrmError> {

@@ -106,6 +106,7 @@ impl Orders {
     pub fn get_by_key(
         &self,
         /// An id from the list of orders.
+        #[mcp(example = 1)]
         order_id: u32,
     ) -> Result<Order, CrmError> {
         self.0.read(|db| find(db, order_id))

@@ -1,37 +1,42 @@
 use crm::attachments::Attachments;
 use crm::error::CrmError;
+use mcp_runtime::Content;
 use serde_json::{Value, json};
 
-use crate::fixture::{Crm, assert_has};
+use crate::fixture::{Crm, data};
 
-fn download(crm: &Crm, id: &Value) -> Value {
-    crm.result("support", "attachments_download", &json!({"attachment_id": id}))["content"][0].take()
+async fn download(crm: &Crm, id: &Value) -> Vec<Content> {
+    crm.client("support").await.content("attachments_download", json!({"attachment_id": id})).await.unwrap()
 }
 
 #[test]
 fn an_image_comes_back_as_an_image() {
-    let image = download(&Crm::new(), &json!(1));
+    let result = Crm::new().json(&["call", "support", "attachments_download", r#"{"attachment_id": 1}"#]);
+    let image = &result["content"][0];
     assert_eq!([&image["type"], &image["mimeType"]], ["image", "image/png"]);
-    assert_has(image["data"].as_str().unwrap(), "iVBORw0KGgo");
+    assert!(image["data"].as_str().unwrap().starts_with("iVBORw0KGgo"));
 }
 
-#[test]
-fn a_text_file_comes_back_as_a_resource() {
-    let file = download(&Crm::new(), &json!(2));
-    assert_eq!(file["type"], "resource");
-    assert_eq!(file["resource"]["uri"], "crm://attachments/2");
-    assert_eq!(file["resource"]["text"], "Deliver to the back door before 06:00.");
+#[tokio::test]
+async fn a_text_file_comes_back_as_a_resource() {
+    let note = Content::file("crm://attachments/2", "Deliver to the back door before 06:00.", "text/plain");
+    assert_eq!(download(&Crm::new(), &json!(2)).await, [note]);
 }
 
-#[test]
-fn an_upload_is_listed_and_comes_back_unchanged() {
+#[tokio::test]
+async fn an_upload_is_listed_and_comes_back_unchanged() {
     let crm = Crm::new();
+    let backoffice = crm.client("backoffice").await;
     let file =
         json!({"client_id": 3, "file_name": "a.zip", "mime_type": "application/zip", "base64": "AP+A"});
-    let added = crm.data("backoffice", "attachments_upload", &file);
+    let added = data(&backoffice, "attachments_upload", file).await;
     assert_eq!(added["size"], 3);
-    assert_eq!(crm.data("support", "attachments_list", &json!({"client_id": 3}))["items"], json!([added]));
-    assert_eq!(download(&crm, &added["id"])["resource"]["blob"], "AP+A");
+    assert_eq!(data(&backoffice, "attachments_list", json!({"client_id": 3})).await["items"], json!([added]));
+    let uri = format!("crm://attachments/{}", added["id"]);
+    assert_eq!(
+        download(&crm, &added["id"]).await,
+        [Content::file(uri, [0x00, 0xff, 0x80], "application/zip")]
+    );
 }
 
 #[test]

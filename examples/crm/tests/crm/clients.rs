@@ -3,12 +3,14 @@ use crm::error::CrmError;
 use mcp_runtime::PageRequest;
 use serde_json::json;
 
-use crate::fixture::{Crm, assert_has, caller};
+use crate::fixture::{Crm, assert_has, caller, data, error};
 
-#[test]
-fn support_reads_what_sales_inserts() {
+#[tokio::test]
+async fn support_reads_what_sales_inserts() {
     let crm = Crm::new();
-    let added = crm.data("sales", "clients_insert", &json!({"name": " Fjord Tea ", "address": "1 Quay"}));
+    let sales = crm.client("sales").await;
+    let support = crm.client("support").await;
+    let added = data(&sales, "clients_insert", json!({"name": " Fjord Tea ", "address": "1 Quay"})).await;
     let expected = json!({
         "client": {"id": 6, "name": "Fjord Tea", "email": null, "address": "1 Quay"},
         "messages": [
@@ -17,7 +19,7 @@ fn support_reads_what_sales_inserts() {
         ],
     });
     assert_eq!(added, expected);
-    assert_eq!(crm.data("support", "clients_get_by_key", &json!({"client_id": 6})), added["client"]);
+    assert_eq!(data(&support, "clients_get_by_key", json!({"client_id": 6})).await, added["client"]);
 }
 
 #[test]
@@ -56,19 +58,23 @@ fn the_filter_is_plain_text() {
     assert_eq!(["HERON", "", "%", "' OR 1 --"].map(total), [1, 5, 0, 0]);
 }
 
-#[test]
-fn the_list_comes_in_pages() {
-    let page = Crm::new().data("support", "clients_list", &json!({"limit": 2, "offset": 2}));
+#[tokio::test]
+async fn the_list_comes_in_pages() {
+    let crm = Crm::new();
+    let support = crm.client("support").await;
+    let page = data(&support, "clients_list", json!({"limit": 2, "offset": 2})).await;
     assert_eq!([&page["items"][0]["id"], &page["items"][1]["id"]], [3, 4]);
     assert_eq!([&page["total"], &page["next_offset"]], [5, 4]);
 }
 
-#[test]
-fn agents_read_what_they_got_wrong() {
+#[tokio::test]
+async fn agents_read_what_they_got_wrong() {
     let crm = Crm::new();
-    let missing = crm.error("support", "clients_get_by_key", &json!({"client_id": 99}));
+    let support = crm.client("support").await;
+    let sales = crm.client("sales").await;
+    let missing = error(&support, "clients_get_by_key", json!({"client_id": 99})).await;
     assert_has(&missing, "not_found: no client has id 99");
-    assert_has(&crm.error("sales", "clients_insert", &json!({"name": "A", "email": "nowhere"})), "- email: ");
-    assert_has(&crm.error("sales", "clients_insert", &json!({"name": "A".repeat(81)})), "- name: ");
-    assert_eq!(crm.data("support", "clients_list", &json!({}))["total"], 5);
+    assert_has(&error(&sales, "clients_insert", json!({"name": "A", "email": "nowhere"})).await, "- email: ");
+    assert_has(&error(&sales, "clients_insert", json!({"name": "A".repeat(81)})).await, "- name: ");
+    assert_eq!(data(&support, "clients_list", json!({})).await["total"], 5);
 }

@@ -34,7 +34,7 @@ fn connections_that_start_together_fill_it_once() {
 #[test]
 fn processes_that_start_together_fill_it_once() {
     let total = start_together(|crm, name| {
-        crm.result("sales", "clients_insert", &json!({"name": name}));
+        crm.json(&["call", "sales", "clients_insert", &json!({"name": name}).to_string()]);
     });
     assert_eq!(total, 5 + 8);
 }
@@ -45,7 +45,7 @@ fn a_newer_format_is_refused_and_left_alone() {
     crm.database();
     Connection::open(crm.file()).unwrap().execute_batch("PRAGMA user_version = 2").unwrap();
     let before = fs::read(crm.file()).unwrap();
-    let error = crm.error("support", "clients_list", &json!({}));
+    let error = String::from_utf8(crm.run(&["call", "support", "clients_list"]).stderr).unwrap();
     assert_has(&error, "crm.sqlite: it has format 2, and this program reads format 1");
     assert_eq!(fs::read(crm.file()).unwrap(), before);
 }

@@ -1,20 +1,19 @@
 use std::fs;
 
 use crm::payroll::Payroll;
+use mcp_runtime::testing::{CallError, assert_contract};
 use serde_json::json;
 
-use crate::fixture::{Crm, assert_has};
+use crate::fixture::{Crm, assert_has, data};
 
-fn tools(deployment: &str) -> Vec<String> {
-    let tools = Crm::new().json(&["tools", deployment]);
-    let mut names: Vec<String> =
-        tools.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap().into()).collect();
+async fn tools(deployment: &str) -> Vec<String> {
+    let mut names = Crm::new().client(deployment).await.tools();
     names.sort();
     names
 }
 
-#[test]
-fn support_has_only_reads() {
+#[tokio::test]
+async fn support_has_only_reads() {
     let expected = [
         "attachments_download",
         "attachments_list",
@@ -26,11 +25,11 @@ fn support_has_only_reads() {
         "orders_get_by_key",
         "orders_list",
     ];
-    assert_eq!(tools("support"), expected);
+    assert_eq!(tools("support").await, expected);
 }
 
-#[test]
-fn sales_has_its_selection() {
+#[tokio::test]
+async fn sales_has_its_selection() {
     let expected = [
         "clients_get_by_key",
         "clients_history",
@@ -43,22 +42,24 @@ fn sales_has_its_selection() {
         "orders_list",
         "orders_place",
     ];
-    assert_eq!(tools("sales"), expected);
+    assert_eq!(tools("sales").await, expected);
 }
 
-#[test]
-fn backoffice_adds_three_writes_a_report_and_no_payroll() {
-    let others = [tools("support"), tools("sales")].concat();
-    let mut own = tools("backoffice");
+#[tokio::test]
+async fn backoffice_adds_three_writes_a_report_and_no_payroll() {
+    let others = [tools("support").await, tools("sales").await].concat();
+    let mut own = tools("backoffice").await;
     own.retain(|name| !others.contains(name));
     assert_eq!(own, ["attachments_upload", "orders_purge", "orders_ship", "reports_revenue"]);
 }
 
-#[test]
-fn support_does_not_run_a_write() {
+#[tokio::test]
+async fn support_does_not_run_a_write() {
     let crm = Crm::new();
-    assert_has(&crm.error("support", "clients_insert", &json!({"name": "Fjord Tea"})), "clients_insert");
-    assert_eq!(crm.data("support", "clients_list", &json!({"name_contains": "Fjord"}))["total"], 0);
+    let support = crm.client("support").await;
+    let insert = support.call::<()>("clients_insert", json!({"name": "Fjord Tea"})).await;
+    assert_eq!(insert, Err(CallError::UnknownTool));
+    assert_eq!(data(&support, "clients_list", json!({"name_contains": "Fjord"})).await["total"], 0);
 }
 
 #[test]
@@ -80,7 +81,16 @@ fn rust_code_still_reaches_payroll() {
 }
 
 #[test]
-fn the_config_passes_the_check() {
-    let output = Crm::new().run(&["check"]);
-    assert!(output.status.success(), "{output:?}");
+fn both_configs_pass_the_strict_check() {
+    let mut crm = Crm::new();
+    for file in ["mcp.toml", "mcp.secure.toml"] {
+        crm.config.set_file_name(file);
+        let output = crm.run(&["check", "--strict"]);
+        assert!(output.status.success(), "{output:?}");
+    }
+}
+
+#[test]
+fn the_contract_holds() {
+    assert_contract(&crm::app(), "mcp.toml", "contract.json");
 }

@@ -1,11 +1,12 @@
-//! A database of the test's own, and the program pointed at it.
+//! A database of the test's own, and a test client or the program pointed at it.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use crm::database::Database;
 use mcp_runtime::Caller;
-use serde_json::Value;
+use mcp_runtime::testing::Client;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub struct Crm {
@@ -46,21 +47,20 @@ impl Crm {
         serde_json::from_slice(&output.stdout).unwrap()
     }
 
-    /// The whole MCP result of a call that has to succeed.
-    pub fn result(&self, deployment: &str, tool: &str, arguments: &Value) -> Value {
-        self.json(&["call", deployment, tool, &arguments.to_string()])
+    pub async fn client(&self, deployment: &str) -> Client {
+        let settings = json!({"database": self.file()});
+        Client::load_with(&crm::app(), &self.config, deployment, settings).await.unwrap()
     }
+}
 
-    pub fn data(&self, deployment: &str, tool: &str, arguments: &Value) -> Value {
-        self.result(deployment, tool, arguments)["structuredContent"].take()
-    }
+/// The data of a call that has to succeed.
+pub async fn data(client: &Client, tool: &str, arguments: Value) -> Value {
+    client.call(tool, arguments).await.unwrap()
+}
 
-    /// The error of a call that has to fail.
-    pub fn error(&self, deployment: &str, tool: &str, arguments: &Value) -> String {
-        let output = self.run(&["call", deployment, tool, &arguments.to_string()]);
-        assert!(!output.status.success(), "{output:?}");
-        String::from_utf8(output.stderr).unwrap()
-    }
+/// What an agent reads after a call that has to fail.
+pub async fn error(client: &Client, tool: &str, arguments: Value) -> String {
+    client.call::<Value>(tool, arguments).await.unwrap_err().to_string()
 }
 
 pub fn caller() -> Caller {

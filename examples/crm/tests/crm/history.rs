@@ -3,7 +3,7 @@ use crm::error::CrmError;
 use mcp_runtime::{Caller, PageRequest};
 use serde_json::json;
 
-use crate::fixture::{Crm, caller};
+use crate::fixture::{Crm, caller, data, error};
 
 #[test]
 fn each_changed_detail_names_its_caller() {
@@ -33,10 +33,25 @@ fn a_refused_change_leaves_no_trace() {
     assert_eq!([2, 99].map(total), [Ok(0), Err(CrmError::NotFound("client", 99))]);
 }
 
-#[test]
-fn without_keys_the_caller_is_anonymous() {
+#[tokio::test]
+async fn without_keys_the_caller_is_anonymous() {
     let crm = Crm::new();
-    crm.result("sales", "clients_update", &json!({"client_id": 1, "address": "2 Quay"}));
-    let changes = &crm.data("support", "clients_history", &json!({"client_id": 1}))["items"];
+    let sales = crm.client("sales").await;
+    let support = crm.client("support").await;
+    data(&sales, "clients_update", json!({"client_id": 1, "address": "2 Quay"})).await;
+    let changes = &data(&support, "clients_history", json!({"client_id": 1})).await["items"];
     assert_eq!([&changes[0]["changed_by"], &changes[1]["changed_by"]], ["anonymous", "demo-import"]);
+}
+
+#[tokio::test]
+async fn a_chosen_caller_needs_the_scopes_and_is_recorded() {
+    let crm = Crm::new();
+    let sales = crm.client("sales").await;
+    let change = json!({"client_id": 3, "address": "2 Quay"});
+    let reader = sales.with_caller(Caller::new("reports").with_scopes(["crm:read"]));
+    assert_eq!(error(&reader, "clients_update", change.clone()).await, "unknown tool");
+    let writer = sales.with_caller(Caller::new("billing").with_scopes(["crm:read", "crm:write"]));
+    data(&writer, "clients_update", change).await;
+    let changes = data(&reader, "clients_history", json!({"client_id": 3})).await;
+    assert_eq!(changes["items"][0]["changed_by"], "billing");
 }

@@ -1,4 +1,4 @@
-//! The CRM as plain Rust, and through the program's command line.
+//! The CRM as plain Rust, through the test client, and through the program's command line.
 
 mod attachments;
 mod clients;

@@ -3,11 +3,13 @@ use crm::reports::Reports;
 use mcp_runtime::{Cancellation, Progress};
 use serde_json::json;
 
-use crate::fixture::Crm;
+use crate::fixture::{Crm, data};
 
-#[test]
-fn revenue_counts_only_shipped_orders() {
-    let report = Crm::new().data("backoffice", "reports_revenue", &json!({"year": 2026}));
+#[tokio::test]
+async fn revenue_counts_only_shipped_orders() {
+    let crm = Crm::new();
+    let backoffice = crm.client("backoffice").await;
+    let report = data(&backoffice, "reports_revenue", json!({"year": 2026})).await;
     let months = report["months"].as_array().unwrap();
     let expected = [
         json!({"month": "2026-01", "orders": 1, "total_cents": 26000}),

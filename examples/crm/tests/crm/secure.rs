@@ -133,7 +133,7 @@ fn the_audit_log_has_the_call_and_not_the_file() {
     let crm = secure();
     key(&crm, "billing", BOTH);
     let file = json!({"client_id": 1, "file_name": "a.txt", "mime_type": "text/plain", "base64": "c2VjcmV0"});
-    crm.result("backoffice", "attachments_upload", &file);
+    crm.json(&["call", "backoffice", "attachments_upload", &file.to_string()]);
     let log = fs::read_to_string(crm.folder.path().join("audit.jsonl")).unwrap();
     assert_eq!(log.lines().count(), 1, "{log}");
     for part in ["operator", "attachments_upload", "a.txt"] {
@@ -154,4 +154,17 @@ fn an_order_that_is_sent_twice_with_one_idempotency_key_is_placed_once() {
     assert_eq!(again["_meta"]["mcp-runtime/replayed"], true);
     let orders = server.call(&writer, "orders_list", &json!({"client_id": 3}));
     assert_eq!(orders["result"]["structuredContent"]["total"], 1);
+}
+
+#[test]
+fn the_doctor_calls_every_read_and_no_write() {
+    let crm = secure();
+    let writer = key(&crm, "billing", BOTH);
+    let server = Server::start(&crm);
+    let url = format!("http://{}/mcp", server.address);
+    let output = crm.command(&["doctor", &url, "--smoke"]).env("MCP_TOKEN", writer).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let report = String::from_utf8(output.stdout).unwrap();
+    assert_eq!(report.matches("a write").count(), 7, "{report}");
+    assert_eq!(report.matches("its result fits its schema").count(), 9, "{report}");
 }
