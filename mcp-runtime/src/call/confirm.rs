@@ -77,12 +77,12 @@ impl Pipeline {
 
     pub(super) async fn spend(&self, Approval(id): Approval) -> Result<Hold, Stop> {
         // Kept for longer than the seal lasts, as the replicas' clocks may differ.
-        let (key, user) = (format!("approval:{id}"), encode(&ulid::Ulid::generate().to_string()));
+        let (key, spender) = (format!("approval:{id}"), encode(&ulid::Ulid::generate().to_string()));
         let used = || {
             ToolError::new("approval_used", "this approval was already used, and the tool did not run again")
                 .into()
         };
-        Hold::take(&self.lasting, key, user, VALID_FOR * 2, None).await?.ok_or_else(used)
+        Hold::take(&self.lasting, key, spender, VALID_FOR * 2, None).await?.ok_or_else(used)
     }
 }
 

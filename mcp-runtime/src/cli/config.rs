@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Invocation;
 use super::args::Format;
-use super::output::{Failure, print, say};
+use super::output::{Failure, print, print_toml, say};
 use crate::app::plan::Purpose;
 use crate::config::access::Auth;
 use crate::config::deployment::DeploymentConfig;
@@ -39,14 +39,13 @@ pub fn run(invocation: &Invocation, command: Command) -> Result<(), Failure> {
 
 fn show(invocation: &Invocation, deployment: Option<String>) -> Result<(), Failure> {
     let plan = invocation.plan();
-    let (names, text) = (deployment.map_or_else(|| plan.names(), |name| vec![name]), plan.text.clone());
+    let names = deployment.map_or_else(|| plan.names(), |name| vec![name]);
     let tables = plan.take(&names, Purpose::Reading)?;
-    let written = Written::parse(text.as_deref())?;
     let mut unset = Problems { file: invocation.file.clone(), found: Vec::new() };
     let mut deployments = Map::new();
     for config in tables.iter().map(|table| &table.config) {
         let mut shown = resolved(config);
-        for variable in written.variables(&config.name).iter().filter(|variable| variable.is_missing()) {
+        for variable in config.variables.iter().filter(|variable| variable.is_missing()) {
             mark_not_set(&mut shown, &variable.keys);
         }
         drop_absent(&mut shown);
@@ -59,10 +58,6 @@ fn show(invocation: &Invocation, deployment: Option<String>) -> Result<(), Failu
         Format::Json => print(format_args!("{shown:#}")),
         Format::Text => print_toml(&shown),
     }
-}
-
-pub fn print_toml(value: &Value) -> Result<(), Failure> {
-    print(toml::to_string(value).map_err(|error| Failure::Failed(error.to_string()))?.trim_end())
 }
 
 /// Null stands for a key that has no value and no default.
@@ -222,91 +217,4 @@ fn drop_absent(shown: &mut Value) {
         table.retain(|_, value| !value.is_null());
         table.values_mut().for_each(drop_absent);
     }
-}
-
-/// A sound config file as it is written, which still tells where its variables are.
-pub struct Written(toml::Table);
-
-/// One use of a variable.
-pub struct Variable {
-    /// The keys that lead to it from the deployment's table.
-    pub keys: Vec<String>,
-    pub name: String,
-    pub has_fallback: bool,
-}
-
-impl Variable {
-    pub fn is_set(&self) -> bool {
-        std::env::var(&self.name).is_ok()
-    }
-
-    pub fn is_missing(&self) -> bool {
-        !self.has_fallback && !self.is_set()
-    }
-
-    pub fn is_under(&self, keys: &[&str]) -> bool {
-        self.keys.first().is_some_and(|key| keys.contains(&key.as_str()))
-    }
-}
-
-impl Written {
-    pub fn parse(text: Option<&str>) -> Result<Self, Failure> {
-        let table = text.unwrap_or_default().parse::<toml::Table>();
-        table.map(Self).map_err(|error| Failure::Usage(format!("not valid TOML: {}", error.message())))
-    }
-
-    /// The variables of a deployment, with those that it inherits from `[defaults]`.
-    pub fn variables(&self, deployment: &str) -> Vec<Variable> {
-        let own = self.0.get("deployments").and_then(|tables| tables.get(deployment));
-        let (mut found, mut inherited) = (Vec::new(), Vec::new());
-        for (table, found) in [(own, &mut found), (self.0.get("defaults"), &mut inherited)] {
-            table.into_iter().for_each(|table| find_variables(table, &[], found));
-        }
-        inherited.retain(|variable| {
-            let depth = if variable.is_under(&["settings", "tools"]) { variable.keys.len() } else { 1 };
-            variable.is_under(&["exclude"]) || !own.is_some_and(|own| replaces(own, &variable.keys[..depth]))
-        });
-        found.extend(inherited);
-        found
-    }
-}
-
-fn replaces(own: &toml::Value, keys: &[String]) -> bool {
-    match (own.as_table(), keys.split_first()) {
-        (Some(table), Some((key, inner))) => table.get(key).is_some_and(|own| replaces(own, inner)),
-        _ => true,
-    }
-}
-
-fn find_variables(value: &toml::Value, keys: &[String], found: &mut Vec<Variable>) {
-    match value {
-        toml::Value::Table(table) => {
-            for (key, value) in table {
-                find_variables(value, &[keys, std::slice::from_ref(key)].concat(), found);
-            }
-        }
-        toml::Value::Array(items) => items.iter().for_each(|item| find_variables(item, keys, found)),
-        toml::Value::String(text) if takes_variables(keys) => {
-            let mut rest = text.as_str();
-            while let Some((before, after)) = rest.split_once("${") {
-                rest = after;
-                if let Some((inside, after)) = after.split_once('}').filter(|_| !before.ends_with('$')) {
-                    let (name, has_fallback) =
-                        inside.split_once(":-").map_or((inside, false), |(name, _)| (name, true));
-                    found.push(Variable { keys: keys.to_vec(), name: name.to_owned(), has_fallback });
-                    rest = after;
-                }
-            }
-        }
-        _ => {}
-    }
-}
-
-/// Prose is taken as it is written.
-fn takes_variables(keys: &[String]) -> bool {
-    let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
-    !matches!(
-        keys[..],
-        [] | ["instructions"] | ["auth", "oauth", "tenant_claim"] | ["tools", _, "description" | "confirm"]
-    )
 }

@@ -7,14 +7,13 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::Invocation;
-use super::config::{Variable, Written, print_toml};
-use super::output::{Failure, print, say};
+use super::doctor::TOKEN_VARIABLE as TOKEN;
+use super::output::{Failure, print, print_toml, say};
 use crate::app::plan::Purpose;
 use crate::config::access::Auth;
 use crate::config::deployment::DeploymentConfig;
+use crate::config::variables::Variable;
 use crate::schema::describe::listed;
-
-const TOKEN: &str = "MCP_TOKEN";
 
 /// The keys that stdio does not use.
 const HTTP_KEYS: &[&str] = &[
@@ -65,10 +64,11 @@ impl Client {
 
 pub fn run(invocation: &Invocation, args: &Args) -> Result<(), Failure> {
     let (plan, client) = (invocation.plan(), args.client);
-    let (names, text) = (plan.names(), plan.text.clone());
+    // No deployment starts while another's choice of tools lacks a variable.
+    let mut needed: Vec<_> = plan.tables.iter().flat_map(|table| table.config.variables.clone()).collect();
+    needed.retain(|variable| !variable.has_fallback && variable.is_under(&["apis", "exclude", "tools"]));
     let table = plan.take_one(&args.deployment, Purpose::Reading)?;
-    let (config, written) = (&table.config, Written::parse(text.as_deref())?);
-    let mut variables = written.variables(&config.name);
+    let config = &table.config;
 
     let only_stdio = match (config.network.listen, client) {
         (None, _) => Some("the deployment has `listen = \"none\"`"),
@@ -80,19 +80,14 @@ pub fn run(invocation: &Invocation, args: &Args) -> Result<(), Failure> {
     if let Some(reason) = only_stdio.filter(|_| !args.stdio) {
         say(format_args!("note: {reason}, so this uses stdio"));
     }
-    let (server, sends_key) =
-        if args.stdio || only_stdio.is_some() {
-            // No deployment starts while another's choice of tools lacks a variable.
-            let others = names.iter().flat_map(|name| written.variables(name));
-            variables.extend(others.filter(|variable| {
-                !variable.has_fallback && variable.is_under(&["apis", "exclude", "tools"])
-            }));
-            (over_stdio(client, invocation.file.as_deref(), &config.name, &variables)?, false)
-        } else {
-            let url = url(config, &variables)?;
-            let sends_key = needs_key(config, &variables);
-            (over_http(client, &url, sends_key), sends_key)
-        };
+    let (server, sends_key) = if args.stdio || only_stdio.is_some() {
+        needed.extend(config.variables.iter().cloned());
+        (over_stdio(client, invocation.file.as_deref(), &config.name, &needed)?, false)
+    } else {
+        let url = url(config)?;
+        let sends_key = needs_key(config);
+        (over_http(client, &url, sends_key), sends_key)
+    };
 
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let name = if config.name == "default" { &invocation.app.name } else { &config.name };
@@ -119,11 +114,12 @@ pub fn run(invocation: &Invocation, args: &Args) -> Result<(), Failure> {
     print(format_args!("{whole:#}"))
 }
 
-fn url(config: &DeploymentConfig, variables: &[Variable]) -> Result<String, Failure> {
+fn url(config: &DeploymentConfig) -> Result<String, Failure> {
     if let Some(url) = &config.network.public_url {
         return Ok(url.clone());
     }
-    let in_url = variables.iter().filter(|variable| variable.is_under(&["public_url", "listen", "path"]));
+    let in_url =
+        config.variables.iter().filter(|variable| variable.is_under(&["public_url", "listen", "path"]));
     let missing: Vec<_> = in_url
         .filter(|variable| variable.is_missing())
         .map(|variable| format!("`{}`", variable.name))
@@ -147,11 +143,11 @@ fn url(config: &DeploymentConfig, variables: &[Variable]) -> Result<String, Fail
 }
 
 /// Where both are taken, OAuth is chosen: a header would keep the client from signing in.
-fn needs_key(config: &DeploymentConfig, variables: &[Variable]) -> bool {
+fn needs_key(config: &DeploymentConfig) -> bool {
     let auth = &config.access.auth;
     // While the issuer's variable is not set, only the file tells that there is one.
     let in_oauth = |variable: &Variable| variable.keys.iter().take(2).eq(["auth", "oauth"]);
-    if auth.oauth().is_some() || variables.iter().any(in_oauth) {
+    if auth.oauth().is_some() || config.variables.iter().any(in_oauth) {
         say("note: the client signs in with OAuth, so it needs no header");
         return false;
     }
@@ -198,7 +194,7 @@ fn over_stdio(
     // One that has a fallback and is not in use is left out: a client may pass on `${NAME}` as text.
     let mut is_optional = BTreeMap::new();
     for variable in variables.iter().filter(|variable| !variable.is_under(HTTP_KEYS)) {
-        if !variable.has_fallback || variable.is_set() {
+        if !variable.has_fallback || variable.is_set {
             *is_optional.entry(variable.name.as_str()).or_insert(true) &= variable.has_fallback;
         }
     }

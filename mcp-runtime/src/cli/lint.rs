@@ -80,7 +80,7 @@ fn tool(entry: &Entry, warn: &mut impl FnMut(&'static str, String)) {
     let (method, name) = (entry.selector(), entry.name());
     match entry.description.as_ref().map(|text| text.chars().count()) {
         None | Some(0) => {
-            warn("no_description", format!("`{method}` has no description; give it a doc comment"))
+            warn("no_description", format!("`{method}` has no description; give it a doc comment"));
         }
         Some(length) if length > MAX_DESCRIPTION => {
             warn(
@@ -141,8 +141,8 @@ fn selectors(tables: &[Table], file: Option<&Path>, warn: &mut impl FnMut(&'stat
             .chain(excluded)
             .chain(selection.overrides.iter().map(|tool| ("tools", &tool.selector, &served)))
         {
-            let matches = among.iter().any(|(api, method)| selector.value.matches(api, method));
-            *matched.entry((selector.line, key, selector.value.to_string())).or_insert(false) |= matches;
+            let found = among.iter().any(|(api, method)| selector.value.matches(api, method));
+            *matched.entry((selector.line, key, selector.value.to_string())).or_insert(false) |= found;
         }
     }
     for ((line, key, selector), _) in matched.into_iter().filter(|(_, matched)| !matched) {

@@ -60,6 +60,10 @@ pub fn print(data: impl Display) -> Result<(), Failure> {
     print_to(&mut io::stdout(), data)
 }
 
+pub fn print_toml(value: &serde_json::Value) -> Result<(), Failure> {
+    print(toml::to_string(value).map_err(|error| Failure::Failed(error.to_string()))?.trim_end())
+}
+
 /// A reader that has seen enough, such as `head`, is no failure.
 pub fn print_to(output: &mut dyn Write, data: impl Display) -> Result<(), Failure> {
     match writeln!(output, "{data}").and_then(|()| output.flush()) {

@@ -72,7 +72,7 @@ impl Auth {
                 "add `keys = \"keys.json\"` or `oauth.issuer`",
             );
         }
-        Reader::over(members, table.context, |auth| Self::Bearer {
+        table.within(&["auth"], members, |auth| Self::Bearer {
             keys: auth.path("keys"),
             oauth: OAuth::read(auth),
         })
@@ -103,7 +103,7 @@ impl OAuth {
                 "enable the feature `oauth` of mcp-runtime",
             );
         }
-        Reader::over(members, auth.context, |oauth| {
+        auth.within(&["oauth"], members, |oauth| {
             if !oauth.has("issuer") {
                 oauth.context.problems.add(
                     line,
@@ -133,7 +133,7 @@ pub fn scope(text: &str) -> Option<String> {
 
 pub fn default_caller(table: &mut Reader<'_, '_>) -> Caller {
     let members = table.members("default_caller").map_or(&[][..], Vec::as_slice);
-    Reader::over(members, table.context, |caller| {
+    table.within(&["default_caller"], members, |caller| {
         let mut text = |key| caller.filled(key, "text in quotes", |text| Some(text.to_owned()));
         let (subject, tenant) = (text("subject").unwrap_or_else(|| "anonymous".to_owned()), text("tenant"));
         Caller::from_parts(

@@ -8,6 +8,7 @@ use super::network::Network;
 use super::problem::{Line, Problem, Problems};
 use super::reader::Reader;
 use super::selection::Selection;
+use super::variables::Variable;
 use super::writes::Writes;
 use crate::api::caller::Caller;
 use crate::api::settings::Settings;
@@ -30,6 +31,7 @@ pub struct DeploymentConfig {
     pub settings: Settings,
     pub full_schemas: bool,
     pub ignore_arguments: Vec<String>,
+    pub variables: Vec<Variable>,
     /// Variables that are not set, and that any use of the deployment needs.
     pub unset: Vec<Problem>,
     /// Those that only HTTP needs.
@@ -60,6 +62,7 @@ impl DeploymentConfig {
             ignore_arguments: table
                 .values("ignore_arguments", "an argument's name other than `dry_run`", ignorable)
                 .unwrap_or_default(),
+            variables: std::mem::take(&mut table.context.variables),
             unset: std::mem::take(&mut table.context.unset),
             unset_for_http,
         }

@@ -9,7 +9,7 @@ pub mod problem;
 pub mod reader;
 pub mod selection;
 mod tree;
-mod variables;
+pub mod variables;
 pub mod writes;
 
 use std::path::Path;
@@ -39,7 +39,13 @@ pub fn load(file: Option<&Path>) -> (Vec<DeploymentConfig>, Problems, Option<Str
     let folder =
         file.and_then(|file| Some(std::path::absolute(file).ok()?.parent()?.to_owned())).unwrap_or_default();
     let root = text.as_ref().and_then(|text| tree::parse(text, &mut problems));
-    let mut context = Context { folder: &folder, problems: &mut problems, unset: Vec::new() };
+    let mut context = Context {
+        folder: &folder,
+        problems: &mut problems,
+        unset: Vec::new(),
+        keys: Vec::new(),
+        variables: Vec::new(),
+    };
     let deployments = root.map(|root| Reader::over(&root, &mut context, deployments));
     (deployments.unwrap_or_default(), problems, text)
 }

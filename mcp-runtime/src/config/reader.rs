@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::problem::{Line, Problem, Problems, nearest};
 use super::tree::{Item, Members, Node};
-use super::variables::{Unfilled, fill};
+use super::variables::{Unfilled, Variable, fill};
 use crate::schema::Map;
 
 /// A value and the line that it came from.
@@ -23,6 +23,9 @@ pub struct Context<'a> {
     pub problems: &'a mut Problems,
     /// Variables that are not set. They are mistakes only if the deployment is served.
     pub unset: Vec<Problem>,
+    /// The keys that lead to the table that is being read.
+    pub keys: Vec<String>,
+    pub variables: Vec<Variable>,
 }
 
 pub struct Reader<'a, 'c> {
@@ -48,6 +51,20 @@ impl<'a, 'c> Reader<'a, 'c> {
                 nearest(key, reader.asked.clone()),
             );
         }
+        value
+    }
+
+    /// As [`over`](Self::over), for the table under these keys of this one.
+    pub fn within<T>(
+        &mut self,
+        keys: &[&str],
+        members: &[(String, Node)],
+        read: impl FnOnce(&mut Reader<'_, 'c>) -> T,
+    ) -> T {
+        let depth = self.context.keys.len();
+        self.context.keys.extend(keys.iter().map(ToString::to_string));
+        let value = Reader::over(members, self.context, read);
+        self.context.keys.truncate(depth);
         value
     }
 
@@ -143,14 +160,24 @@ impl<'a, 'c> Reader<'a, 'c> {
         read: &dyn Fn(&str) -> Option<T>,
     ) -> Option<T> {
         let value = match &node.item {
-            Item::Scalar(Value::String(text)) => read(&self.fill(text, node.line)?),
+            Item::Scalar(Value::String(text)) => read(&self.fill(&[key], text, node.line)?),
             _ => None,
         };
         self.expect(key, node, form, value)
     }
 
-    fn fill(&mut self, text: &str, line: Line) -> Option<String> {
-        match fill(text, |name| std::env::var(name).ok()) {
+    fn fill(&mut self, keys: &[&str], text: &str, line: Line) -> Option<String> {
+        let lookup = |name: &str, has_fallback| {
+            let value = std::env::var(name).ok();
+            self.context.variables.push(Variable {
+                keys: self.context.keys.iter().cloned().chain(keys.iter().map(ToString::to_string)).collect(),
+                name: name.to_owned(),
+                has_fallback,
+                is_set: value.is_some(),
+            });
+            value
+        };
+        match fill(text, lookup) {
             Ok(text) => return Some(text),
             Err(Unfilled::Malformed) => {
                 let fix = "write `${NAME}` or `${NAME:-fallback}`, or `$${` for the characters themselves";
@@ -211,19 +238,19 @@ impl<'a, 'c> Reader<'a, 'c> {
 
     /// A table whose keys are the user's own, with its variables filled in.
     pub fn data(&mut self, key: &'static str) -> Map {
-        self.members(key).map(|members| self.object(members)).unwrap_or_default()
+        self.members(key).map(|members| self.object(&[key], members)).unwrap_or_default()
     }
 
-    fn object(&mut self, members: &Members) -> Map {
-        members.iter().map(|(key, node)| (key.clone(), self.json(node))).collect()
+    fn object(&mut self, keys: &[&str], members: &Members) -> Map {
+        members.iter().map(|(key, node)| (key.clone(), self.json(&[keys, &[key]].concat(), node))).collect()
     }
 
-    fn json(&mut self, node: &Node) -> Value {
+    fn json(&mut self, keys: &[&str], node: &Node) -> Value {
         match &node.item {
-            Item::Scalar(Value::String(text)) => self.fill(text, node.line).into(),
+            Item::Scalar(Value::String(text)) => self.fill(keys, text, node.line).into(),
             Item::Scalar(value) => value.clone(),
-            Item::Array(items) => items.iter().map(|item| self.json(item)).collect(),
-            Item::Table(members) => self.object(members).into(),
+            Item::Array(items) => items.iter().map(|item| self.json(keys, item)).collect(),
+            Item::Table(members) => self.object(keys, members).into(),
         }
     }
 }

@@ -121,18 +121,20 @@ fn overrides(table: &mut Reader<'_, '_>) -> Vec<Override> {
             );
             continue;
         };
-        overrides.push(Reader::over(members, table.context, |tool| Override {
-            selector: At { line: node.line, value: selector },
-            name: tool
-                .scalar("name", NAME_RULE, |name| {
-                    name.as_str().filter(|name| is_name(name)).map(str::to_owned)
-                })
-                .map(|value| At { line: tool.line("name"), value }),
-            description: tool.text("description"),
-            timeout: tool.duration("timeout"),
-            confirm: tool.text("confirm").map(|value| At { line: tool.line("confirm"), value }),
-            rate: Rate::read(tool),
-            scopes: tool.values("scopes", SCOPE_FORM, scope).unwrap_or_default(),
+        overrides.push(table.within(&["tools", key], members, |tool| {
+            Override {
+                selector: At { line: node.line, value: selector },
+                name: tool
+                    .scalar("name", NAME_RULE, |name| {
+                        name.as_str().filter(|name| is_name(name)).map(str::to_owned)
+                    })
+                    .map(|value| At { line: tool.line("name"), value }),
+                description: tool.text("description"),
+                timeout: tool.duration("timeout"),
+                confirm: tool.text("confirm").map(|value| At { line: tool.line("confirm"), value }),
+                rate: Rate::read(tool),
+                scopes: tool.values("scopes", SCOPE_FORM, scope).unwrap_or_default(),
+            }
         }));
     }
     overrides

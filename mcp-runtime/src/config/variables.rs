@@ -1,5 +1,25 @@
 //! `${VAR}` and `${VAR:-fallback}`.
 
+/// One use of a variable.
+#[derive(Clone)]
+pub struct Variable {
+    /// The keys that lead to it from the deployment's table.
+    pub keys: Vec<String>,
+    pub name: String,
+    pub has_fallback: bool,
+    pub is_set: bool,
+}
+
+impl Variable {
+    pub fn is_missing(&self) -> bool {
+        !self.has_fallback && !self.is_set
+    }
+
+    pub fn is_under(&self, keys: &[&str]) -> bool {
+        self.keys.first().is_some_and(|key| keys.contains(&key.as_str()))
+    }
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum Unfilled {
     Unset(Vec<String>),
@@ -7,7 +27,8 @@ pub enum Unfilled {
 }
 
 /// `$${` stands for `${` itself. As in a shell, an empty variable takes its fallback.
-pub fn fill(text: &str, lookup: impl Fn(&str) -> Option<String>) -> Result<String, Unfilled> {
+/// `lookup` is told the name, and whether there is a fallback.
+pub fn fill(text: &str, mut lookup: impl FnMut(&str, bool) -> Option<String>) -> Result<String, Unfilled> {
     let (mut filled, mut unset, mut rest) = (String::new(), Vec::new(), text);
     while let Some((before, after)) = rest.split_once("${") {
         if let Some(before) = before.strip_suffix('$') {
@@ -24,7 +45,7 @@ pub fn fill(text: &str, lookup: impl Fn(&str) -> Option<String>) -> Result<Strin
         {
             return Err(Unfilled::Malformed);
         }
-        let value = lookup(name).filter(|value| !value.is_empty() || fallback.is_none());
+        let value = lookup(name, fallback.is_some()).filter(|value| !value.is_empty() || fallback.is_none());
         match value.as_deref().or(fallback) {
             Some(value) => filled.extend([before, value]),
             None => unset.push(name.to_owned()),
@@ -41,7 +62,9 @@ mod tests {
     #[test]
     fn fills_falls_back_and_escapes() {
         let fill = |text| {
-            fill(text, |name| [("A", "${B}"), ("EMPTY", "")].iter().find(|v| v.0 == name).map(|v| v.1.into()))
+            fill(text, |name, _| {
+                [("A", "${B}"), ("EMPTY", "")].iter().find(|v| v.0 == name).map(|v| v.1.into())
+            })
         };
         assert_eq!(fill("x${A}y${B:-h:1}${EMPTY:-z}${EMPTY}"), Ok("x${B}yh:1z".into()));
         assert_eq!(fill("$${A} costs $5"), Ok("${A} costs $5".into()));

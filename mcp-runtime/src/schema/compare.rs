@@ -55,6 +55,9 @@ pub fn compare(old: &Map, new: &Map, side: Side) -> Vec<Difference> {
     comparer.found
 }
 
+/// Whether two alternatives are versions of one.
+type Likeness<'a> = &'a dyn Fn(&Map, &Map) -> bool;
+
 struct Comparer {
     definitions: [Map; 2],
     side: Side,
@@ -101,7 +104,7 @@ impl Comparer {
                     );
                 }
                 ("writeOnly", Some(Value::Bool(true)), _) => {
-                    self.note(path, Effect::Revealed, "is no longer sensitive")
+                    self.note(path, Effect::Revealed, "is no longer sensitive");
                 }
                 ("writeOnly", ..) => self.note(path, Effect::Harmless, "is now sensitive"),
                 _ => self.note(path, Effect::Harmless, format!("its {key} changed")),
@@ -123,7 +126,7 @@ impl Comparer {
             forms.iter().filter(|other| family(other) == family(form)).count() == 1
         };
         let (all_old, all_new) = (old.clone(), new.clone());
-        let tests: [&dyn Fn(&Map, &Map) -> bool; 4] = [
+        let tests: [Likeness<'_>; 4] = [
             &|a, b| a == b,
             &|a, b| tag(a).is_some() && tag(a) == tag(b),
             &|a, b| family(a) == family(b) && tag(a).is_none() && tag(b).is_none() && keys(a) == keys(b),
@@ -194,7 +197,11 @@ impl Comparer {
     fn choices(&mut self, old: &Map, new: &Map, path: &str) {
         match (old.contains_key("enum"), new.contains_key("enum")) {
             (false, true) => {
-                self.note(path, Effect::Narrowed, format!("must now be one of {}", listed(list(new, "enum"))))
+                self.note(
+                    path,
+                    Effect::Narrowed,
+                    format!("must now be one of {}", listed(list(new, "enum"))),
+                );
             }
             (true, false) => self.note(path, Effect::Widened, "is no longer one of a fixed set"),
             _ => {

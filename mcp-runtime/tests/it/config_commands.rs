@@ -112,7 +112,7 @@ fn the_schema_and_the_reader_have_the_same_keys() {
         ("[deployments.a.default_caller]", &deployment["properties"]["default_caller"]),
         ("[deployments.a.tools.'Notes.add']", &deployment["properties"]["tools"]["additionalProperties"]),
     ] {
-        let said = run(folder(&format!("{header}\n{lines}")).path(), &["check"]).stderr;
+        let said = run(folder(format!("{header}\n{lines}")).path(), &["check"]).stderr;
         let known = words.iter().filter(|word| !said.contains(&format!("unknown key `{word}`")));
         assert_eq!(
             known.map(|word| (*word).to_owned()).collect::<BTreeSet<_>>(),

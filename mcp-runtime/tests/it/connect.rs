@@ -10,7 +10,7 @@ use crate::support::folder;
 const URL: &str = "http://127.0.0.1:8080/mcp";
 
 fn connect(keys: &str, args: &[&str]) -> Ran {
-    let folder = folder(&format!("[deployments.a]\napis = ['Notes']\n{keys}"));
+    let folder = folder(format!("[deployments.a]\napis = ['Notes']\n{keys}"));
     finish(command(folder.path(), &[&["connect"], args].concat()).env("T_SET", "hunter2"))
 }
 

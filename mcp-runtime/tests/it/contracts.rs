@@ -88,7 +88,7 @@ fn verdict<Earlier: JsonSchema>(tool: &str, side: &str) -> String {
             &mcp_runtime::App::new("t", "0").api(crate::types::Echo),
             &config,
             &contract,
-        )
+        );
     };
     let message = *std::panic::catch_unwind(assertion).unwrap_err().downcast::<String>().unwrap();
     let root = format!("a/{tool}/{}", if side == "input_schema" { "arguments" } else { "result" });

@@ -69,7 +69,7 @@ impl Bound {
             }
             Added::Fields => self.added.fields = serde_json::from_str(value.text()).unwrap_or_default(),
             Added::IdempotencyKey => {
-                self.added.key = value.string().map(IdempotencyKey::new).unwrap_or_default()
+                self.added.key = value.string().map(IdempotencyKey::new).unwrap_or_default();
             }
             Added::DryRun => self.added.dry_run = DryRun::new(value.text() == "true"),
         }

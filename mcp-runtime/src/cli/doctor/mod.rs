@@ -3,6 +3,7 @@
 mod client;
 mod smoke;
 
+pub use self::client::TOKEN_VARIABLE;
 use serde_json::{Value, json};
 
 use self::client::{CURRENT, Client, Fault, OLDER};

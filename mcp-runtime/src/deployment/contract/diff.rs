@@ -221,7 +221,7 @@ impl Changes {
             (Some(from), Some(to)) => sides.push((Side::Output, "result", from, to)),
             (Some(_), None) => self.add(Kind::Break, path, "no longer returns data"),
             (None, Some(_)) => {
-                self.add(Kind::Break, path, "now returns data, in place of content or nothing")
+                self.add(Kind::Break, path, "now returns data, in place of content or nothing");
             }
             (None, None) => {}
         }
