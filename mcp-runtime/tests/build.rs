@@ -11,10 +11,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         "cargo::rerun-if-changed=build.rs\ncargo::rerun-if-changed={}",
         book.join("SUMMARY.md").display()
     );
-    // Outside the repository, as in a package, there is no book.
+    // Outside the repository, as in a package, there are no pages.
     let pages = fs::read_dir(&book).into_iter().flatten().flatten().map(|page| page.path());
-    for page in
-        pages.chain([root.join("README.md")]).filter(|page| page.extension().is_some_and(|end| end == "md"))
+    for page in pages
+        .chain([root.join("README.md")])
+        .filter(|page| page.is_file() && page.extension().is_some_and(|end| end == "md"))
     {
         let name = page.file_stem().unwrap_or_default().to_string_lossy().to_lowercase().replace('-', "_");
         writeln!(modules, "#[doc = include_str!({:?})] mod {name}_md {{}}", page.display().to_string())?;

@@ -7,6 +7,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::Invocation;
+use super::args::Format;
 use super::doctor::TOKEN_VARIABLE as TOKEN;
 use super::output::{Failure, print, print_toml, say};
 use crate::app::plan::Purpose;
@@ -73,7 +74,7 @@ pub fn run(invocation: &Invocation, args: &Args) -> Result<(), Failure> {
     let only_stdio = match (config.network.listen, client) {
         (None, _) => Some("the deployment has `listen = \"none\"`"),
         (_, Client::ClaudeDesktop) => {
-            Some("Claude Desktop's file takes no URL (add a public one under Settings > Connectors)")
+            Some("Claude Desktop's file takes no URL (a public one can be added as a connector)")
         }
         _ => None,
     };
@@ -98,10 +99,11 @@ pub fn run(invocation: &Invocation, args: &Args) -> Result<(), Failure> {
             Client::Vscode => "VS Code asks for it once".to_owned(),
             _ => format!("set `{TOKEN}` to it where the client starts"),
         };
-        say(format_args!("make a key with `key new {}`; {how}", config.name));
+        let scopes = if table.scopes().is_empty() { "" } else { " --scopes SCOPES" };
+        say(format_args!("make a key with `key new {} --subject NAME{scopes}`; {how}", config.name));
     }
     let whole = match client {
-        Client::Codex => return print_toml(&json!({ "mcp_servers": servers })),
+        Client::Codex => json!({ "mcp_servers": servers }),
         Client::Vscode if sends_key => {
             let description = format!("API key for {name}");
             let input =
@@ -111,7 +113,10 @@ pub fn run(invocation: &Invocation, args: &Args) -> Result<(), Failure> {
         Client::Vscode => json!({ "servers": servers }),
         _ => json!({ "mcpServers": servers }),
     };
-    print(format_args!("{whole:#}"))
+    match (client, invocation.format) {
+        (Client::Codex, Format::Text) => print_toml(&whole),
+        _ => print(format_args!("{whole:#}")),
+    }
 }
 
 fn url(config: &DeploymentConfig) -> Result<String, Failure> {

@@ -13,7 +13,8 @@ fn check_warns_of_what_makes_agents_fail() {
         "[defaults]\nexclude = ['Notes.linger', 'Vault']
         [deployments.a]\nlisten = '0.0.0.0:1'\nauth = 'none'\napis = ['Notes', 'Jobs.runs', 'Probe.open_file', 'Probe.divide', 'Probe.each']
         tools.'Notes.list' = {{ {long} }}\ntools.'Probe.hang'.timeout = '1s'
-        [deployments.b]\napis = ['Notes.list', 'Notes.add']\nread_only = true"
+        [deployments.b]\napis = ['Notes.list', 'Notes.add']\nread_only = true
+        [deployments.c]\napis = ['Notes.list']\ntools.'Notes.list'.scopes = ['notes']"
     ));
     let ran = run(folder.path(), &["check"]);
     assert_eq!((ran.code, run(folder.path(), &["check", "--strict"]).code), (0, 1));
