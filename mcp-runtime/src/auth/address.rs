@@ -2,9 +2,11 @@
 
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
-use http::HeaderMap;
+use http::{HeaderMap, HeaderName};
 
 use crate::config::access::Access;
+
+pub static FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
 
 /// The nearest address that is not a trusted proxy. Whatever stands before it is the client's own word.
 pub fn client(access: &Access, peer: Option<SocketAddr>, headers: &HeaderMap) -> Option<IpAddr> {
@@ -14,7 +16,7 @@ pub fn client(access: &Access, peer: Option<SocketAddr>, headers: &HeaderMap) ->
         return Some(address);
     }
     for hop in headers
-        .get_all("x-forwarded-for")
+        .get_all(&FORWARDED_FOR)
         .iter()
         .rev()
         .flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b','))

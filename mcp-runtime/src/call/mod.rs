@@ -180,7 +180,7 @@ impl Pipeline {
     }
 
     /// The steps before the method, any of which can stop the call.
-    async fn admit(&self, entry: &Arc<Entry>, request: Request<'_>) -> Result<Job, Stop> {
+    async fn admit(&self, entry: &Arc<Entry>, request: Request<'_>) -> Result<Box<Job>, Stop> {
         let resumed = entry.question.is_some() && matches!(request.asking, Asking::Answered { .. });
         let permit = self.limit(entry, &request.caller, resumed).await?;
         let ignored = &self.table.config.ignore_arguments;
@@ -212,7 +212,7 @@ impl Pipeline {
             (claim, approval) =
                 Box::pin(self.guard(entry, &call, &decoded.aliases, request.asking, as_task)).await?;
         }
-        Ok(Job { entry: entry.clone(), call, run, permit, claim, approval })
+        Ok(Box::new(Job { entry: entry.clone(), call, run, permit, claim, approval }))
     }
 
     /// A replay comes before the question, and the approval is spent last, when nothing else can refuse.

@@ -9,6 +9,12 @@ use crate::api::generated::tool::{Erased, Run, Values};
 use crate::deployment::entry::Entry;
 
 impl Pipeline {
+    /// Whether any of the team's code is given the call, from which it can get `Progress`.
+    pub fn may_report(&self, entry: &Entry) -> bool {
+        !self.lasting.interceptors.is_empty()
+            || entry.tool.params.iter().any(|param| matches!(param.source, Source::Inject(..)))
+    }
+
     pub(super) async fn prepare(
         &self,
         entry: &Entry,

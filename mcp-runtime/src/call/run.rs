@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::time::timeout;
@@ -14,6 +15,7 @@ use super::limit::{self, Permit};
 use super::record::Record;
 use super::reply::Reply;
 use super::{Pipeline, shape};
+use crate::api::BoxFuture;
 use crate::api::context::Call;
 use crate::api::error::ToolError;
 use crate::api::generated::tool::{Finished, Run};
@@ -47,7 +49,7 @@ impl Drop for Waiting {
 }
 
 impl Pipeline {
-    pub(super) async fn run(self: &Arc<Self>, mut job: Job, record: Record) -> Reply {
+    pub(super) async fn run(self: &Arc<Self>, mut job: Box<Job>, record: Record) -> Reply {
         job.start();
         let mut waiting = Waiting(Some(job.call.cancellation.clone()));
         let reply = if job.entry.tool.read_only {
@@ -61,8 +63,8 @@ impl Pipeline {
             };
             let write =
                 async move { pipeline.lasting.halt.run_until_cancelled(pipeline.execute(job, record)).await };
-            let write = self.lasting.writes.spawn(Box::pin(write.in_current_span()));
-            let Ok(Ok(Some(reply))) = timeout(limit, write).await else {
+            let write = Box::pin(self.lasting.writes.track_future(write.in_current_span()));
+            let Some(Some(reply)) = detached(write, limit).await else {
                 return Reply::Error(format!(
                     "outcome_unknown: the tool did not answer within {}. It may still take effect, so {advice}",
                     humantime::format_duration(limit)
@@ -74,8 +76,8 @@ impl Pipeline {
         reply
     }
 
-    pub(super) async fn execute(&self, job: Job, record: Record) -> Reply {
-        let Job { entry, call, run, permit, claim, .. } = job;
+    pub(super) async fn execute(&self, job: Box<Job>, record: Record) -> Reply {
+        let Job { entry, call, run, permit, claim, .. } = *job;
         let method = method(run, permit);
         let finished = if entry.tool.read_only {
             timeout(entry.timeout, method).await.unwrap_or_else(|_| {
@@ -107,6 +109,14 @@ impl Pipeline {
             Box::pin(claim.finish(&reply)).await;
         }
         reply
+    }
+}
+
+/// Runs it to its end, whether or not anybody waits. One that ends at once needs no task for that.
+async fn detached<T: Send + 'static>(mut work: BoxFuture<'static, T>, patience: Duration) -> Option<T> {
+    match (&mut work).now_or_never() {
+        Some(ended) => Some(ended),
+        None => timeout(patience, tokio::spawn(work)).await.ok()?.ok(),
     }
 }
 

@@ -91,7 +91,7 @@ impl Pipeline {
     /// While the store is down, the client waits for the call as one without tasks does.
     pub(super) async fn run_as_task(
         self: &Arc<Self>,
-        mut job: Job,
+        mut job: Box<Job>,
         record: Record,
         reports: Reports,
     ) -> Answer {
@@ -133,7 +133,7 @@ impl Pipeline {
         Ok((task, lease))
     }
 
-    async fn work(&self, job: Job, record: Record, mut task: Task, mut reports: Reports) {
+    async fn work(&self, job: Box<Job>, record: Record, mut task: Task, mut reports: Reports) {
         let (store, key, kept) =
             (&self.lasting.store, key(&job.call.caller, &task.id), self.table.config.writes.task_ttl);
         let (entry, signal, deadline) =

@@ -11,7 +11,7 @@ use crate::deployment::entry::Entry;
 use crate::deployment::table::Table;
 use crate::schema::describe::listed;
 use crate::schema::expand::expand;
-use crate::schema::{entries, list};
+use crate::schema::{Schemas, entries, list};
 
 /// The least that a common client takes.
 const MAX_TOOLS: usize = 128;
@@ -52,6 +52,14 @@ fn deployment(table: &Table, warn: &mut impl FnMut(&'static str, String)) {
         warn(
             "too_many_tools",
             format!("deployment `{name}` has {tools} tools, and some clients take {MAX_TOOLS}; split it"),
+        );
+    }
+    if !config.access.auth.identifies() && table.visible(&config.default_caller).next().is_none() {
+        warn(
+            "no_visible_tools",
+            format!(
+                "every tool of deployment `{name}` needs a scope that its callers lack; add `default_caller.scopes`"
+            ),
         );
     }
     let writes = || table.entries.iter().filter(|entry| !entry.tool.read_only);
@@ -100,7 +108,7 @@ fn tool(entry: &Entry, warn: &mut impl FnMut(&'static str, String)) {
             ),
         );
     }
-    let input = &entry.input.document;
+    let Schemas { input, output } = entry.schemas();
     for form in expand(&input.root.clone().into(), &input.definitions).alternatives {
         // An enum's tag has no place for a doc comment.
         let is_bare = |schema: &Value| {
@@ -118,7 +126,7 @@ fn tool(entry: &Entry, warn: &mut impl FnMut(&'static str, String)) {
         let variants = schema.as_object().map_or(&[][..], |schema| list(schema, "oneOf"));
         variants.iter().map(|variant| &variant["required"][0]).eq(["Ok", "Err"].map(Value::from).iter())
     };
-    if entry.output.document.iter().flat_map(|output| output.definitions.values()).any(is_result) {
+    if output.iter().flat_map(|output| output.definitions.values()).any(is_result) {
         warn(
             "result_in_data",
             format!(

@@ -16,9 +16,10 @@ use crate::config::limits::Rate;
 use crate::config::problem::{Line, Problems};
 use crate::config::selection::{NAME_RULE, is_name};
 use crate::config::writes::Idempotency;
+use crate::schema::Schemas;
 use crate::schema::fields::allow_picking;
 use crate::schema::input::{Input, idempotency_key};
-use crate::schema::output::Output;
+use crate::schema::output::{Layout, Output};
 
 /// For a `long_running` tool that names no timeout.
 const LONG_TIMEOUT: Duration = Duration::from_hours(1);
@@ -41,7 +42,9 @@ pub struct Entry {
     pub input: Input,
     pub output: Output,
     /// The JSON that stands for it in `tools/list`.
-    pub listing: String,
+    pub listing: Box<str>,
+    /// As JSON, which takes a tenth of the memory. No call reads them.
+    schemas: Box<str>,
 }
 
 impl Entry {
@@ -76,13 +79,17 @@ impl Entry {
             |mistake: String| problems.add(None, format_args!("`{selector}` cannot be served"), mistake);
         let mut output = Output::new(tool).map_err(&mut refuse);
         let mut added = Vec::new();
-        if let (true, Ok(output)) = (tool.fields, &mut output) {
-            added.extend(allow_picking(output).map_err(&mut refuse));
+        if let (true, Ok((output, schema))) = (tool.fields, &mut output) {
+            added.extend(
+                allow_picking(schema.as_mut().filter(|_| output.layout == Layout::Page)).map_err(&mut refuse),
+            );
         }
         if !tool.read_only && config.writes.idempotency != Idempotency::Off {
             added.push(idempotency_key(tool, config.writes.idempotency == Idempotency::Required));
         }
         let input = Input::new(tool, added).map_err(|mistakes| mistakes.into_iter().for_each(&mut refuse));
+        let ((input, input_schema), (output, output_schema)) = (input.ok()?, output.ok()?);
+        let schemas = Schemas { input: input_schema, output: output_schema };
         let mut entry = Self {
             identity: Arc::new(ToolIdentity { name, selector: selector.clone(), read_only: tool.read_only }),
             tool,
@@ -100,17 +107,18 @@ impl Entry {
             rate: given.and_then(|given| given.rate),
             scopes: scopes.into_iter().map(str::to_owned).collect(),
             question: None,
-            input: input.ok()?,
-            output: output.ok()?,
-            listing: String::new(),
+            input,
+            output,
+            listing: Box::default(),
+            schemas: serde_json::to_string(&schemas).unwrap_or_default().into(),
         };
-        entry.listing = super::listing::write(&entry, config.full_schemas, refuse);
+        entry.listing = super::listing::write(&entry, &schemas, config.full_schemas, refuse).into();
         let from_config = given.and_then(|given| given.confirm.as_ref());
         if let Some(source) = from_config.map(|question| question.value.as_str()).or(tool.confirm) {
             let line = from_config.and_then(|question| question.line);
             let refuse =
                 |fix| problems.add(line, format_args!("the `confirm` of `{selector}` is not valid"), fix);
-            entry.question = Question::new(source, &entry.input).map_err(refuse).ok();
+            entry.question = Question::new(source, &entry.input.shapes, &schemas.input).map_err(refuse).ok();
         }
         Some(entry)
     }
@@ -136,6 +144,10 @@ impl Entry {
     /// [`Self::listing`], parsed.
     pub fn listed(&self) -> serde_json::Value {
         self.listing.parse().unwrap_or_default()
+    }
+
+    pub fn schemas(&self) -> Schemas {
+        serde_json::from_str(&self.schemas).unwrap_or_default()
     }
 
     pub fn selector(&self) -> &str {

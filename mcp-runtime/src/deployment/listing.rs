@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use super::entry::Entry;
 use crate::schema::portable::{Side, portable, unportable_keys};
-use crate::schema::{Document, Map, object};
+use crate::schema::{Document, Map, Schemas, object};
 
-pub fn write(entry: &Entry, full_schemas: bool, mut refuse: impl FnMut(String)) -> String {
+pub fn write(entry: &Entry, schemas: &Schemas, full_schemas: bool, mut refuse: impl FnMut(String)) -> String {
     let schema =
         |document: &Document, side| if full_schemas { document.full() } else { portable(document, side) };
-    let input = schema(&entry.input.document, Side::Input);
+    let input = schema(&schemas.input, Side::Input);
     if !full_schemas {
         for path in unportable_keys(&input, "") {
             refuse(format!(
@@ -29,7 +29,7 @@ pub fn write(entry: &Entry, full_schemas: bool, mut refuse: impl FnMut(String)) 
         "title": tool.title,
         "description": entry.description.as_deref().unwrap_or(tool.method),
         "inputSchema": input,
-        "outputSchema": entry.output.document.as_ref().map(|document| schema(document, Side::Output)),
+        "outputSchema": schemas.output.as_ref().map(|document| schema(document, Side::Output)),
         "annotations": hints,
     })))
     .to_string()

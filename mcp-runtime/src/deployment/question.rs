@@ -1,7 +1,7 @@
 //! What a person is asked before a tool runs.
 
 use crate::config::problem::nearest;
-use crate::schema::input::Input;
+use crate::schema::Document;
 use crate::schema::shape::{Kind, Shapes};
 
 pub struct Question {
@@ -18,7 +18,7 @@ enum Piece {
 
 impl Question {
     /// Fails with the mistake and its fix.
-    pub fn new(source: &str, input: &Input) -> Result<Self, String> {
+    pub fn new(source: &str, shapes: &Shapes, schema: &Document) -> Result<Self, String> {
         const FORM: &str = "write a question, with each argument as `{name}`, and `{{` or `}}` for a brace";
         let (mut pieces, mut rest) =
             (Vec::new(), Some(source).filter(|text| !text.trim().is_empty()).ok_or(FORM)?);
@@ -29,7 +29,7 @@ impl Question {
             } else {
                 let (name, after) =
                     rest[at..].strip_prefix('{').and_then(|open| open.split_once('}')).ok_or(FORM)?;
-                pieces.extend([Piece::Text(rest[..at].to_owned()), argument(name, input)?]);
+                pieces.extend([Piece::Text(rest[..at].to_owned()), argument(name, shapes, schema)?]);
                 rest = after;
             }
         }
@@ -47,8 +47,8 @@ impl Question {
     }
 }
 
-fn argument(name: &str, input: &Input) -> Result<Piece, String> {
-    let roots = input.shapes[Shapes::ROOT].forms.iter();
+fn argument(name: &str, shapes: &Shapes, schema: &Document) -> Result<Piece, String> {
+    let roots = shapes[Shapes::ROOT].forms.iter();
     let all: Vec<_> = roots
         .flat_map(|form| if let Kind::Object(root) = &form.kind { &root.properties[..] } else { &[] })
         .collect();
@@ -59,9 +59,9 @@ fn argument(name: &str, input: &Input) -> Result<Piece, String> {
             nearest(name, all.iter().map(|property| property.name.as_str()))
         ));
     }
-    if named.any(|property| input.shapes[property.shape].holds_sensitive) {
+    if named.any(|property| shapes[property.shape].holds_sensitive) {
         return Err(format!("`{name}` is sensitive: leave it out of the question"));
     }
-    let default = input.document.root.get("properties").and_then(|all| all.get(name)?.get("default"));
+    let default = schema.root.get("properties").and_then(|all| all.get(name)?.get("default"));
     Ok(Piece::Argument(name.to_owned(), default.map(ToString::to_string)))
 }

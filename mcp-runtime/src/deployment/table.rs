@@ -98,11 +98,14 @@ impl Table {
     }
 
     /// The JSON array of the tools that this caller may use.
-    pub fn listing(&self, caller: &Caller) -> String {
-        format!(
-            "[{}]",
-            self.visible(caller).map(|entry| entry.listing.as_str()).collect::<Vec<_>>().join(",")
-        )
+    pub fn write_listing(&self, caller: &Caller, out: &mut Vec<u8>) {
+        out.reserve(self.entries.iter().map(|entry| entry.listing.len() + 1).sum::<usize>() + 8);
+        out.push(b'[');
+        for (index, entry) in self.visible(caller).enumerate() {
+            out.extend((index > 0).then_some(b','));
+            out.extend_from_slice(entry.listing.as_bytes());
+        }
+        out.push(b']');
     }
 
     pub fn instructions(&self, caller: &Caller) -> Option<String> {

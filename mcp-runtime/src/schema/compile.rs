@@ -44,6 +44,7 @@ pub fn compile(document: &Document) -> Result<Shapes, String> {
     }) {
         shapes[id].holds_sensitive = true;
     }
+    shapes.shrink_to_fit();
     Ok(Shapes(shapes))
 }
 
@@ -77,6 +78,7 @@ impl Compiler<'_> {
                 (kind, _) => forms.push(Form { other_rules: self.other_rules(alternative, &kind)?, kind }),
             }
         }
+        forms.shrink_to_fit();
         let is_secret = |notes: &Map| notes.get("writeOnly") == Some(&Value::Bool(true));
         let sensitive = is_secret(&expanded.notes) || expanded.alternatives.iter().any(is_secret);
         self.shapes[id] = Shape {
@@ -152,7 +154,7 @@ impl Compiler<'_> {
         Ok(Object { properties, entries: map, size: count(schema, "Properties"), is_map, tag })
     }
 
-    fn other_rules(&self, schema: &Map, kind: &Kind) -> Result<Option<Validator>, String> {
+    fn other_rules(&self, schema: &Map, kind: &Kind) -> Result<Option<Box<Validator>>, String> {
         let mut rules = schema.clone();
         rules.retain(|key, _| match (key.as_str(), kind) {
             ("pattern", Kind::Decimal(_)) | (DECIMAL, _) => false,
@@ -160,7 +162,7 @@ impl Compiler<'_> {
             ("format", kind) => matches!(kind, Kind::Text(_)),
             (key, _) => OTHER_RULES.contains(&key),
         });
-        (!rules.is_empty()).then(|| self.validator(rules)).transpose()
+        (!rules.is_empty()).then(|| self.validator(rules).map(Box::new)).transpose()
     }
 
     fn validator(&self, mut rules: Map) -> Result<Validator, String> {

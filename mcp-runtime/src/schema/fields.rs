@@ -4,13 +4,11 @@ use serde_json::{Value, json};
 
 use super::expand::{add_missing, expand};
 use super::input::{Added, AddedArgument};
-use super::output::{Layout, Output};
-use super::{entries, text};
+use super::{Document, entries, text};
 
-/// Makes the items' properties optional in `output`, and gives the argument that names them.
-pub fn allow_picking(output: &mut Output) -> Result<AddedArgument, String> {
-    let document = output.document.as_mut().filter(|_| output.layout == Layout::Page);
-    let page = document.and_then(|page| {
+/// Makes the items' properties optional in a `Page`'s schema, and gives the argument that names them.
+pub fn allow_picking(page: Option<&mut Document>) -> Result<AddedArgument, String> {
+    let page = page.and_then(|page| {
         Some((page.root.get_mut("properties")?.pointer_mut("/items/items")?, &page.definitions))
     });
     let (item, definitions) =

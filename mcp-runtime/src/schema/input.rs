@@ -16,7 +16,6 @@ use crate::api::inject::Needs;
 use crate::api::page::PageRequest;
 
 pub struct Input {
-    pub document: Document,
     pub shapes: Shapes,
     /// Who takes each top-level key.
     pub owners: HashMap<String, Owner>,
@@ -51,7 +50,7 @@ pub struct AddedArgument {
 
 impl Input {
     /// Fails with every mistake in the tool's parameters, each with its fix.
-    pub fn new(tool: &Tool, extra: Vec<AddedArgument>) -> Result<Self, Vec<String>> {
+    pub fn new(tool: &Tool, extra: Vec<AddedArgument>) -> Result<(Self, Document), Vec<String>> {
         let mut builder = Builder {
             generator: SchemaSettings::draft2020_12().for_deserialize().into_generator(),
             properties: Map::new(),
@@ -89,7 +88,7 @@ impl Input {
         let document = Document { root, definitions };
         match compile(&document) {
             Ok(shapes) if mistakes.is_empty() => {
-                return Ok(Self { document, shapes, owners, catch_all, params: tool.params });
+                return Ok((Self { shapes, owners, catch_all, params: tool.params }, document));
             }
             Ok(_) => {}
             Err(reason) => mistakes.push(format!("a constraint on its arguments is not valid: {reason}")),

@@ -16,10 +16,17 @@ pub type Map = serde_json::Map<String, serde_json::Value>;
 const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
 
 /// A schema as schemars writes it: a root, and the definitions that it refers to.
-#[derive(Clone)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Document {
     pub root: Map,
     pub definitions: Map,
+}
+
+/// A tool's schemas. `()` and `Content` have none for their output.
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+pub struct Schemas {
+    pub input: Document,
+    pub output: Option<Document>,
 }
 
 impl Document {

@@ -9,8 +9,6 @@ use crate::api::generated::output::OutputType;
 use crate::api::generated::tool::Tool;
 
 pub struct Output {
-    /// `None` for `()` and `Content`.
-    pub document: Option<Document>,
     pub layout: Layout,
     /// Whether agents see every error of the tool as internal.
     pub hides_errors: bool,
@@ -30,14 +28,15 @@ pub enum Layout {
 }
 
 impl Output {
-    pub fn new(tool: &Tool) -> Result<Self, String> {
+    /// `()` and `Content` have no schema.
+    pub fn new(tool: &Tool) -> Result<(Self, Option<Document>), String> {
         let returns = (tool.returns)();
         let hides_errors = returns.hides_errors;
         let OutputType::Data { schema, is_text, is_page } = returns.output else {
             if !tool.outputs.is_empty() {
                 return Err("`outputs` names data, and it returns none: remove `outputs`".to_owned());
             }
-            return Ok(Self { document: None, layout: Layout::Nothing, hides_errors });
+            return Ok((Self { layout: Layout::Nothing, hides_errors }, None));
         };
         let mut generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
         let schema: Value = schema(&mut generator).into();
@@ -57,7 +56,7 @@ impl Output {
         definitions.retain(|name, _| {
             !name.chars().all(char::is_alphanumeric) || everything.contains(&format!("/$defs/{name}\""))
         });
-        Ok(Self { document: Some(Document { root, definitions }), layout, hides_errors })
+        Ok((Self { layout, hides_errors }, Some(Document { root, definitions })))
     }
 }
 

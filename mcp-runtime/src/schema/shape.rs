@@ -33,7 +33,7 @@ pub struct Shape {
 pub struct Form {
     pub kind: Kind,
     /// Patterns, formats and the rare keywords, left to a general validator.
-    pub other_rules: Option<Validator>,
+    pub other_rules: Option<Box<Validator>>,
 }
 
 pub enum Kind {

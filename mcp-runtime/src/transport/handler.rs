@@ -139,7 +139,9 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Result<ListToolsResult, ErrorData> {
         let Admitted { pipeline, caller, .. } = self.admitted(&context)?;
-        let tools = result::for_rmcp(pipeline.table.listing(&caller).as_bytes())?;
+        let mut listing = Vec::new();
+        pipeline.table.write_listing(&caller, &mut listing);
+        let tools = result::for_rmcp(&listing)?;
         let scope = if pipeline.table.is_private() { CacheScope::Private } else { CacheScope::Public };
         Ok(ListToolsResult::with_all_items(tools).with_ttl_ms(LIST_TTL_MS).with_cache_scope(scope))
     }

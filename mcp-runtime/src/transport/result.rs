@@ -49,7 +49,7 @@ fn write_text(out: &mut Vec<u8>, text: &str) {
 }
 
 /// Neither text nor a `Value` can fail to be written to memory.
-fn write(out: &mut Vec<u8>, value: &(impl serde::Serialize + ?Sized)) {
+pub fn write(out: &mut Vec<u8>, value: &(impl serde::Serialize + ?Sized)) {
     serde_json::to_writer(out, value).ok();
 }
 

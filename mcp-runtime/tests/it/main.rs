@@ -2,6 +2,7 @@
 
 mod access;
 mod arguments;
+mod both_ways;
 mod calls;
 mod catalog;
 mod commands;
@@ -20,6 +21,7 @@ mod process;
 mod properties;
 mod results;
 mod schemas;
+mod shortcut;
 mod stdio_transport;
 mod support;
 mod tasks;

@@ -18,10 +18,11 @@ pub struct Json<'a> {
 
 #[derive(Clone, Copy)]
 struct Token {
-    start: usize,
-    end: usize,
+    start: u32,
+    end: u32,
     /// The index of the token that follows this one and all that it holds.
-    next: usize,
+    next: u32,
+    ty: Type,
     escaped: bool,
 }
 
@@ -47,41 +48,49 @@ impl<'a> Json<'a> {
     }
 
     /// The syntax is already checked, so this only finds where each token ends.
+    #[expect(clippy::cast_possible_truncation, reason = "the text's length is checked first")]
     pub fn index(raw: &'a RawValue, max_depth: usize) -> Result<Self, Unreadable> {
         let (text, bytes) = (raw.get(), raw.get().as_bytes());
+        u32::try_from(bytes.len()).map_err(|_| Unreadable::NotJson)?;
         let mut tokens: Vec<Token> = Vec::with_capacity(bytes.len() / 8 + 4);
         let mut open: Vec<usize> = Vec::new();
         let mut at = 0;
         while let Some(&byte) = bytes.get(at) {
             let (start, mut escaped) = (at, false);
             at += 1;
-            match byte {
+            let ty = match byte {
                 b',' | b':' | b' ' | b'\t' | b'\r' | b'\n' => continue,
                 b'}' | b']' => {
-                    let (next, index) = (tokens.len(), open.pop().ok_or(Unreadable::NotJson)?);
-                    tokens[index] = Token { end: at, next, ..tokens[index] };
+                    let (next, index) = (tokens.len() as u32, open.pop().ok_or(Unreadable::NotJson)?);
+                    (tokens[index].end, tokens[index].next) = (at as u32, next);
                     continue;
                 }
                 b'{' | b'[' if open.len() >= max_depth => return Err(Unreadable::TooDeep),
-                b'{' | b'[' => open.push(tokens.len()),
+                b'{' | b'[' => {
+                    open.push(tokens.len());
+                    if byte == b'{' { Type::Object } else { Type::Array }
+                }
                 b'"' => {
-                    while let Some(&inner) = bytes.get(at) {
-                        at += 1;
-                        match inner {
-                            b'"' => break,
-                            b'\\' => (at, escaped) = (at + 1, true),
-                            _ => {}
-                        }
-                    }
+                    (at, escaped) = end_of_string(bytes, at);
+                    Type::String
                 }
                 _ => {
-                    at += bytes[at..]
-                        .iter()
-                        .take_while(|b| b.is_ascii_alphanumeric() || b"+-.".contains(b))
-                        .count();
+                    at +=
+                        bytes[at..].iter().take_while(|byte| !b",]}".contains(byte) && **byte > b' ').count();
+                    match byte {
+                        b'n' => Type::Null,
+                        b't' | b'f' => Type::Bool,
+                        _ => Type::Number,
+                    }
                 }
-            }
-            tokens.push(Token { start, end: at, next: tokens.len() + 1, escaped });
+            };
+            tokens.push(Token {
+                start: start as u32,
+                end: at as u32,
+                next: tokens.len() as u32 + 1,
+                ty,
+                escaped,
+            });
         }
         Ok(Self { text, tokens })
     }
@@ -91,6 +100,18 @@ impl<'a> Json<'a> {
     }
 }
 
+/// The place after the closing quote, and whether there was an escape on the way.
+fn end_of_string(bytes: &[u8], mut at: usize) -> (usize, bool) {
+    let mut escaped = false;
+    while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        if bytes[at + found] == b'"' {
+            return (at + found + 1, escaped);
+        }
+        (at, escaped) = (at + found + 2, true);
+    }
+    (bytes.len(), escaped)
+}
+
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     json: &'a Json<'a>,
@@ -98,37 +119,49 @@ pub struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
+    fn token(self) -> &'a Token {
+        &self.json.tokens[self.index]
+    }
+
     pub fn text(self) -> &'a str {
-        let token = &self.json.tokens[self.index];
-        &self.json.text[token.start..token.end]
+        &self.json.text[self.token().start as usize..self.token().end as usize]
     }
 
     pub fn ty(self) -> Type {
-        match self.json.text.as_bytes()[self.json.tokens[self.index].start] {
-            b'n' => Type::Null,
-            b't' | b'f' => Type::Bool,
-            b'"' => Type::String,
-            b'[' => Type::Array,
-            b'{' => Type::Object,
-            _ => Type::Number,
-        }
+        self.token().ty
+    }
+
+    pub fn is_escaped(self) -> bool {
+        self.token().escaped
     }
 
     /// `None` for anything but a string, and for one with half a surrogate pair.
     pub fn string(self) -> Option<Cow<'a, str>> {
-        if self.json.tokens[self.index].escaped {
+        if self.is_escaped() {
             return serde_json::from_str(self.text()).ok().map(Cow::Owned);
         }
-        self.text().strip_prefix('"')?.strip_suffix('"').map(Cow::Borrowed)
+        self.unescaped().map(Cow::Borrowed)
+    }
+
+    /// The content of a string that has no escapes.
+    #[inline]
+    pub fn unescaped(self) -> Option<&'a str> {
+        let Token { start, end, ty: Type::String, escaped: false, .. } = *self.token() else { return None };
+        self.json.text.get(start as usize + 1..end as usize - 1)
+    }
+
+    /// An integer that is written as one, and that `serde_json` reads as one, which `-0` is not.
+    pub fn short_integer(self) -> Option<i64> {
+        Some(self.text()).filter(|text| *text != "-0")?.parse().ok()
     }
 
     /// An array's items, or an object's keys and values in turn.
     pub fn items(self) -> impl Iterator<Item = Self> {
         let (tokens, mut index) = (&self.json.tokens, self.index + 1);
-        let end = tokens[self.index].next;
+        let end = self.token().next as usize;
         std::iter::from_fn(move || {
             let item = (index < end).then_some(Self { index, ..self })?;
-            index = tokens[index].next;
+            index = tokens[index].next as usize;
             Some(item)
         })
     }

@@ -7,6 +7,7 @@ pub mod json;
 pub mod number;
 mod object;
 mod place;
+mod plain;
 mod scalar;
 mod union;
 mod verdict;
@@ -40,7 +41,11 @@ pub fn decode(input: &Input, ignored: &[String], arguments: Option<&RawValue>) -
     };
     let sent = sent.map_err(too_deep)?;
     let mut checker = Checker::new(input, ignored, sent.root().text().len());
-    let verdict = checker.check(Shapes::ROOT, sent.root(), &Place::ROOT);
+    let mut check = || checker.check(Shapes::ROOT, sent.root(), &Place::ROOT);
+    let is_plain = plain::fits(&input.shapes, Shapes::ROOT, sent.root());
+    // Every test and fuzz run holds the two to each other.
+    debug_assert!(!is_plain || matches!(check(), Verdict::Valid));
+    let verdict = if is_plain { Verdict::Valid } else { check() };
     let Some(json) = verdict.text(sent.root()) else {
         return Err(refuse(&[verdict.faults(), &faults_of_types(&mut checker, sent.root())].concat()));
     };

@@ -13,7 +13,7 @@ impl Checker<'_> {
     /// The value is of a JSON type that the kind takes. `None` when it does not fit.
     pub fn check_scalar(&mut self, kind: &Kind, node: Node<'_>, place: &Place<'_>) -> Option<Verdict> {
         match kind {
-            Kind::Integer { min, max } => integer(node.text(), *min, *max),
+            Kind::Integer { min, max } => integer(node, *min, *max),
             Kind::Number(bounds) => bounds.admit(node.text().parse().ok()?).then_some(Verdict::Valid),
             Kind::Decimal(bounds) => self.decimal(*bounds, node, place),
             Kind::Text(text) => {
@@ -54,7 +54,7 @@ impl Checker<'_> {
                 return choices
                     .iter()
                     .filter_map(|choice| choice.as_number()?.as_i128())
-                    .find_map(|n| integer(node.text(), n, n));
+                    .find_map(|n| integer(node, n, n));
             }
             let comparable = choices.iter().any(|choice| !choice.is_string());
             return (comparable && choices.contains(&node.text().parse().ok()?)).then_some(Verdict::Valid);
@@ -72,11 +72,9 @@ impl Checker<'_> {
     }
 }
 
-fn integer(text: &str, min: i128, max: i128) -> Option<Verdict> {
-    // serde_json reads `-0` as a float.
-    if let Ok(number) = text.parse::<i64>()
-        && text != "-0"
-    {
+fn integer(node: Node<'_>, min: i128, max: i128) -> Option<Verdict> {
+    let text = node.text();
+    if let Some(number) = node.short_integer() {
         return (min..=max).contains(&number.into()).then_some(Verdict::Valid);
     }
     let plain = Some(Exact::read(text)?.reduced()).filter(Exact::is_whole)?.plain();

@@ -137,7 +137,7 @@ impl Deployment {
 
 impl Tool {
     fn of(entry: &Entry) -> Self {
-        let tool = entry.tool;
+        let (tool, schemas) = (entry.tool, entry.schemas());
         Self {
             method: entry.selector().to_owned(),
             aliases: entry.aliases.iter().cloned().collect(),
@@ -152,8 +152,8 @@ impl Tool {
             any_scope: tool.any_scope.iter().map(|scope| (*scope).to_owned()).collect(),
             confirm: entry.question.as_ref().map(|question| question.source.clone()),
             rate_limit: entry.rate.map(|rate| rate.to_string()),
-            input_schema: entry.input.document.full(),
-            output_schema: entry.output.document.as_ref().map(Document::full),
+            input_schema: schemas.input.full(),
+            output_schema: schemas.output.as_ref().map(Document::full),
         }
     }
 }

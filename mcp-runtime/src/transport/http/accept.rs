@@ -5,6 +5,8 @@ use axum::response::Response;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, StatusCode};
 
+pub const BOTH: &str = "application/json, text/event-stream";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Accepts {
     /// Also for a client that names neither form.
@@ -15,6 +17,10 @@ pub enum Accepts {
 
 impl Accepts {
     pub fn of(headers: &HeaderMap) -> Self {
+        // What the specification has every client send.
+        if headers.get(ACCEPT).is_some_and(|first| first == BOTH) {
+            return Self::Both;
+        }
         let (mut json, mut events) = (false, false);
         for range in headers
             .get_all(ACCEPT)

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use axum::response::{IntoResponse, Response};
 use http::header::{self, HOST, ORIGIN};
 use http::request::Parts;
+use http::uri::Authority;
 use http::{HeaderMap, HeaderValue, StatusCode, Uri};
 
 use super::Refusal;
@@ -50,7 +51,9 @@ pub fn check(
         ));
     }
     if config.access.auth == Auth::Absent
-        && (embedded || headers.contains_key(header::FORWARDED) || headers.contains_key("x-forwarded-for"))
+        && (embedded
+            || headers.contains_key(header::FORWARDED)
+            || headers.contains_key(&address::FORWARDED_FOR))
     {
         return forbid("this request came through a proxy or a host service, and the deployment has no `auth`: write it out".into());
     }
@@ -61,10 +64,11 @@ fn allows_host(network: &Network, authority: &str) -> bool {
     let port = authority.rsplit_once(':').filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()));
     let host = port.map_or(authority, |(host, _)| host);
     is_loopback(host)
-        || network
-            .hosts
-            .iter()
-            .any(|own| own == "*" || own.eq_ignore_ascii_case(host) || own.eq_ignore_ascii_case(authority))
+        || network.hosts.iter().any(|own| {
+            (own == "*" && authority.parse::<Authority>().is_ok())
+                || own.eq_ignore_ascii_case(host)
+                || own.eq_ignore_ascii_case(authority)
+        })
 }
 
 fn allows_origin(network: &Network, sent: &str) -> bool {

@@ -5,6 +5,7 @@ mod challenge;
 mod guard;
 #[cfg(feature = "cli")]
 pub mod server;
+mod shortcut;
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use self::accept::Accepts;
+use self::shortcut::Plain;
 use super::Live;
 use super::envelope::{RawArguments, replace_arguments};
 use super::handler::{Admitted, Handler};
@@ -114,7 +116,7 @@ impl Endpoint {
         } else if let Some(metadata) = challenge::metadata(&pipeline.table, &parts) {
             metadata
         } else {
-            self.serve(pipeline.clone(), parts, address, body).await.unwrap_or_else(refuse)
+            self.serve(&pipeline, parts, address, body).await.unwrap_or_else(refuse)
         };
         if let Some(origin) = origin {
             guard::share(response.headers_mut(), origin);
@@ -124,8 +126,8 @@ impl Endpoint {
 
     async fn serve<B>(
         &self,
-        pipeline: Arc<Pipeline>,
-        parts: Parts,
+        pipeline: &Arc<Pipeline>,
+        mut parts: Parts,
         address: Option<IpAddr>,
         body: B,
     ) -> Result<Response, Refusal>
@@ -145,13 +147,17 @@ impl Endpoint {
             ));
         }
         let accepts = Accepts::of(&parts.headers);
-        let admitted = Admitted { pipeline, caller, streams: accepts != Accepts::Json };
-        let response = Box::pin(self.through_rmcp(admitted, parts, body)).await;
+        let response = if let Some(plain) = Plain::read(pipeline, &caller, &parts, &body) {
+            plain.answer(pipeline, caller, &mut parts).await
+        } else {
+            let admitted = Admitted { pipeline: pipeline.clone(), caller, streams: accepts != Accepts::Json };
+            Box::pin(self.through_rmcp(admitted, parts, body)).await
+        };
         Ok(if accepts == Accepts::Events { accept::as_events(response).await } else { response })
     }
 
     async fn through_rmcp(&self, admitted: Admitted, mut parts: Parts, body: Bytes) -> Response {
-        parts.headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        parts.headers.insert(ACCEPT, HeaderValue::from_static(accept::BOTH));
         parts.extensions.insert(admitted);
         let emptied = replace_arguments(&body, |arguments| {
             parts.extensions.insert(RawArguments(arguments.to_owned().into()));

@@ -1,0 +1,76 @@
+//! Loads each server with wrk, in interleaved rounds.
+
+use std::process::Command;
+use std::time::Duration;
+use std::{fs, thread};
+
+use anyhow::{Context, anyhow, ensure};
+use serde::Deserialize;
+
+use crate::process::output;
+use crate::report::{header, median, row};
+use crate::workload::{self, Ready};
+
+#[derive(Deserialize)]
+struct Round {
+    rate: f64,
+    p99_ms: f64,
+    errors: u64,
+    #[serde(skip)]
+    data: f64,
+}
+
+pub fn run(only: &str, rounds: u8) -> anyhow::Result<()> {
+    ensure!(!cfg!(debug_assertions), "run this with --release");
+    header(&["Workload", "Server", "Calls/s", "Against rmcp", "p99, ms", "Peak data, MiB", "With code, MiB"]);
+    for workload in workload::all()?.iter().filter(|workload| workload.name.contains(only)) {
+        let mut running = Vec::new();
+        for contender in &workload.contenders {
+            let ready = workload.start(*contender, &["taskset", "-c", "0"])?;
+            load(&ready, "1s")?;
+            running.push((contender.name, ready, Vec::new()));
+        }
+        for _ in 0..rounds {
+            for (_, ready, measured) in &mut running {
+                measured.push(load(ready, "2s")?);
+            }
+        }
+        for (name, ready, measured) in &running {
+            // Each round against its own, as the machine's speed drifts.
+            let ratios = measured.iter().zip(&running[0].2).map(|(own, rmcp)| own.rate / rmcp.rate);
+            row(&[
+                workload.name.to_owned(),
+                (*name).to_owned(),
+                format!("{:.0}", median(measured.iter().map(|round| round.rate))),
+                format!("{:.2}x", median(ratios)),
+                format!("{:.1}", median(measured.iter().map(|round| round.p99_ms))),
+                format!("{:.1}", measured.iter().map(|round| round.data).fold(0.0, f64::max)),
+                format!("{:.1}", ready.server.peak_memory()?),
+            ]);
+        }
+    }
+    Ok(())
+}
+
+fn load(Ready { server, request, setup }: &Ready, duration: &str) -> anyhow::Result<Round> {
+    fs::write(setup.folder.path().join("body.json"), &request.body)?;
+    fs::write(setup.folder.path().join("post.lua"), include_str!("post.lua"))?;
+    let mut wrk = Command::new("taskset");
+    wrk.args(["-c", "1", "wrk", "-t1", "-c32", "-d", duration, "-s", "post.lua"]).current_dir(&setup.folder);
+    for (name, value) in &request.headers {
+        wrk.args(["-H", &format!("{name}: {value}")]);
+    }
+    wrk.arg(format!("http://{}/mcp", server.address));
+    let mut data: f64 = 0.0;
+    let printed = thread::scope(|scope| {
+        let running = scope.spawn(|| output(&mut wrk));
+        while !running.is_finished() {
+            data = data.max(server.data()?);
+            thread::sleep(Duration::from_millis(20));
+        }
+        running.join().map_err(|_| anyhow!("cannot wait for wrk"))?
+    })?;
+    let round: Round = serde_json::from_str(printed.lines().last().context("wrk printed nothing")?)?;
+    ensure!(round.errors == 0, "some requests failed:\n{printed}");
+    Ok(Round { data, ..round })
+}

@@ -1,0 +1,9 @@
+wrk.method = "POST"
+wrk.body = io.open("body.json"):read("*a")
+
+function done(summary, latency)
+  local errors = summary.errors
+  print(string.format('{"rate": %f, "p99_ms": %f, "errors": %d}',
+    summary.requests / summary.duration * 1e6, latency:percentile(99) / 1e3,
+    errors.connect + errors.read + errors.write + errors.status + errors.timeout))
+end

@@ -1,0 +1,40 @@
+//! The servers that are measured.
+
+mod faulty;
+mod limit;
+mod ours;
+mod with_rmcp;
+
+use std::net::Ipv4Addr;
+use std::process::ExitCode;
+
+use axum::serve::ListenerExt;
+use mcp_runtime::App;
+use tokio::net::TcpListener;
+
+/// `get_client`, `list_clients` and `import_clients`. Any more are copies of the first.
+pub const BASE_TOOLS: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Kind {
+    Ours,
+    /// Ours, and tools that panic, wait and block
+    Faulty,
+    Rmcp,
+    /// A bare handler with no checks
+    Limit,
+}
+
+#[tokio::main]
+pub async fn run(kind: Kind, port: u16, tools: usize, args: Vec<String>) -> anyhow::Result<ExitCode> {
+    let command_line = |app: App| app.run_from(["benchmark".to_owned()].into_iter().chain(args));
+    let router = match kind {
+        Kind::Ours => return Ok(command_line(ours::app(tools)).await),
+        Kind::Faulty => return Ok(command_line(ours::app(tools).api(faulty::Faulty)).await),
+        Kind::Rmcp => with_rmcp::router(tools),
+        Kind::Limit => limit::router(),
+    };
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
+    axum::serve(listener.tap_io(|stream| _ = stream.set_nodelay(true)), router).await?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,75 @@
+//! At ten times the size, time and memory grow about tenfold at most.
+
+use std::fs;
+
+use anyhow::{Context, ensure};
+use serde_json::Value;
+
+use crate::clients;
+use crate::process::{Server, Setup};
+use crate::report::{header, median, row, time};
+use crate::servers::BASE_TOOLS;
+use crate::wire::{Client, Request};
+
+/// Seconds, and the server's peak memory.
+type Cost = [f64; 2];
+
+pub fn run() -> anyhow::Result<()> {
+    header(&["What grows", "Time, ms", "Peak memory, MiB"]);
+    compare("An argument of 500, then 5,000 clients", 500, |size| argument(size, "balance_cents"))?;
+    compare("The same, with a repair in each", 500, |size| argument(size, "balanceCents"))?;
+    compare("Start-up with 1,000, then 10,000 tools", 1000, |tools| {
+        let server = super::start(&Setup::new("")?, tools)?;
+        Ok([server.start_up.as_secs_f64(), server.peak_memory()?])
+    })?;
+    compare("Their list", 1000, |tools| {
+        calls(&super::start(&Setup::new("")?, tools)?, &Request::list(), "get_client")
+    })?;
+    compare("Start-up with 1,000, then 10,000 keys", 1000, |keys| {
+        let (setup, _) = with_keys(keys)?;
+        let server = super::start(&setup, BASE_TOOLS)?;
+        Ok([server.start_up.as_secs_f64(), server.peak_memory()?])
+    })?;
+    compare("A call with one of them", 1000, |keys| {
+        let (setup, key) = with_keys(keys)?;
+        let call = Request::call("get_client", r#"{"client_id":7}"#).with_key(&key);
+        calls(&super::start(&setup, BASE_TOOLS)?, &call, "Client 7")
+    })
+}
+
+fn compare(what: &str, usual: usize, cost: impl Fn(usize) -> anyhow::Result<Cost>) -> anyhow::Result<()> {
+    let rounds = (0..5).map(|_| Ok([cost(usual)?, cost(usual * 10)?])).collect::<anyhow::Result<Vec<_>>>()?;
+    let both = |figure: usize| [0, 1].map(|size| median(rounds.iter().map(|round| round[size][figure])));
+    let (times, memory) = (both(0).map(|seconds| seconds * 1e3), both(1));
+    let cell = |[small, large]: [f64; 2]| format!("{small:.1}, then {large:.1}");
+    row(&[what.to_owned(), cell(times), cell(memory)]);
+    ensure!([times, memory].iter().all(|[small, large]| *large < small * 15.0), "that is more than linear");
+    Ok(())
+}
+
+fn calls(server: &Server, request: &Request, answer: &str) -> anyhow::Result<Cost> {
+    let client = Client::new(server);
+    let times: anyhow::Result<Vec<_>> = (0..21).map(|_| time(|| client.expect(request, answer))).collect();
+    Ok([median(times?), server.peak_memory()?])
+}
+
+fn argument(clients: usize, spelling: &str) -> anyhow::Result<Cost> {
+    let list = serde_json::to_string(&clients::list(clients.try_into()?))?.replace("balance_cents", spelling);
+    calls(&super::start(&Setup::new("")?, BASE_TOOLS)?, &Request::call("import_clients", list), "count")
+}
+
+/// One real key, among others that nobody holds.
+fn with_keys(count: usize) -> anyhow::Result<(Setup, String)> {
+    let setup = Setup::new("auth.keys = \"keys.json\"")?;
+    let (key, path) = (setup.key()?, setup.folder.path().join("keys.json"));
+    let mut file: Value = fs::read_to_string(&path)?.parse()?;
+    let keys = file["keys"].as_array_mut().context("the key file has no keys")?;
+    for number in 1..count {
+        let mut other = keys[0].clone();
+        other["id"] = format!("{number:012x}").into();
+        other["sha256"] = format!("{number:043}").into();
+        keys.push(other);
+    }
+    fs::write(path, file.to_string())?;
+    Ok((setup, key))
+}

@@ -1,0 +1,94 @@
+//! What is asked of the servers, and the right answer to it.
+
+use anyhow::ensure;
+use serde_json::{Value, json};
+
+use crate::clients;
+use crate::process::{Server, Setup};
+use crate::servers::{BASE_TOOLS, Kind};
+use crate::wire::{Client, Request};
+
+const GUARDS: &str = r#"auth.keys = "keys.json"
+metrics_listen = "127.0.0.1:0"
+tools."Clients.get_client".scopes = ["clients"]
+"#;
+
+pub struct Workload {
+    pub name: &'static str,
+    pub contenders: Vec<Contender>,
+    request: Request,
+    /// The structured result; `None` for a list of tools.
+    expected: Option<Value>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Contender {
+    pub name: &'static str,
+    kind: Kind,
+    tools: usize,
+    guarded: bool,
+}
+
+/// A contender that has given the right answer.
+pub struct Ready {
+    pub server: Server,
+    pub request: Request,
+    pub setup: Setup,
+}
+
+/// The first contender is what the others are compared with.
+pub fn all() -> anyhow::Result<Vec<Workload>> {
+    let plain = |name, kind| Contender { name, kind, tools: BASE_TOOLS, guarded: false };
+    let (rmcp, ours, limit) =
+        (plain("rmcp", Kind::Rmcp), plain("ours", Kind::Ours), plain("limit", Kind::Limit));
+    let guarded = Contender { name: "ours, with a key, scopes and metrics", guarded: true, ..ours };
+    let crowded = Contender { name: "ours, among 1,000 tools", tools: 1000, ..ours };
+    let many = clients::list(500);
+    Ok(vec![
+        Workload {
+            name: "small call",
+            contenders: vec![rmcp, ours, crowded, guarded, limit],
+            request: Request::call("get_client", json!({ "client_id": 7 })),
+            expected: Some(json!(clients::get(7))),
+        },
+        Workload {
+            name: "big result",
+            contenders: vec![rmcp, ours, limit],
+            request: Request::call("list_clients", json!({ "count": 500 })),
+            expected: Some(json!(many)),
+        },
+        Workload {
+            name: "big argument",
+            contenders: vec![rmcp, ours, limit],
+            request: Request::call("import_clients", serde_json::to_string(&many)?),
+            expected: Some(json!(clients::import(&many.clients))),
+        },
+        Workload {
+            name: "list of 1,000 tools",
+            contenders: [rmcp, ours].map(|contender| Contender { tools: 1000, ..contender }).into(),
+            request: Request::list(),
+            expected: None,
+        },
+    ])
+}
+
+impl Workload {
+    pub fn start(&self, contender: Contender, wrapper: &[&str]) -> anyhow::Result<Ready> {
+        let setup = Setup::new(if contender.guarded { GUARDS } else { "" })?;
+        let request = self.request.clone();
+        let request = if contender.guarded { request.with_key(&setup.key()?) } else { request };
+        let server = setup.start(wrapper, contender.kind, contender.tools)?;
+
+        let answer = Client::new(&server).send(&request)?;
+        let result = &answer.parse::<Value>().unwrap_or_default()["result"];
+        let is_right = match &self.expected {
+            Some(expected) => {
+                let text = result["content"][0]["text"].as_str().and_then(|text| text.parse::<Value>().ok());
+                result["structuredContent"] == *expected && text.as_ref() == Some(expected)
+            }
+            None => result["tools"].as_array().is_some_and(|tools| tools.len() == contender.tools),
+        };
+        ensure!(is_right, "{}: a wrong answer from {}: {answer:.300}", self.name, contender.name);
+        Ok(Ready { server, request, setup })
+    }
+}

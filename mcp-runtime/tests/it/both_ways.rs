@@ -1,0 +1,58 @@
+//! Sends one request to the short cut and to rmcp. The fuzzer uses this too.
+
+use std::task::Poll;
+
+use axum::Router;
+use axum::body::Body;
+use http::{HeaderMap, HeaderValue, Method, Request, StatusCode};
+use http_body_util::BodyExt;
+use serde_json::Value;
+use tower::ServiceExt;
+
+#[derive(Debug, PartialEq)]
+struct Answer {
+    status: StatusCode,
+    media: Option<HeaderValue>,
+    /// The body or each of its events, as JSON where it is that.
+    messages: Vec<Value>,
+}
+
+/// Each router is a deployment of its own, so that a write meets the same state both ways.
+/// True if the first gave a result with no other task's help, which only the short cut can.
+pub async fn assert_same(
+    [first, second]: [&Router; 2],
+    method: &Method,
+    headers: &HeaderMap,
+    body: &[u8],
+) -> bool {
+    let (direct, at_once) = send(first, method, headers.clone(), body).await;
+    // rmcp ignores this header, and the short cut leaves any request that has it.
+    let mut marked = headers.clone();
+    marked.insert("mcp-session-id", HeaderValue::from_static("stale"));
+    let (through_rmcp, also_at_once) = send(second, method, marked, body).await;
+    assert_eq!(direct, through_rmcp, "{method} {headers:?} {}", String::from_utf8_lossy(body));
+    assert!(!also_at_once);
+    at_once
+}
+
+async fn send(router: &Router, method: &Method, headers: HeaderMap, body: &[u8]) -> (Answer, bool) {
+    let mut request = Request::builder().method(method).uri("/mcp").body(Body::from(body.to_vec())).unwrap();
+    *request.headers_mut() = headers;
+    let mut pending = Box::pin(router.clone().oneshot(request));
+    let (response, at_once) =
+        match std::future::poll_fn(|context| Poll::Ready(pending.as_mut().poll(context))).await {
+            Poll::Ready(response) => (response.unwrap(), true),
+            Poll::Pending => (pending.await.unwrap(), false),
+        };
+    let (status, media) = (response.status(), response.headers().get("content-type").cloned());
+    let text = String::from_utf8(response.into_body().collect().await.unwrap().to_bytes().into()).unwrap();
+    let message = |line: &str| {
+        let mut pieces = line.strip_prefix("data: ").unwrap_or(line).split("the call failed, reference ");
+        // An error's reference is a new one each time.
+        let start = pieces.next().unwrap().to_owned();
+        let line = pieces.fold(start, |line, piece| line + piece.get(26..).unwrap_or(piece));
+        line.parse().unwrap_or_else(|_| line.into())
+    };
+    let messages = text.lines().map(message).collect();
+    (Answer { status, media, messages }, at_once && status == StatusCode::OK)
+}
