@@ -105,7 +105,9 @@ impl Case<'_> {
         for mark in self.fields.iter().flat_map(|field| marks(&field.attrs)) {
             keys.mistakes.at(mark.path(), "`#[mcp(...)]` goes on the variant, not on its field");
         }
-        let mode = modes.first().copied().unwrap_or(if self.has_source() { "internal" } else { "shown" });
+        // Shown, its text would read as a hidden error's does.
+        let is_hidden = self.has_source() || self.ident == "Internal";
+        let mode = modes.first().copied().unwrap_or(if is_hidden { "internal" } else { "shown" });
         let code = keys.text("code");
         if let Some(code) = &code {
             let text = code.value();
@@ -138,7 +140,8 @@ impl Case<'_> {
             }
             _ => {}
         }
-        quote!(#path { .. } => (&&&&#rt::Probe::of(&__mcp_error)).__mcp_class().convert(__mcp_error),)
+        // Three references, as with four the search could end at the `From` that this is part of.
+        quote!(#path { .. } => (&&&#rt::Probe::of(&__mcp_error)).__mcp_class().convert(__mcp_error),)
     }
 
     /// By thiserror's rules, which snafu and `derive_more` share for a field named `source`.

@@ -47,7 +47,6 @@ pub struct Tool {
     pub broken: bool,
 }
 
-#[derive(Default)]
 pub struct ToolKeys {
     pub description: Option<Expr>,
     pub name: Option<LitStr>,

@@ -32,7 +32,7 @@ impl Interceptor for Keep {
 fn check(input: &[u8]) -> Option<()> {
     let (tool, arguments) = str::from_utf8(input).ok()?.split_once(' ')?;
     // The first letter picks a tool when the name is none, so that every input reaches one.
-    let tools = CLIENT.tools();
+    let tools = CLIENT.tool_names();
     let tool = tools.iter().find(|name| *name == tool).unwrap_or(&tools[usize::from(input[0]) % tools.len()]);
     let call = |arguments: &RawValue| RUNTIME.block_on(CLIENT.content(tool, arguments));
     match call(serde_json::from_str(arguments).ok()?) {

@@ -46,6 +46,8 @@ mod schema;
 mod store;
 #[cfg(feature = "server")]
 pub mod testing;
+#[cfg(feature = "server")]
+mod text;
 #[cfg(any(feature = "cli", feature = "oauth", feature = "redis"))]
 mod tls;
 #[cfg(feature = "server")]
@@ -60,7 +62,7 @@ pub use api::context::Call;
 pub use api::error::ToolError;
 pub use api::generated::block::Api;
 pub use api::inject::{Cancellation, DryRun, Extension, FromCall, IdempotencyKey};
-pub use api::intercept::Interceptor;
+pub use api::intercept::{Interceptor, Outcome};
 pub use api::page::{Page, PageRequest};
 pub use api::progress::Progress;
 pub use api::settings::{DeploymentInfo, Settings};

@@ -1,5 +1,6 @@
 //! Reads one method and its `#[mcp_tool]`.
 
+use proc_macro2::TokenStream;
 use syn::visit_mut::VisitMut;
 use syn::{Attribute, FnArg, LitStr, ReturnType, Signature, parse_quote_spanned};
 
@@ -59,6 +60,17 @@ pub fn read(
         return None;
     }
 
+    let on_params =
+        typed.clone().flat_map(|typed| named(&typed.attrs, "mcp")).filter(|(own, _)| !own.is_empty());
+    let text = |predicates: &[TokenStream]| predicates.iter().map(ToString::to_string).collect::<Vec<_>>();
+    for (own, meta) in named(attributes, "mcp_tool").into_iter().chain(on_params) {
+        if text(&own) != text(&conditions[0]) {
+            mistakes.at(
+                meta.path(),
+                "a tool's attributes apply together: give them all the same `cfg_attr`, or none",
+            );
+        }
+    }
     let keys = keys(Keys::of(&marks, KEYS, mistakes));
     let mut params: Vec<_> = typed.filter_map(|typed| param::read(typed, mistakes)).collect();
     let written = match &signature.output {

@@ -86,6 +86,11 @@ impl Cancellation {
         self.0.is_cancelled()
     }
 
+    #[cfg(feature = "server")]
+    pub(crate) fn drop_guard(&self) -> tokio_util::sync::DropGuard {
+        self.0.clone().drop_guard()
+    }
+
     /// Waits for the signal.
     pub async fn cancelled(&self) {
         self.0.cancelled().await;

@@ -1,5 +1,7 @@
 //! A team's own step around every call.
 
+use std::time::Duration;
+
 use super::BoxFuture;
 use super::context::Call;
 use super::error::ToolError;
@@ -24,15 +26,34 @@ pub trait Interceptor: Send + Sync + 'static {
     }
 
     /// Runs when the method has ended, in reverse order. For a write, even if the client has left.
-    fn after(&self, _call: &Call, _outcome: Result<(), &ToolError>) -> impl Future<Output = ()> + Send {
+    fn after(&self, _call: &Call, _outcome: &Outcome) -> impl Future<Output = ()> + Send {
         async {}
+    }
+}
+
+/// How a method ended.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub(crate) error: Option<ToolError>,
+    pub(crate) elapsed: Duration,
+}
+
+impl Outcome {
+    /// Its error, a timeout or a panic; `None` if it succeeded.
+    pub fn error(&self) -> Option<&ToolError> {
+        self.error.as_ref()
+    }
+
+    /// How long it took.
+    pub fn elapsed(&self) -> Duration {
+        self.elapsed
     }
 }
 
 /// [`Interceptor`] as a trait object.
 pub trait Step: Send + Sync {
     fn before<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<(), ToolError>>;
-    fn after<'a>(&'a self, call: &'a Call, outcome: Result<(), &'a ToolError>) -> BoxFuture<'a, ()>;
+    fn after<'a>(&'a self, call: &'a Call, outcome: &'a Outcome) -> BoxFuture<'a, ()>;
 }
 
 impl<T: Interceptor> Step for T {
@@ -40,7 +61,7 @@ impl<T: Interceptor> Step for T {
         Box::pin(Interceptor::before(self, call))
     }
 
-    fn after<'a>(&'a self, call: &'a Call, outcome: Result<(), &'a ToolError>) -> BoxFuture<'a, ()> {
+    fn after<'a>(&'a self, call: &'a Call, outcome: &'a Outcome) -> BoxFuture<'a, ()> {
         Box::pin(Interceptor::after(self, call, outcome))
     }
 }

@@ -36,19 +36,22 @@ impl DeploymentInfo {
     }
 
     /// This deployment's one value of type `T`, such as a pool. The first to ask for it makes it.
+    ///
+    /// Two pools of one type need a wrapper type each.
     pub async fn shared<T, Made>(&self, make: impl FnOnce() -> Made) -> Result<T, BoxError>
     where
         T: Clone + Send + 'static,
         Made: Future<Output = Result<T, BoxError>>,
     {
-        // A deployment's objects are built one after another, so no two make the same value.
         let values = || self.0.shared.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(value) = values().get(&TypeId::of::<T>()).and_then(|value| value.downcast_ref::<T>()) {
             return Ok(value.clone());
         }
         let value = make().await?;
-        values().insert(TypeId::of::<T>(), Box::new(value.clone()));
-        Ok(value)
+        // Of two that were made at once, both callers get the first.
+        let mut values = values();
+        let kept = values.entry(TypeId::of::<T>()).or_insert_with(|| Box::new(value.clone()));
+        Ok(kept.downcast_ref().cloned().unwrap_or(value))
     }
 }
 
@@ -70,7 +73,11 @@ impl Settings {
     /// One setting. For one that may be left out, ask for an `Option`.
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<T, BoxError> {
         match self.values.get(key) {
-            Some(value) => T::deserialize(value).map_err(|error| format!("`settings.{key}`: {error}").into()),
+            // A variable is always text, also where it stands for a number.
+            Some(value) => T::deserialize(value).or_else(|error| {
+                let read = value.as_str().and_then(|text| serde_json::from_str(text).ok());
+                read.ok_or_else(|| refusal(&format!("settings.{key}"), &error))
+            }),
             None => T::deserialize(Value::Null)
                 .map_err(|_| format!("`settings.{key}` is missing from the config").into()),
         }
@@ -83,7 +90,17 @@ impl Settings {
 
     /// The whole table, as a type of the application's.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, BoxError> {
-        T::deserialize(&self.values).map_err(|error| format!("`settings`: {error}").into())
+        serde_path_to_error::deserialize(&self.values).map_err(|error| {
+            refusal(format!("settings.{}", error.path()).trim_end_matches('.'), error.inner())
+        })
+    }
+}
+
+/// serde quotes the value that it refuses, which may be a credential.
+fn refusal(path: &str, error: &serde_json::Error) -> BoxError {
+    match error.to_string().rsplit_once(", expected ") {
+        Some((_, expected)) => format!("`{path}` is not valid: expected {expected}").into(),
+        None => format!("`{path}`: {error}").into(),
     }
 }
 

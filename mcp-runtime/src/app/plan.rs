@@ -5,6 +5,8 @@ use std::path::Path;
 use super::App;
 use crate::config::access::Auth;
 use crate::config::problem::{Problems, nearest};
+use crate::config::variables::Variable;
+use crate::deployment::contract::Contract;
 use crate::deployment::table::Table;
 
 /// Every deployment of a file, and every mistake so far. No API object is built yet.
@@ -75,6 +77,23 @@ impl Plan {
     pub fn take_all(self) -> Result<Vec<Table>, Problems> {
         let names = self.names();
         self.take(&names, Purpose::Reading)
+    }
+
+    pub fn contract(mut self) -> Result<Contract, Problems> {
+        let shapes_it = |variable: &&Variable| {
+            variable.is_missing()
+                && (variable.keys == ["ignore_arguments"] || variable.keys == ["default_caller", "scopes"])
+        };
+        for config in self.tables.iter().map(|table| &table.config) {
+            for Variable { name, .. } in config.variables.iter().filter(shapes_it) {
+                self.problems.add(
+                    config.line,
+                    format_args!("the contract depends on the variable `{name}`"),
+                    "set it",
+                );
+            }
+        }
+        Ok(Contract::of(&self.take_all()?))
     }
 
     pub fn take_one(self, name: &str, purpose: Purpose) -> Result<Table, Problems> {

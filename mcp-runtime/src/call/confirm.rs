@@ -7,12 +7,13 @@ use rmcp::model::{RequestStateError, SealOptions};
 
 use super::decode::json::{Json, MAX_DEPTH};
 use super::hold::Hold;
-use super::{Answer, Pipeline, Stop, cut, fingerprint};
+use super::{Answer, Pipeline, Stop, fingerprint};
 use crate::api::context::Call;
 use crate::api::error::ToolError;
 use crate::deployment::entry::Entry;
 use crate::deployment::question::Question;
 use crate::store::encode;
+use crate::text::cut;
 
 pub const VALID_FOR: Duration = Duration::from_mins(10);
 /// The most characters of one argument that a question shows.

@@ -130,7 +130,7 @@ impl Claim {
         let (done, lasting) =
             (encode(&Write { arguments, state: State::Done(reply.clone()) }), hold.lasting.clone());
         if lasting.store.set(&hold.key, &done, ttl).await.is_err() {
-            lasting.writes.spawn(async move {
+            lasting.unsettled.spawn(async move {
                 let hold = hold;
                 persist(|| hold.lasting.store.set(&hold.key, &done, ttl)).await;
                 drop(lease);

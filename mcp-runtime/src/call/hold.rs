@@ -45,7 +45,7 @@ impl Drop for Hold {
                 persist(|| store.remove(&key, &value)).await;
                 drop(lease);
             };
-            self.lasting.writes.spawn_on(release, &runtime);
+            self.lasting.unsettled.spawn_on(release, &runtime);
         }
     }
 }

@@ -18,8 +18,8 @@ pub struct Lasting {
     pub interceptors: Vec<Arc<dyn Step>>,
     /// A token for each call that has a place. Closed when the deployment shuts down.
     pub calls: TaskTracker,
-    /// The writes that have started, until they are recorded.
-    pub writes: TaskTracker,
+    /// The calls that have started, until they are recorded, stored and intercepted.
+    pub unsettled: TaskTracker,
     /// Fires when the process is about to end, so that unfinished writes are recorded as that.
     pub halt: CancellationToken,
     pub store: Arc<dyn Store>,
@@ -43,7 +43,7 @@ impl Lasting {
             info: DeploymentInfo::new(config.name.clone(), config.settings.clone()),
             interceptors,
             calls: TaskTracker::new(),
-            writes: TaskTracker::new(),
+            unsettled: TaskTracker::new(),
             halt: CancellationToken::new(),
             store: store::open(config.writes.store.as_ref(), format!("mcp:{app}:{}", config.name))?,
             codec: RequestStateCodec::try_new(secret).map_err(|error| error.to_string())?,
@@ -54,8 +54,8 @@ impl Lasting {
     /// Refuses further calls, and waits for those that run.
     pub async fn drain(&self) {
         self.calls.close();
-        self.writes.close();
+        self.unsettled.close();
         self.calls.wait().await;
-        self.writes.wait().await;
+        self.unsettled.wait().await;
     }
 }

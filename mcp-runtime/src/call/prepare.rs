@@ -1,7 +1,7 @@
 //! The prepare step: the team's interceptors and injectors, and then the method's own values.
 
 use super::Pipeline;
-use super::run::{catching, timed_out};
+use super::caught::{catching, timed_out};
 use crate::api::context::Call;
 use crate::api::error::ToolError;
 use crate::api::generated::param::Source;

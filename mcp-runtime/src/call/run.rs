@@ -1,14 +1,14 @@
 //! The run step. A read can be dropped at any time; a write that has started finishes.
 
-use std::any::Any;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::time::timeout;
+use tokio::sync::oneshot;
+use tokio::time::{Instant, timeout, timeout_at};
 use tracing::Instrument;
 
+use super::caught::{catching, timed_out, unwinding};
 use super::deduplicate::Claim;
 use super::hold::Hold;
 use super::limit::{self, Permit};
@@ -19,7 +19,7 @@ use crate::api::BoxFuture;
 use crate::api::context::Call;
 use crate::api::error::ToolError;
 use crate::api::generated::tool::{Finished, Run};
-use crate::api::inject::Cancellation;
+use crate::api::intercept::Outcome;
 use crate::deployment::entry::Entry;
 
 /// A call that nothing has refused.
@@ -39,65 +39,71 @@ impl Job {
     }
 }
 
-/// Signals the method if it is dropped before the method has ended.
-struct Waiting(Option<Cancellation>);
-
-impl Drop for Waiting {
-    fn drop(&mut self) {
-        self.0.iter().for_each(Cancellation::cancel);
-    }
+/// What the interceptors are told once the reply is settled.
+struct Ended {
+    entry: Arc<Entry>,
+    call: Call,
+    outcome: Outcome,
 }
 
 impl Pipeline {
     pub(super) async fn run(self: &Arc<Self>, mut job: Box<Job>, record: Record) -> Reply {
         job.start();
-        let mut waiting = Waiting(Some(job.call.cancellation.clone()));
-        let reply = if job.entry.tool.read_only {
-            self.execute(job, record).await
+        // Signals the method if this is dropped, or gives up, before the method has ended.
+        let waiting = job.call.cancellation.drop_guard();
+        if job.entry.tool.read_only {
+            let reply = self.execute(job, record).await;
+            waiting.disarm();
+            return reply;
+        }
+        let (pipeline, limit) = (self.clone(), job.entry.timeout);
+        let advice = if job.claim.is_some() {
+            "call it again with the same key to learn the outcome"
         } else {
-            let (pipeline, limit) = (self.clone(), job.entry.timeout);
-            let advice = if job.claim.is_some() {
-                "call it again with the same key to learn the outcome"
-            } else {
-                "look before you call it again"
-            };
-            let write =
-                async move { pipeline.lasting.halt.run_until_cancelled(pipeline.execute(job, record)).await };
-            let write = Box::pin(self.lasting.writes.track_future(write.in_current_span()));
-            let Some(Some(reply)) = detached(write, limit).await else {
-                return Reply::Error(format!(
-                    "outcome_unknown: the tool did not answer within {}. It may still take effect, so {advice}",
-                    humantime::format_duration(limit)
-                ));
-            };
-            reply
+            "look before you call it again"
         };
-        waiting.0 = None;
+        // The reply is handed over first, so that a slow interceptor cannot hide it.
+        let (settle, mut settled) = oneshot::channel();
+        let write = async move {
+            let steps = async {
+                let (reply, ended) = pipeline.settle(job, record).await;
+                settle.send(reply).ok();
+                pipeline.intercept_after(ended).await;
+            };
+            pipeline.lasting.halt.run_until_cancelled(steps).await;
+        };
+        detached(Box::pin(self.lasting.unsettled.track_future(write.in_current_span())), limit).await;
+        let Ok(reply) = settled.try_recv() else {
+            return Reply::Error(format!(
+                "outcome_unknown: the tool did not answer within {}. It may still take effect, so {advice}",
+                humantime::format_duration(limit)
+            ));
+        };
+        waiting.disarm();
         reply
     }
 
     pub(super) async fn execute(&self, job: Box<Job>, record: Record) -> Reply {
+        let _unsettled = self.lasting.unsettled.token();
+        let (reply, ended) = self.settle(job, record).await;
+        self.intercept_after(ended).await;
+        reply
+    }
+
+    /// Runs the method, and shapes, records and stores its result.
+    async fn settle(&self, job: Box<Job>, record: Record) -> (Reply, Option<Box<Ended>>) {
         let Job { entry, call, run, permit, claim, .. } = *job;
-        let method = method(run, permit);
+        let (started, method) = (Instant::now(), method(run, permit));
         let finished = if entry.tool.read_only {
-            timeout(entry.timeout, method).await.unwrap_or_else(|_| {
+            timeout_at(started + entry.timeout, method).await.unwrap_or_else(|_| {
                 call.cancellation.cancel();
                 Err(timed_out(&entry))
             })
         } else {
             method.await
         };
-        for interceptor in self.lasting.interceptors.iter().rev() {
-            let after = catching(async {
-                interceptor.after(&call, finished.as_ref().map(drop)).await;
-                Ok(())
-            });
-            // The method has ended, and nothing that fails here may hide its result.
-            if let Err(error) = timeout(entry.timeout, after).await.unwrap_or_else(|_| Err(timed_out(&entry)))
-            {
-                tracing::error!(tool = entry.name(), error = ?error.message(), "an interceptor failed after the call");
-            }
-        }
+        let outcome = (!self.lasting.interceptors.is_empty())
+            .then(|| Outcome { error: finished.as_ref().err().cloned(), elapsed: started.elapsed() });
         let reply = match finished
             .map(|returned| shape::shape(&entry, &self.table.config.limits, &call.added.fields, returned))
         {
@@ -108,15 +114,29 @@ impl Pipeline {
         if let Some(claim) = claim {
             Box::pin(claim.finish(&reply)).await;
         }
-        reply
+        (reply, outcome.map(|outcome| Box::new(Ended { entry, call, outcome })))
+    }
+
+    async fn intercept_after(&self, ended: Option<Box<Ended>>) {
+        let Some(Ended { entry, call, outcome }) = ended.as_deref() else { return };
+        for interceptor in self.lasting.interceptors.iter().rev() {
+            let after = catching(async {
+                interceptor.after(call, outcome).await;
+                Ok(())
+            });
+            if let Err(error) = timeout(entry.timeout, after).await.unwrap_or_else(|_| Err(timed_out(entry)))
+            {
+                tracing::error!(tool = entry.name(), error = ?error.message(), "an interceptor failed after the call");
+            }
+        }
     }
 }
 
-/// Runs it to its end, whether or not anybody waits. One that ends at once needs no task for that.
-async fn detached<T: Send + 'static>(mut work: BoxFuture<'static, T>, patience: Duration) -> Option<T> {
-    match (&mut work).now_or_never() {
-        Some(ended) => Some(ended),
-        None => timeout(patience, tokio::spawn(work)).await.ok()?.ok(),
+/// Runs it to its end, and waits no longer than `patience`. One that ends at once needs no task.
+async fn detached(mut work: BoxFuture<'static, ()>, patience: Duration) {
+    let deadline = Instant::now() + patience;
+    if (&mut work).now_or_never().is_none() {
+        timeout_at(deadline, tokio::spawn(work)).await.ok();
     }
 }
 
@@ -135,32 +155,4 @@ async fn method(run: Run, permit: Permit) -> Finished {
             thread.await.unwrap_or_else(|stopped| Err(ToolError::internal(stopped)))
         }
     }
-}
-
-pub fn timed_out(entry: &Entry) -> ToolError {
-    let limit = humantime::format_duration(entry.timeout);
-    ToolError::new(
-        "timeout",
-        format_args!("no answer within {limit}, and nothing was changed; ask for less, or try again later"),
-    )
-}
-
-/// Turns a panic in the team's code into an internal error.
-pub fn catching<T>(
-    future: impl Future<Output = Result<T, ToolError>>,
-) -> impl Future<Output = Result<T, ToolError>> {
-    AssertUnwindSafe(future)
-        .catch_unwind()
-        .map(|caught| caught.unwrap_or_else(|panic| Err(panicked(&*panic))))
-}
-
-/// As [`catching`], for code that is not async.
-pub fn unwinding<T>(step: impl FnOnce() -> Result<T, ToolError>) -> Result<T, ToolError> {
-    std::panic::catch_unwind(AssertUnwindSafe(step)).unwrap_or_else(|panic| Err(panicked(&*panic)))
-}
-
-fn panicked(panic: &(dyn Any + Send)) -> ToolError {
-    let message =
-        panic.downcast_ref::<&str>().copied().or_else(|| panic.downcast_ref::<String>().map(String::as_str));
-    ToolError::internal(format!("panicked: {}", message.unwrap_or("no message")))
 }

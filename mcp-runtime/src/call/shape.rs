@@ -12,8 +12,8 @@ use crate::api::error::ToolError;
 use crate::api::generated::output::Returned;
 use crate::config::limits::Limits;
 use crate::deployment::entry::Entry;
-use crate::schema::describe::object_text;
 use crate::schema::output::Layout;
+use crate::text::object_text;
 
 /// An error here means that the method succeeded, and that its value cannot be sent.
 pub fn shape(

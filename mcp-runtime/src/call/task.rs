@@ -12,12 +12,13 @@ use super::deduplicate::Claim;
 use super::record::Record;
 use super::reply::Reply;
 use super::run::Job;
-use super::{Answer, Pipeline, cut, fingerprint};
+use super::{Answer, Pipeline, fingerprint};
 use crate::api::caller::Caller;
 use crate::api::progress::{Report, Reports};
 use crate::deployment::entry::Entry;
 use crate::store::lease::Lease;
 use crate::store::{Unavailable, encode, persist};
+use crate::text::cut;
 
 /// How often a task stores its progress and looks for a request to cancel.
 pub const BEAT: Duration = Duration::from_millis(250);
@@ -104,7 +105,7 @@ impl Pipeline {
             pipeline.lasting.halt.run_until_cancelled(pipeline.work(job, record, running, reports)).await;
             drop(lease);
         };
-        self.lasting.writes.spawn(Box::pin(work.in_current_span()));
+        self.lasting.unsettled.spawn(Box::pin(work.in_current_span()));
         Answer::Task(Box::new(task))
     }
 

@@ -2,9 +2,10 @@
 
 use serde_json::value::RawValue;
 
-use super::Invocation;
 use super::args::{Call, Format};
 use super::output::{Failure, print_to, say};
+use super::signals::Signals;
+use super::{Invocation, lifetime};
 use crate::app::plan::Purpose;
 use crate::call::confirm::Asking;
 use crate::call::reply::{Part, Reply};
@@ -36,8 +37,15 @@ pub async fn run(invocation: &Invocation, args: Call) -> Result<(), Failure> {
         say(format_args!("{question} yes"));
         Some(true)
     };
-    let answer = live.pipeline.load_full().call_asking(request, approve).await;
-    live.drain().await;
+    let (pipeline, mut signals) = (live.pipeline.load_full(), Signals::new()?);
+    let answer = tokio::select! {
+        answer = pipeline.call_asking(request, approve) => Some(answer),
+        _ = signals.next() => None,
+    };
+    lifetime::drain(&[live], signals.next()).await;
+    let answer = answer.ok_or_else(|| {
+        Failure::Failed("interrupted; a write that had started has run to its end".to_owned())
+    })?;
 
     let replayed = matches!(answer, Answer::Replay(_));
     let (Answer::Reply(reply) | Answer::Replay(reply)) = answer else {

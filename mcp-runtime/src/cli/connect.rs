@@ -14,7 +14,7 @@ use crate::app::plan::Purpose;
 use crate::config::access::Auth;
 use crate::config::deployment::DeploymentConfig;
 use crate::config::variables::Variable;
-use crate::schema::describe::listed;
+use crate::text::listed;
 
 /// The keys that stdio does not use.
 const HTTP_KEYS: &[&str] = &[

@@ -22,7 +22,7 @@ pub enum Command {
 }
 
 pub fn run(invocation: &Invocation, command: Command) -> Result<(), Failure> {
-    let contract = Contract::of(&invocation.plan().take_all()?);
+    let contract = invocation.plan().contract()?;
     let Command::Diff { file } = command else { return print(contract.to_json()) };
     let changes = diff(&Contract::read(&file).map_err(Failure::Usage)?, &contract);
     match invocation.format {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::{RoundMode, SignedDuration, Timestamp, TimestampRound, Unit};
 use serde_json::{Value, json};
 
 use super::Invocation;
@@ -45,7 +45,7 @@ pub struct New {
     #[arg(long, value_delimiter = ',', value_parser = |text: &str| scope(text.trim()).ok_or(format!("write {SCOPE_FORM}")))]
     scopes: Vec<String>,
     /// The organisation that the holder acts for
-    #[arg(long)]
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     tenant: Option<String>,
     /// Anything else that methods should know; can be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = claim)]
@@ -107,6 +107,7 @@ fn new(invocation: &Invocation, args: New) -> Result<(), Failure> {
                 )
                 .ok()?,
             )
+            .and_then(|end| end.round(TimestampRound::new().smallest(Unit::Second).mode(RoundMode::Ceil)))
             .ok()
     };
     let mistake = || {
@@ -141,7 +142,7 @@ fn new(invocation: &Invocation, args: New) -> Result<(), Failure> {
     say(format_args!("key {id} is in {}, as a hash; it cannot be shown again", file.display()));
     match invocation.format {
         Format::Text => print(secret),
-        Format::Json => print(json!({ "id": id, "key": secret, "expires": expires })),
+        Format::Json => print(format_args!("{:#}", json!({ "id": id, "key": secret, "expires": expires }))),
     }
 }
 

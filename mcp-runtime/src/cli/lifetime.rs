@@ -41,17 +41,22 @@ pub async fn run<T>(
     };
 
     stop.cancel();
-    let drained = tokio::select! {
-        drained = join_all(lives.iter().map(|live| live.drain())) => drained.into_iter().all(|drained| drained),
-        () = stopped() => false,
-    };
-    if !drained {
-        abandon(lives).await;
-    }
+    drain(lives, stopped()).await;
     if ended.is_none() {
         ended = tokio::time::timeout(LINGER, transport).await.ok();
     }
     ended
+}
+
+/// Waits for the calls that run. If time runs out, or `impatient` ends first, so does the process.
+pub async fn drain(lives: &[Arc<Live>], impatient: impl Future) {
+    let drained = tokio::select! {
+        drained = join_all(lives.iter().map(|live| live.drain())) => drained.into_iter().all(|drained| drained),
+        _ = impatient => false,
+    };
+    if !drained {
+        abandon(lives).await;
+    }
 }
 
 /// Ends the process. Returning would not: the runtime waits for its blocking threads.
@@ -63,9 +68,13 @@ async fn abandon(lives: &[Arc<Live>]) -> ! {
                 "error: `{name}` stopped with {} unfinished; see `shutdown_timeout`",
                 super::output::count(lasting.calls.len(), "call")
             ));
+        } else if !lasting.unsettled.is_empty() {
+            say(format_args!(
+                "error: `{name}` stopped before every result was stored; see `shutdown_timeout`"
+            ));
         }
         lasting.halt.cancel();
-        tokio::time::timeout(LINGER, lasting.writes.wait()).await.ok();
+        tokio::time::timeout(LINGER, lasting.unsettled.wait()).await.ok();
         pipeline.audit.iter().for_each(|audit| audit.flush());
     }
     std::process::exit(1)

@@ -9,9 +9,9 @@ use serde_json::Value;
 use crate::config::access::Auth;
 use crate::deployment::entry::Entry;
 use crate::deployment::table::Table;
-use crate::schema::describe::listed;
 use crate::schema::expand::expand;
 use crate::schema::{Schemas, entries, list};
+use crate::text::listed;
 
 /// The least that a common client takes.
 const MAX_TOOLS: usize = 128;

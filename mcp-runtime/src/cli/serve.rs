@@ -22,7 +22,8 @@ use crate::config::problem::Problems;
 use crate::deployment::table::Table;
 use crate::transport::Live;
 use crate::transport::http::Endpoint;
-use crate::transport::http::server::{self, Routes};
+use crate::transport::http::server;
+use crate::transport::http::sites::Routes;
 
 /// Connections that may wait to be accepted.
 const BACKLOG: u32 = 4096;
@@ -45,7 +46,7 @@ pub async fn run(invocation: &Invocation, args: Serve) -> Result<(), Failure> {
 
 /// Binds every address before it serves on any.
 fn listen(lives: &[Arc<Live>], stop: &CancellationToken) -> Result<Vec<JoinHandle<()>>, Failure> {
-    server::raise_file_limit();
+    raise_file_limit();
     let mut sites: Vec<(SocketAddr, TcpListener, Routes, Duration)> = Vec::new();
     let mut registries: Vec<(SocketAddr, TcpListener, Registry, Metrics)> = Vec::new();
     let mut announcements = Vec::new();
@@ -172,4 +173,19 @@ fn announce(table: &Table, address: SocketAddr) -> String {
         config.network.local_url(address),
         tools::summary(table, !config.access.auth.identifies())
     )
+}
+
+/// Many systems start a process with room for only 1,024 connections and files.
+fn raise_file_limit() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let limit = getrlimit(Resource::Nofile);
+        let wanted = limit.maximum.unwrap_or(u64::MAX).min(65_536);
+        setrlimit(
+            Resource::Nofile,
+            Rlimit { current: limit.current.map(|current| current.max(wanted)), ..limit },
+        )
+        .ok();
+    }
 }

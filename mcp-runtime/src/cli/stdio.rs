@@ -26,6 +26,7 @@ pub async fn run(invocation: &Invocation, deployment: &str) -> Result<(), Failur
     let reloader = Reloader { invocation, lives: &[live], purpose, choose: &choose, text };
     match lifetime::run(signals, reloader, served, &CancellationToken::new()).await {
         Some(Ok(Err(error))) => Err(error.into()),
+        Some(Err(panic)) => Err(std::io::Error::from(panic).into()),
         _ => Ok(()),
     }
 }

@@ -6,10 +6,10 @@ use super::Invocation;
 use super::args::Format;
 use super::output::{Failure, columns, count, print};
 use crate::app::plan::Purpose;
-use crate::call::cut;
 use crate::deployment::entry::Entry;
-use crate::deployment::table::{Table, matrix};
+use crate::deployment::table::Table;
 use crate::schema::Map;
+use crate::text::cut;
 
 pub fn run(invocation: &Invocation, deployment: Option<&str>) -> Result<(), Failure> {
     let plan = invocation.plan();
@@ -68,4 +68,16 @@ pub fn summary(table: &Table, for_default_caller: bool) -> String {
         }
         _ => count(all, "tool"),
     }
+}
+
+/// A row for each method that any deployment serves, with what each of them makes of it.
+pub fn matrix(tables: &[Table]) -> Vec<(&Entry, Vec<Option<&Entry>>)> {
+    let mut rows = std::collections::BTreeMap::new();
+    for (column, table) in tables.iter().enumerate() {
+        for entry in &table.entries {
+            rows.entry(entry.selector()).or_insert_with(|| (&**entry, vec![None; tables.len()])).1[column] =
+                Some(&**entry);
+        }
+    }
+    rows.into_values().collect()
 }

@@ -59,10 +59,9 @@ pub fn nearest<'a>(written: &str, valid: impl IntoIterator<Item = &'a str>) -> S
     let likeness = |name: &str| strsim::jaro_winkler(&written, &name.to_lowercase());
     match valid.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         Some(name) if likeness(name) >= 0.8 => format!("did you mean `{name}`?"),
-        Some(_) => format!(
-            "use one of {}",
-            crate::schema::describe::listed(valid.iter().map(|name| format!("`{name}`")))
-        ),
+        Some(_) => {
+            format!("use one of {}", crate::text::listed(valid.iter().map(|name| format!("`{name}`"))))
+        }
         None => "there is none to choose from".to_owned(),
     }
 }

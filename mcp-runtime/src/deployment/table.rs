@@ -137,15 +137,3 @@ fn clash(config: &DeploymentConfig, name: &str, first: &Entry, second: &Entry, p
         ),
     );
 }
-
-/// A row for each method that any deployment serves, with what each of them makes of it.
-pub fn matrix(tables: &[Table]) -> Vec<(&Entry, Vec<Option<&Entry>>)> {
-    let mut rows = std::collections::BTreeMap::new();
-    for (column, table) in tables.iter().enumerate() {
-        for entry in &table.entries {
-            rows.entry(entry.selector()).or_insert_with(|| (&**entry, vec![None; tables.len()])).1[column] =
-                Some(&**entry);
-        }
-    }
-    rows.into_values().collect()
-}

@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::Value;
 
 use super::compile::format_range;
-use super::describe::listed;
 use super::expand::{NOTES, expand, is_null};
 use super::portable::Side;
 use super::{Map, entries, is_required, list, object, text};
+use crate::text::listed;
 
 /// Types that use each other many times over would repeat one difference without end.
 const MAX_DIFFERENCES: usize = 1000;

@@ -1,12 +1,9 @@
 //! Says in words what a shape accepts, and makes up a value of it.
 
-use std::fmt::Display;
 use std::ops::Bound;
 
 use super::shape::{Bounds, Count, Form, Kind, Object, ShapeId, Shapes, Text};
-
-/// The most keys or choices that one message lists.
-const MAX_LISTED: usize = 50;
+use crate::text::{MAX_LISTED, listed, object_text};
 
 pub fn format_example(format: &str) -> Option<&'static str> {
     Some(match format {
@@ -25,15 +22,6 @@ pub fn format_example(format: &str) -> Option<&'static str> {
         "phone" => "+14155550100",
         _ => return None,
     })
-}
-
-pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
-    let mut items = items.into_iter();
-    let shown: Vec<String> = items.by_ref().take(MAX_LISTED).map(|item| item.to_string()).collect();
-    match items.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
 }
 
 impl Shapes {
@@ -139,12 +127,6 @@ impl Shapes {
             }
         }
     }
-}
-
-/// A JSON object from keys and the JSON text of their values.
-pub fn object_text<'a>(members: impl IntoIterator<Item = (&'a str, impl Display)>) -> String {
-    let member = |(key, value): (&str, _)| format!("{}:{value}", serde_json::Value::from(key));
-    format!("{{{}}}", members.into_iter().map(member).collect::<Vec<_>>().join(","))
 }
 
 fn string(text: &Text) -> String {

@@ -211,6 +211,9 @@ impl Builder {
             (has("array"), ["minItems", "maxItems"]),
             (has("object"), ["minProperties", "maxProperties"]),
         ];
+        if rules.length.iter().flatten().any(|bound| !bound.is_u64()) {
+            self.mistakes.push(format!("the `length` of `{name}` is not a count: write a whole number"));
+        }
         let mut constraints = Map::new();
         for (rule, values, meant_for, uses) in [
             ("range", &rules.range, "numbers", &[(numeric, ["minimum", "maximum"])][..]),
@@ -255,8 +258,9 @@ impl Builder {
             }
             // It is closed to the fields of its own type, not to the tool's other arguments.
             form.retain(|key, value| key != "additionalProperties" || *value != false);
-            if form.contains_key("additionalProperties") || form.contains_key("patternProperties") {
-                self.catch_all = Some(index);
+            let is_map = form.contains_key("additionalProperties") || form.contains_key("patternProperties");
+            if is_map && self.catch_all.replace(index).is_some_and(|other| other != index) {
+                self.mistakes.push(format!("`{}` is a second flattened map, and only one can take the other keys: remove its `flatten`", param.name));
             }
             if param.sensitive {
                 mark_sensitive(form);

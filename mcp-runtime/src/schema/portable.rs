@@ -211,8 +211,7 @@ fn join_choices(variants: &[Map]) -> (Option<Map>, Option<String>) {
     for variant in variants {
         let own = list(variant, "enum");
         meanings.extend(
-            text(variant, "description")
-                .map(|meaning| format!("- {}: {meaning}", super::describe::listed(own))),
+            text(variant, "description").map(|meaning| format!("- {}: {meaning}", crate::text::listed(own))),
         );
         values.extend(own.iter().filter(|value| !values.contains(value)).collect::<Vec<_>>());
     }

@@ -52,7 +52,8 @@ impl Redis {
 
     async fn ask<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, Unavailable> {
         let mut connection = self.connection.clone();
-        // It takes a failed command to find that Redis has restarted. Each of ours is safe to repeat.
+        // It takes a failed command to find that Redis has restarted. Each of ours is safe to repeat:
+        // a count that is made twice errs towards refusing.
         match command.query_async(&mut connection).await {
             Err(error) if error.is_io_error() && !error.is_timeout() => {}
             answer => return answer.map_err(|error| self.note(&error)),

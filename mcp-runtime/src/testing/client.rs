@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use http::{Extensions, HeaderMap, HeaderValue};
+use http::{Extensions, HeaderMap, HeaderName};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -88,7 +88,15 @@ impl Client {
     }
 
     /// A client whose calls have this header.
-    pub fn with_header(&self, name: impl http::header::IntoHeaderName, value: HeaderValue) -> Self {
+    ///
+    /// # Panics
+    ///
+    /// If HTTP does not allow this name or value.
+    #[track_caller]
+    pub fn with_header(&self, name: &str, value: &str) -> Self {
+        let (Ok(name), Ok(value)) = (name.parse::<HeaderName>(), value.parse()) else {
+            panic!("the header {name:?} is not valid");
+        };
         let mut client = self.clone();
         client.headers.insert(name, value);
         client
@@ -113,7 +121,7 @@ impl Client {
     }
 
     /// The names of the tools that this caller is shown.
-    pub fn tools(&self) -> Vec<String> {
+    pub fn tool_names(&self) -> Vec<String> {
         self.pipeline.table.visible(&self.caller).map(|entry| entry.name().to_owned()).collect()
     }
 

@@ -42,10 +42,8 @@ use crate::deployment::contract::diff::{Kind, diff};
 /// On every change that `contract diff` calls a break, and if either file is not valid.
 #[track_caller]
 pub fn assert_contract(app: &App, config: impl AsRef<Path>, contract: impl AsRef<Path>) {
-    let tables = Plan::new(app, Some(config.as_ref())).take_all().map_err(|problems| problems.to_string());
-    let changes = match tables
-        .and_then(|tables| Ok(diff(&Contract::read(contract.as_ref())?, &Contract::of(&tables))))
-    {
+    let now = Plan::new(app, Some(config.as_ref())).contract().map_err(|problems| problems.to_string());
+    let changes = match now.and_then(|now| Ok(diff(&Contract::read(contract.as_ref())?, &now))) {
         Ok(changes) => changes,
         Err(reason) => panic!("{reason}"),
     };

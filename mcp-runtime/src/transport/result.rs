@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::call::cut;
 use crate::call::reply::{Part, Reply};
+use crate::text::cut;
 
 pub fn no_such_tool(name: &str) -> String {
     format!("unknown tool {}; tools/list has the tools that you can call", Value::from(cut(name, 80)))

@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use mcp_runtime::{App, Call, Extension, Interceptor, ToolError, mcp_api};
+use mcp_runtime::testing::Client;
+use mcp_runtime::{App, Call, Extension, FromCall, Interceptor, Outcome, ToolError, mcp_api};
 use serde_json::json;
 
-use crate::support::{Served, eventually, message, post, text, tool_call};
+use crate::support::{Served, eventually, folder, message, post, text, tool_call};
 
 #[tokio::test]
 async fn a_write_is_read_back_and_data_is_also_text() {
@@ -85,8 +86,8 @@ impl Interceptor for Watch {
         if call.is_read_only() { Ok(()) } else { Err(ToolError::new("frozen", "no writes today")) }
     }
 
-    async fn after(&self, _: &Call, outcome: Result<(), &ToolError>) {
-        self.1.lock().unwrap().push(format!("{} after {}", self.0, outcome.is_ok()));
+    async fn after(&self, _: &Call, outcome: &Outcome) {
+        self.1.lock().unwrap().push(format!("{} after {}", self.0, outcome.error().is_none()));
     }
 }
 
@@ -109,6 +110,30 @@ async fn interceptors_nest_and_can_refuse() {
     );
 }
 
+struct Stuck;
+
+impl Interceptor for Stuck {
+    async fn after(&self, _: &Call, _: &Outcome) {
+        std::future::pending::<()>().await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_interceptor_that_hangs_does_not_hide_the_result_of_a_write() {
+    let served = Served::new(&fixture::app().intercept(Stuck), "apis = ['Notes']").await;
+    assert_eq!(served.data("add", json!({ "text": "a" })).await, json!({ "result": 1 }));
+}
+
+struct Region(String);
+
+impl FromCall for Region {
+    async fn from_call(call: &Call) -> Result<Self, ToolError> {
+        let region = call.headers().get("x-region").ok_or("no region")?;
+        let port: u16 = call.settings().get("port").map_err(ToolError::shown)?;
+        Ok(Self(format!("{}:{port}", region.to_str().unwrap())))
+    }
+}
+
 struct Hosted;
 
 #[mcp_api(include_in_mcp)]
@@ -116,6 +141,11 @@ impl Hosted {
     #[mcp_tool(read_only)]
     fn request_id(#[mcp(inject)] id: Extension<u32>) -> u32 {
         *id
+    }
+
+    #[mcp_tool(read_only)]
+    fn region(#[mcp(inject)] region: Region) -> String {
+        region.0
     }
 }
 
@@ -144,4 +174,23 @@ async fn objects_are_built_from_the_settings_of_deployments_that_expose_them() {
     let twice =
         App::new("test", "0").api(Hosted).api(Hosted).load(&file, "test").await.unwrap_err().to_string();
     assert!(twice.contains("two APIs named `Hosted`"), "{twice}");
+}
+
+#[tokio::test]
+async fn a_setting_from_a_variable_can_be_a_number_and_is_never_quoted() {
+    let folder = folder("[deployments.a]\napis = ['*']\nsettings.port = '${FIXTURE_UNSET:-81}'");
+    let (app, config) = (App::new("t", "0").api(Hosted), folder.path().join("mcp.toml"));
+    let region = async |settings| {
+        let client =
+            Client::load_with(&app, &config, "a", settings).await.unwrap().with_header("X-Region", "eu");
+        client.call::<String>("region", json!({})).await.unwrap_or_else(|error| error.to_string())
+    };
+    assert_eq!(region(json!({})).await, "eu:81");
+    assert_eq!(region(json!({ "port": "hunter2" })).await, "`settings.port` is not valid: expected u16");
+}
+
+#[tokio::test]
+async fn the_test_client_carries_an_extension() {
+    let client = Client::new(&App::new("t", "0").api(Hosted)).await.unwrap().with_extension(7_u32);
+    assert_eq!(client.call::<u32>("request_id", json!({})).await, Ok(7));
 }

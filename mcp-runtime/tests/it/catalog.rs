@@ -36,7 +36,7 @@ fn each_deployment_has_its_own_view_of_a_tool() {
     assert_eq!(add["deployments"].get("reader"), None);
     let view = |deployment: &str| {
         let served = &add["deployments"][deployment];
-        json!([served["listed"]["name"], served["scopes"], served["confirm"]])
+        json!([served["listed"]["name"], served["needs"], served["confirm"]])
     };
     assert_eq!(view("writer"), json!(["add", null, null]));
     assert_eq!(view("guarded"), json!(["jot", "notes:write", "Add {text}?"]));

@@ -161,3 +161,10 @@ fn a_narrower_argument_or_a_wider_result_is_a_break() {
     }
     insta::assert_snapshot!("schema_changes", all.join("\n"));
 }
+
+#[test]
+fn a_contract_is_not_written_without_a_variable_that_it_holds() {
+    let folder = folder(format!("{CONFIG}default_caller.scopes = ['${{FIXTURE_SCOPE}}']"));
+    let ran = run(folder.path(), &["contract", "export"]);
+    assert!(ran.code == 2 && ran.stderr.contains("`FIXTURE_SCOPE`"), "{ran:?}");
+}

@@ -61,6 +61,7 @@ async fn the_config_lets_hosts_and_origins_in() {
         (("host", "API.example.com:443"), 200),
         (("host", "inner.example:81"), 200),
         (("host", "inner.example:82"), 403),
+        (("host", "[127.0.0.1"), 403),
         (("origin", "https://shop.example"), 200),
         (("origin", "http://shop.example"), 403),
         (("origin", "http://localhost"), 403),

@@ -130,3 +130,14 @@ async fn sigterm_waits_for_running_calls_up_to_a_limit() {
         assert!(code == 1 || answer(running).result().is_object());
     }
 }
+
+#[test]
+fn an_interrupted_call_lets_its_write_finish() {
+    let folder = folder(format!("{BASE}audit = 'audit.jsonl'"));
+    let mut call = Running::new(folder.path(), &["call", "a", "linger"]);
+    call.said("lingering");
+    call.signal("INT");
+    assert_eq!(call.wait().0, Some(1));
+    let line: Value = std::fs::read_to_string(folder.path().join("audit.jsonl")).unwrap().parse().unwrap();
+    assert_eq!(line["outcome"], "ok");
+}

@@ -97,6 +97,9 @@ async fn the_challenge_points_to_the_metadata() {
             (&metadata["resource"], &metadata["authorization_servers"]),
             (&json!(RESOURCE), &json!([issuer.url]))
         );
+        let mut request = post(&tool_call("whoami", json!({})), &[]);
+        *request.uri_mut() = path.parse().unwrap();
+        assert_eq!(issuer.served.send(request).await.status, 405);
     }
 }
 

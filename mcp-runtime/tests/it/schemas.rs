@@ -1,5 +1,7 @@
 //! What clients are told of a tool.
 
+use std::collections::BTreeMap;
+
 use mcp_runtime::{App, mcp_api};
 use serde_json::{Value, json};
 
@@ -81,6 +83,16 @@ impl Faulty {
         queries.iter().map(|query| query.top).sum()
     }
 
+    #[mcp_tool]
+    fn maps(#[mcp(flatten)] a: &BTreeMap<String, u8>, #[mcp(flatten)] b: &BTreeMap<String, u8>) -> bool {
+        a == b
+    }
+
+    #[mcp_tool]
+    fn long(#[mcp(length(max = 1e3))] text: &str) -> &str {
+        text
+    }
+
     #[mcp_tool(fields)]
     fn unpaged(#[mcp(pattern("("))] name: &str) -> &str {
         name
@@ -98,6 +110,8 @@ async fn what_clients_would_refuse_stops_the_start() {
         .to_string();
     for expected in [
         "`queries.$top`",
+        "`b` is a second flattened map",
+        "the `length` of `text` is not a count",
         "`fields` is for a tool that returns a `Page`",
         "a constraint on its arguments is not valid",
     ] {

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::fixture::{Crm, assert_has, data};
 
 async fn tools(deployment: &str) -> Vec<String> {
-    let mut names = Crm::new().client(deployment).await.tools();
+    let mut names = Crm::new().client(deployment).await.tool_names();
     names.sort();
     names
 }

@@ -120,7 +120,7 @@ macro_rules! numbers {
 numbers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64);
 
 /// Through text, so that `0.1_f32` stays `0.1`. What JSON cannot hold is null.
-fn json(value: impl Serialize) -> Value {
+pub(super) fn json(value: impl Serialize) -> Value {
     serde_json::to_string(&value).and_then(|text| text.parse()).unwrap_or_default()
 }
 

@@ -12,9 +12,9 @@ use super::checker::Checker;
 use super::json::{Node, Type};
 use super::place::{Place, Step};
 use crate::api::generated::param::Source;
-use crate::schema::describe::object_text;
 use crate::schema::input::Owner;
 use crate::schema::shape::{Kind, Object};
+use crate::text::object_text;
 
 /// How many questions one call may ask. A name that comes up again is not asked about again.
 const MAX_QUESTIONS: usize = 256;

@@ -11,9 +11,9 @@ use crate::api::generated::param::{Codec, Param, Source};
 use crate::api::generated::tool::Erased;
 use crate::api::inject::{DryRun, IdempotencyKey};
 use crate::api::page::PageRequest;
-use crate::schema::describe::object_text;
 use crate::schema::input::{Added, Input, Owner};
 use crate::schema::shape::{Kind, ShapeId, Shapes};
+use crate::text::object_text;
 
 #[derive(Default)]
 pub struct Bound {
@@ -136,7 +136,7 @@ fn shown_reason(error: &serde_json::Error) -> Option<String> {
     let generic =
         ["invalid type", "invalid value", "invalid length", "data did not match", "no variant of enum"];
     let is_own = !generic.iter().any(|start| reason.starts_with(start));
-    is_own.then(|| crate::call::cut(&reason.replace(char::is_control, " "), 200))
+    is_own.then(|| crate::text::cut(&reason.replace(char::is_control, " "), 200))
 }
 
 /// A path does not tell a map's key from its value, but where the decoder stopped does.

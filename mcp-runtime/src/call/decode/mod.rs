@@ -21,9 +21,9 @@ use self::place::{Place, Step};
 use self::verdict::{MAX_FAULTS, Verdict};
 use crate::api::error::ToolError;
 use crate::api::generated::param::Source;
-use crate::schema::describe::object_text;
 use crate::schema::input::{Input, Owner};
 use crate::schema::shape::{Kind, Shapes};
+use crate::text::object_text;
 
 pub struct Decoded {
     /// The arguments after repair.

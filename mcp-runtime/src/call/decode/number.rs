@@ -42,8 +42,10 @@ impl Exact {
 
     /// Whether a 96-bit decimal holds it without rounding.
     pub fn fits_96_bits(&self) -> bool {
-        self.exponent >= -28
-            && self.digits.parse::<u128>().map_or(self.digits.is_empty(), |digits| digits < 1 << 96)
+        let scale = u32::try_from(self.exponent.max(0)).ok().and_then(|zeros| 10_u128.checked_pow(zeros));
+        let scaled =
+            self.digits.parse::<u128>().ok().zip(scale).and_then(|(digits, scale)| digits.checked_mul(scale));
+        self.digits.is_empty() || (self.exponent >= -28 && scaled.is_some_and(|scaled| scaled < 1 << 96))
     }
 
     /// Written out, with no exponent.

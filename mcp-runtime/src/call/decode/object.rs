@@ -8,8 +8,8 @@ use super::checker::{Checker, is_free_text};
 use super::json::Node;
 use super::place::{Place, Step};
 use super::verdict::{Parts, Verdict};
-use crate::schema::describe::listed;
 use crate::schema::shape::{Form, Object, Property, ShapeId, fold};
+use crate::text::listed;
 
 enum Meaning {
     Property(usize),

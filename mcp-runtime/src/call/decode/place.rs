@@ -76,5 +76,5 @@ pub fn key_step(key: &str, nested: bool) -> String {
 }
 
 pub fn shorten(text: &str) -> String {
-    crate::call::cut(text, MAX_QUOTED)
+    crate::text::cut(text, MAX_QUOTED)
 }

@@ -9,8 +9,8 @@ use super::json::Node;
 use super::object::respelled;
 use super::place::{Place, Step};
 use super::verdict::Verdict;
-use crate::schema::describe::listed;
 use crate::schema::shape::{Form, Kind, Object, ShapeId, Tag, fold};
+use crate::text::listed;
 
 /// How a value names a variant, from the surest way down.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -13,10 +13,11 @@ use tracing::Span;
 use ulid::Ulid;
 
 use super::reply::Reply;
-use super::{Pipeline, Request, cut};
+use super::{Pipeline, Request};
 use crate::api::caller::Caller;
 use crate::api::error::ToolError;
 use crate::deployment::entry::Entry;
+use crate::text::cut;
 
 /// The most characters of an error that an agent gets.
 const MAX_ERROR: usize = 32_000;

@@ -6,9 +6,9 @@
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::call::cut;
 use crate::call::decode::json::{Json, MAX_DEPTH, Node, Type};
 use crate::schema::shape::{Kind, ShapeId, Shapes};
+use crate::text::cut;
 
 const MAX_TEXT: usize = 200;
 const MAX_ITEMS: usize = 20;

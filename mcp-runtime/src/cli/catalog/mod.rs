@@ -8,15 +8,14 @@ use sha2::{Digest, Sha256};
 use super::Invocation;
 use super::args::Format;
 use super::output::{Failure, print};
-use crate::app::plan::Purpose;
+use super::tools::matrix;
 use crate::deployment::entry::Entry;
-use crate::deployment::table::matrix;
 use crate::schema::Map;
 
 pub fn run(invocation: &Invocation) -> Result<(), Failure> {
     let plan = invocation.plan();
     let names = plan.names();
-    let tables = plan.take(&names, Purpose::Reading)?;
+    let tables = plan.take_all()?;
     let row = |(first, cells): (&Entry, Vec<Option<&Entry>>)| {
         let served: Map =
             names.iter().zip(cells).filter_map(|(name, cell)| Some((name.clone(), served(cell?)))).collect();
@@ -43,7 +42,9 @@ pub fn run(invocation: &Invocation) -> Result<(), Failure> {
 /// What a deployment's config can change about a tool.
 fn served(entry: &Entry) -> Value {
     json!({
-        "scopes": entry.needed_scopes(),
+        "scopes": entry.scopes,
+    "any_scope": entry.tool.any_scope,
+    "needs": entry.needed_scopes(),
         "confirm": entry.question.as_ref().map(|question| &question.source),
         "aliases": entry.aliases,
         "listed": entry.listed(),

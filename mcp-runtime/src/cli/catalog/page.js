@@ -108,7 +108,7 @@ function section(title, schema, otherwise) {
 
 const HINTS = { destructiveHint: "destructive", idempotentHint: "idempotent", openWorldHint: "open world" };
 
-function describe(tool, { listed, scopes, confirm, aliases }) {
+function describe(tool, { listed, needs, confirm, aliases }) {
   const hints = Object.keys(HINTS).filter((hint) => listed.annotations[hint]).map((hint) => HINTS[hint]);
   if (tool.long_running) hints.push("long-running");
   const facts = Object.entries({
@@ -116,7 +116,7 @@ function describe(tool, { listed, scopes, confirm, aliases }) {
     Title: listed.title,
     Aliases: aliases.length && code(aliases.join(", ")),
     Kind: [badge(kindOf(tool)), ` ${hints.join(", ")}`],
-    Scopes: scopes ? badge("scope", scopes) : "None needed",
+    Scopes: needs ? badge("scope", needs) : "None needed",
     Confirmation: confirm ?? "None",
   }).filter(([, value]) => value);
   return [
@@ -161,7 +161,7 @@ function cell(tool, name) {
     { class: "badges" },
     badge(kindOf(tool)),
     served.confirm !== null && badge("confirm"),
-    served.scopes && badge("scope", served.scopes),
+    served.needs && badge("scope", served.needs),
   );
   return element("td", { "data-deployment": name }, badges, code(served.listed.name));
 }
@@ -178,9 +178,9 @@ function row(tool, columns) {
 }
 
 function matches(tool, served) {
-  const kinds = { read: tool.read_only, write: !tool.read_only, confirm: served.confirm !== null, open: !served.scopes };
+  const kinds = { read: tool.read_only, write: !tool.read_only, confirm: served.confirm !== null, open: !served.needs };
   const { name, title, description } = served.listed;
-  const text = [tool.method, name, title, description, served.scopes, ...served.aliases].join(" ").toLowerCase();
+  const text = [tool.method, name, title, description, served.needs, ...served.aliases].join(" ").toLowerCase();
   const words = byId("words").value.toLowerCase().split(/\s+/);
   return (kinds[byId("kind").value] ?? true) && words.every((word) => text.includes(word));
 }

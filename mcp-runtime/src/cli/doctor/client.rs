@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::{Response, StatusCode};
 use serde_json::{Value, json};
 
-use crate::call::cut;
+use crate::text::cut;
 
 pub const CURRENT: &str = "2026-07-28";
 pub const OLDER: &str = "2025-06-18";

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use self::client::{CURRENT, Client, Fault, OLDER};
 use super::args::Format;
 use super::output::{Failure, columns, count, print};
-use crate::call::cut;
 use crate::config::network::web_url;
+use crate::text::cut;
 
 #[derive(clap::Args)]
 #[command(after_help = "A key or an access token is taken from the variable MCP_TOKEN.")]

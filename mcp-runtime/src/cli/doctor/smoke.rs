@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::Finding;
 use super::client::{Client, Fault};
-use crate::call::cut;
 use crate::schema::expand::expand;
 use crate::schema::{Map, entries, is_required, list, object};
+use crate::text::cut;
 
 const MAX_DEPTH: u8 = 8;
 

@@ -191,7 +191,7 @@ impl Changes {
         let admits_all_of = |a: &Tool, b: &Tool| {
             a.any_scope.is_empty() || (!b.any_scope.is_empty() && b.any_scope.is_subset(&a.any_scope))
         };
-        let choices = format!("[{}]", crate::schema::describe::listed(&new.any_scope));
+        let choices = format!("[{}]", crate::text::listed(&new.any_scope));
         if !admits_all_of(new, old) {
             self.add(Kind::Break, path, format_args!("now needs one of the scopes {choices}"));
         }

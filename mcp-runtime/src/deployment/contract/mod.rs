@@ -1,4 +1,4 @@
-//! What agents can rely on, as a file to commit. It does not depend on variables or addresses.
+//! What agents can rely on, as a file to commit. It holds no address, path or secret.
 
 pub mod diff;
 

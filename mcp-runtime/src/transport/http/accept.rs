@@ -50,7 +50,9 @@ pub async fn as_events(response: Response) -> Response {
         return response;
     }
     let (mut parts, body) = response.into_parts();
-    let json = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
+    let mut json = Vec::from(axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default());
+    // A line break would end the event. In JSON it can only be white space, from a `RawValue`.
+    json.retain(|byte| !b"\r\n".contains(byte));
     parts.headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
     Response::from_parts(parts, Body::from([b"data: ", &*json, b"\n\n"].concat()))
 }

@@ -1,7 +1,7 @@
 //! Tells a client how to get in: the 401 challenge, and OAuth protected-resource metadata.
 
 use axum::response::{IntoResponse, Response};
-use http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use http::header::{ALLOW, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::request::Parts;
 use http::{Method, StatusCode};
 use serde_json::json;
@@ -29,9 +29,12 @@ pub fn metadata_paths(config: &DeploymentConfig) -> Vec<String> {
 
 pub fn metadata(table: &Table, request: &Parts) -> Option<Response> {
     let config = &table.config;
-    if request.method != Method::GET || !metadata_paths(config).iter().any(|path| path == request.uri.path())
-    {
+    let path = request.uri.path();
+    if !path.starts_with("/.well-known/") || !metadata_paths(config).iter().any(|own| own == path) {
         return None;
+    }
+    if !matches!(request.method, Method::GET | Method::HEAD) {
+        return Some((StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "GET, HEAD")]).into_response());
     }
     let mut metadata = json!({
         "resource": config.network.resource(),

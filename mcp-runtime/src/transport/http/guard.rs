@@ -10,10 +10,10 @@ use http::{HeaderMap, HeaderValue, StatusCode, Uri};
 
 use super::Refusal;
 use crate::auth::address;
-use crate::call::cut;
 use crate::config::access::Auth;
 use crate::config::deployment::DeploymentConfig;
 use crate::config::network::{self, Network, is_loopback};
+use crate::text::cut;
 
 /// The request's `Origin`, if it has one.
 pub fn check(
@@ -35,7 +35,7 @@ pub fn check(
     let Some(host) = host else {
         return Err(Refusal::new(StatusCode::BAD_REQUEST, "the request has no Host header"));
     };
-    if !allows_host(&config.network, host) {
+    if host.parse::<Authority>().is_err() || !allows_host(&config.network, host) {
         return forbid(format!(
             "the host {:?} is not allowed: set this deployment's `public_url`, or add the host to its `allowed_hosts`",
             cut(host, 100)
@@ -64,11 +64,10 @@ fn allows_host(network: &Network, authority: &str) -> bool {
     let port = authority.rsplit_once(':').filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()));
     let host = port.map_or(authority, |(host, _)| host);
     is_loopback(host)
-        || network.hosts.iter().any(|own| {
-            (own == "*" && authority.parse::<Authority>().is_ok())
-                || own.eq_ignore_ascii_case(host)
-                || own.eq_ignore_ascii_case(authority)
-        })
+        || network
+            .hosts
+            .iter()
+            .any(|own| own == "*" || own.eq_ignore_ascii_case(host) || own.eq_ignore_ascii_case(authority))
 }
 
 fn allows_origin(network: &Network, sent: &str) -> bool {

@@ -1,11 +1,14 @@
 //! Streamable HTTP, with no sessions.
 
 mod accept;
+mod body;
 mod challenge;
 mod guard;
 #[cfg(feature = "cli")]
 pub mod server;
 mod shortcut;
+#[cfg(feature = "cli")]
+pub mod sites;
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -17,7 +20,7 @@ use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::request::Parts;
 use http::{HeaderValue, Method, Request, StatusCode};
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use http_body_util::Full;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
@@ -29,7 +32,6 @@ use super::handler::{Admitted, Handler};
 use crate::api::BoxError;
 use crate::auth::address;
 use crate::call::Pipeline;
-use crate::config::limits::Limits;
 
 /// A request that does not get as far as the protocol.
 pub struct Refusal(Box<Response>);
@@ -139,7 +141,7 @@ impl Endpoint {
             .identify(&table.config, &parts, address)
             .await
             .map_err(|denied| challenge::refuse(table, &denied))?;
-        let body = read(body, &table.config.limits).await?;
+        let body = body::read(body, &table.config.limits).await?;
         if self.live.closing.is_cancelled() {
             return Err(Refusal::new(
                 StatusCode::SERVICE_UNAVAILABLE,
@@ -165,23 +167,6 @@ impl Endpoint {
         });
         let request = Request::from_parts(parts, Full::new(emptied.map_or(body, Bytes::from)));
         self.rmcp.handle(request).await.map(Body::new)
-    }
-}
-
-async fn read(
-    body: impl HttpBody<Data = Bytes, Error: Into<BoxError>>,
-    limits: &Limits,
-) -> Result<Bytes, Refusal> {
-    let limit = limits.request_size;
-    let refuse_size = || Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, too_large(limit));
-    if body.size_hint().lower() > limit as u64 {
-        return Err(refuse_size());
-    }
-    match tokio::time::timeout(limits.read_timeout, Limited::new(body, limit).collect()).await {
-        Ok(Ok(body)) => Ok(body.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(refuse_size()),
-        Ok(Err(_)) => Err(Refusal::new(StatusCode::BAD_REQUEST, "the request's body broke off")),
-        Err(_) => Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request's body came too slowly")),
     }
 }
 

@@ -5,8 +5,8 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::response::{IntoResponse, Response};
-use http::{Request, StatusCode};
+use axum::response::Response;
+use http::Request;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -15,9 +15,6 @@ use hyper_util::server::graceful::GracefulShutdown;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
-
-use super::Endpoint;
-use crate::config::network::HEALTH_PATH;
 
 /// Further connections wait in the system's queue.
 const MAX_CONNECTIONS: usize = 10_000;
@@ -28,63 +25,6 @@ const MAX_BUFFER: usize = 128 * 1024;
 /// What one address answers.
 pub trait Site: Send + Sync + 'static {
     fn answer(&self, request: Request<Incoming>, peer: SocketAddr) -> impl Future<Output = Response> + Send;
-}
-
-/// The deployments that share an address, by path.
-#[derive(Default)]
-pub struct Routes(Vec<(String, Endpoint)>);
-
-impl Routes {
-    pub fn add(&mut self, endpoint: Endpoint) {
-        let path = endpoint.live.pipeline.load().table.config.network.path.clone();
-        self.0.push((path, endpoint));
-    }
-
-    fn find(&self, path: &str) -> Option<&Endpoint> {
-        let own = self.0.iter().find(|(own, _)| own == path.strip_suffix('/').unwrap_or(path));
-        // The metadata's paths can change with a reload.
-        let other = || self.0.iter().find(|(_, endpoint)| endpoint.paths().iter().any(|own| own == path));
-        own.or_else(other).map(|(_, endpoint)| endpoint)
-    }
-}
-
-impl Site for Routes {
-    async fn answer(&self, request: Request<Incoming>, peer: SocketAddr) -> Response {
-        match self.find(request.uri().path()) {
-            Some(endpoint) => endpoint.answer(request, Some(peer)).await,
-            None if request.uri().path() == HEALTH_PATH => "ok\n".into_response(),
-            None => (StatusCode::NOT_FOUND, "no MCP server is at this path; the default is /mcp\n")
-                .into_response(),
-        }
-    }
-}
-
-impl Site for prometheus_client::registry::Registry {
-    async fn answer(&self, request: Request<Incoming>, _: SocketAddr) -> Response {
-        let mut text = String::new();
-        if request.uri().path() != "/metrics"
-            || prometheus_client::encoding::text::encode(&mut text, self).is_err()
-        {
-            return (StatusCode::NOT_FOUND, "the metrics are at /metrics\n").into_response();
-        }
-        ([(http::header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
-            .into_response()
-    }
-}
-
-/// Many systems start a process with room for only 1,024 connections and files.
-pub fn raise_file_limit() {
-    #[cfg(unix)]
-    {
-        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-        let limit = getrlimit(Resource::Nofile);
-        let wanted = limit.maximum.unwrap_or(u64::MAX).min(65_536);
-        setrlimit(
-            Resource::Nofile,
-            Rlimit { current: limit.current.map(|current| current.max(wanted)), ..limit },
-        )
-        .ok();
-    }
 }
 
 /// Returns once `stop` has fired and the requests that were being served have their answers.

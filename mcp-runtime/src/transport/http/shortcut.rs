@@ -1,7 +1,7 @@
 //! Answers a plain `tools/call` or `tools/list` from the pipeline, without rmcp's service loop.
 //!
-//! It refuses nothing. Whatever it does not know to be valid, or may not end in one JSON result,
-//! is left to rmcp, which has to give the same answers to the rest.
+//! It refuses nothing: whatever it does not know to be valid, or may not end in one JSON result,
+//! is left to rmcp. What it takes, it must answer exactly as rmcp would.
 
 use std::mem::take;
 use std::sync::Arc;
@@ -22,6 +22,8 @@ use crate::call::{Answer, Pipeline, Request};
 use crate::schema::Map;
 use crate::transport::handler::LIST_TTL_MS;
 use crate::transport::result;
+
+static CURRENT: ProtocolVersion = ProtocolVersion::V_2026_07_28;
 
 // A flattened member makes serde read a struct from an object alone, and read every other member as
 // strictly as rmcp does.
@@ -73,14 +75,14 @@ impl<'a> Plain<'a> {
         let message: Message<'a> = serde_json::from_str(str::from_utf8(body).ok()?).ok()?;
         let Params { name: tool, arguments, meta, unknown } = &message.params;
 
-        let is_current = version == Some(ProtocolVersion::V_2026_07_28.as_str());
+        let is_current = version == Some(CURRENT.as_str());
         let fits_revision = if is_current {
             (meta.version, method, name) == (version, Some(message.method), *tool)
                 && ClientCapabilities::deserialize(meta.capabilities.as_ref()?).is_ok()
         } else {
-            let is_known =
-                |version| ProtocolVersion::KNOWN_VERSIONS.iter().any(|own| own.as_str() == version);
-            meta.version.is_none() && version.is_none_or(is_known)
+            let known = ProtocolVersion::KNOWN_VERSIONS.iter().map(ProtocolVersion::as_str);
+            let mut older = known.filter(|known| *known < CURRENT.as_str());
+            meta.version.is_none() && version.is_none_or(|version| older.any(|older| older == version))
         };
         let ends_in_one_result = match (message.method, tool) {
             ("tools/list", None) => arguments.is_none(),

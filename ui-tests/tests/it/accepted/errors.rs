@@ -18,6 +18,8 @@ enum Failure {
     #[error("secret")]
     #[mcp(internal)]
     Marked,
+    #[error("{0}")]
+    Internal(&'static str),
     #[error("the disk failed")]
     Disk(#[from] io::Error),
     #[error("named")]
@@ -49,6 +51,7 @@ fn shown_variants() {
 #[test]
 fn hidden_variants() {
     assert_eq!(seen(Failure::Marked), None);
+    assert_eq!(seen(Failure::Internal("secret")), None);
     assert_eq!(seen(Failure::Named { source: fmt::Error }), None);
     assert_eq!(seen(Failure::Other(anyhow::anyhow!("secret"))), None);
     let disk = ToolError::from(Failure::Disk(io::Error::other("full")));

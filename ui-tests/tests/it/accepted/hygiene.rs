@@ -47,6 +47,8 @@ mod shadowed {
 #[test]
 fn shadowed_names() {
     assert_eq!(listed(shadowed::Shadowed), ["Shadowed: add"]);
+    // It has `Display`, and is no `Error`.
+    assert!(mcp_runtime::ToolError::from(shadowed::Failure::Hidden).is_internal());
 }
 
 macro_rules! from_parts {

@@ -43,7 +43,12 @@ where
     fn __mcp_mapping(&self) -> ErrorClass<E, impl FnOnce(E) -> ToolError> {
         ErrorClass::mapped(|error: E| {
             let error = error.into();
-            if error.is_internal() { error } else { self.0(error) }
+            if error.is_internal() {
+                return error;
+            }
+            // One that only repeats the text leaves the code as it is.
+            let mapped = self.0(error.clone());
+            if !mapped.is_internal() && mapped.to_string() == error.to_string() { error } else { mapped }
         })
     }
 }

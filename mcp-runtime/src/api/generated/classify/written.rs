@@ -41,7 +41,6 @@ pub trait Example {
 #[diagnostic::do_not_recommend]
 impl<T: serde::Serialize> Example for T {
     fn into_json(self) -> serde_json::Value {
-        // Through text, so that `0.1_f32` stays `0.1`.
-        serde_json::to_string(&self).and_then(|text| text.parse()).unwrap_or_default()
+        crate::api::generated::param::json(self)
     }
 }

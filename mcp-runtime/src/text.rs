@@ -1,0 +1,29 @@
+//! Small pieces of text that every layer writes.
+
+use std::fmt::Display;
+
+/// The most keys or choices that one message lists.
+pub const MAX_LISTED: usize = 50;
+
+/// The start of a text, with `…` if there was more.
+pub fn cut(text: &str, max_chars: usize) -> String {
+    match text.char_indices().nth(max_chars) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<String> = items.by_ref().take(MAX_LISTED).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// A JSON object from keys and the JSON text of their values.
+pub fn object_text<'a>(members: impl IntoIterator<Item = (&'a str, impl Display)>) -> String {
+    let member = |(key, value): (&str, _)| format!("{}:{value}", serde_json::Value::from(key));
+    format!("{{{}}}", members.into_iter().map(member).collect::<Vec<_>>().join(","))
+}

@@ -1,0 +1,60 @@
+//! Reads a request's body, within the deployment's limits.
+
+use std::pin::pin;
+
+use axum::body::HttpBody;
+use bytes::Bytes;
+use http::StatusCode;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+
+use super::{Refusal, too_large};
+use crate::api::BoxError;
+use crate::config::limits::Limits;
+
+pub async fn read(
+    body: impl HttpBody<Data = Bytes, Error: Into<BoxError>>,
+    limits: &Limits,
+) -> Result<Bytes, Refusal> {
+    let limit = limits.request_size;
+    let refuse_size = || Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, too_large(limit));
+    if body.size_hint().lower() > limit as u64 {
+        return Err(refuse_size());
+    }
+    match tokio::time::timeout(limits.read_timeout, gather(Limited::new(body, limit))).await {
+        Ok(Ok(body)) => Ok(body),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(refuse_size()),
+        Ok(Err(_)) => Err(Refusal::new(StatusCode::BAD_REQUEST, "the request's body broke off")),
+        Err(_) => Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request's body came too slowly")),
+    }
+}
+
+/// Not `collect`, which keeps every piece: one of a single byte holds on to a whole read buffer.
+async fn gather(body: impl HttpBody<Data = Bytes, Error = BoxError>) -> Result<Bytes, BoxError> {
+    let (mut body, mut whole) = (pin!(body), Vec::new());
+    while let Some(frame) = body.frame().await {
+        match frame?.into_data() {
+            Ok(only) if whole.is_empty() && body.is_end_stream() => return Ok(only),
+            Ok(piece) => whole.extend_from_slice(&piece),
+            Err(_trailers) => {}
+        }
+    }
+    Ok(whole.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::body::Body;
+    use futures_util::{StreamExt, stream};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_piece_is_let_go_before_the_next_one_comes() {
+        let buffer = Bytes::from(b"abc".to_vec());
+        let pieces = stream::iter(0..3).map(move |at| {
+            assert!(buffer.is_unique());
+            Ok::<_, BoxError>(buffer.slice(at..=at))
+        });
+        assert_eq!(gather(Limited::new(Body::from_stream(pieces), 3)).await.unwrap(), "abc");
+    }
+}
