@@ -59,10 +59,10 @@ pub fn mcp_api(keys: proc_macro::TokenStream, item: proc_macro::TokenStream) -> 
 /// | `rename = "..."` | The argument's name |
 /// | `example = value` | An example for the schema; can be repeated |
 /// | `range(min = 1, max = 9)` | Bounds of a number |
-/// | `length(min = 1, max = 9)`, `length(equal = 2)` | Bounds of a text's or a list's length |
+/// | `length(min = 1, max = 9)`, `length(equal = 2)` | Bounds of the length of a text, a list or a map |
 /// | `pattern("...")` | A regular expression that a text must match |
 /// | `sensitive` | Keeps the value out of argument errors and the audit log |
-/// | `flatten` | Makes each field of a struct an argument |
+/// | `flatten` | Makes each field of a struct, or each key of a map, an argument |
 /// | `inject` | Fills it in through `FromCall`, and not from the agent |
 #[proc_macro_attribute]
 pub fn mcp_tool(_keys: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
@@ -80,7 +80,8 @@ pub fn mcp_tool(_keys: proc_macro::TokenStream, item: proc_macro::TokenStream) -
 
 /// Decides what agents see of an error type, by implementing `From<Self> for ToolError`.
 ///
-/// Agents read `code: message`, unless the error has a source. A variant or a struct takes
+/// Agents read `code: message`, unless the error has a source or is named `Internal`.
+/// A variant or a struct takes
 /// `#[mcp(...)]`:
 ///
 /// | Key | Meaning |

@@ -73,13 +73,14 @@ pub use app::{App, embedded::Deployment, error::LoadError};
 #[doc(hidden)]
 pub mod __private {
     pub use std::borrow::ToOwned;
+    pub use std::boxed::Box;
     pub use std::vec::Vec;
 
     pub use crate::api::error::ToolError;
     pub use crate::api::generated::block::{Block, BlockInfo, Blocks, Hashed, hash, is_shared};
     pub use crate::api::generated::classify::{Probe, delegate, has_message};
     pub use crate::api::generated::param::{Described, Param};
-    pub use crate::api::generated::tool::{Returns, Run, Tool, erase};
+    pub use crate::api::generated::tool::{Method, Returns, Tool, erase};
 
     pub mod classes {
         pub use crate::api::generated::classify::{

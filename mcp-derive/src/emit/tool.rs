@@ -35,12 +35,9 @@ pub fn value(block: &Block, tool: &Tool) -> TokenStream {
     {
         set(field, hint.map(|hint| some(quote!(#hint))));
     }
-    for (field, on) in [
-        ("read_only", keys.read_only),
-        ("fields", keys.fields),
-        ("long_running", keys.long_running),
-        ("blocking", !tool.is_async),
-    ] {
+    for (field, on) in
+        [("read_only", keys.read_only), ("fields", keys.fields), ("long_running", keys.long_running)]
+    {
         set(field, on.then(|| quote!(true)));
     }
     quote! {
@@ -104,14 +101,13 @@ fn call(block: &Block, tool: &Tool) -> TokenStream {
     };
     let (mut takes, mut arguments) = (Vec::new(), Vec::new());
     if tool.signature.receiver().is_some() {
-        takes.push(quote!(let __mcp_this = __mcp_values.object::<Self>()?;));
-        arguments.push(quote!(&*__mcp_this));
+        arguments.push(quote!(__mcp_values.object::<Self>()));
     }
     for (index, param) in tool.params.iter().enumerate() {
         let local = format_ident!("__mcp_{index}", span = at(&param.ident));
         let (gate, owned, lent) =
             (gate(&param.conditions), param::owned(block, param), param::lend(param, &local));
-        takes.push(quote!(#gate let #local = __mcp_values.take::<#owned>()?;));
+        takes.push(quote!(#gate let #local = __mcp_values.take::<#owned>();));
         arguments.push(quote!(#gate #lent));
     }
 
@@ -121,6 +117,7 @@ fn call(block: &Block, tool: &Tool) -> TokenStream {
     let probe = runtime_at(block, tool.returns.span());
     let body = quote_spanned! {at(&tool.returns)=>
         {
+            #(#takes)*
             let __mcp_returned = #path(#(#arguments),*) #wait;
             let __mcp_probe = #probe::Probe::of(&__mcp_returned);
             let __mcp_split = (&&__mcp_probe).__mcp_split();
@@ -128,10 +125,10 @@ fn call(block: &Block, tool: &Tool) -> TokenStream {
             #output.finish(__mcp_split.result(__mcp_returned), #class)
         }
     };
-    let run = if tool.is_async {
-        quote_spanned!(ident.span()=> #rt::Run::future(async move #body))
+    let values = quote!(mut __mcp_values);
+    if tool.is_async {
+        quote_spanned!(ident.span()=> #rt::Method::Async(|#values| #rt::Box::pin(async move #body)))
     } else {
-        quote_spanned!(ident.span()=> #rt::Run::blocking(move || #body))
-    };
-    quote!(|__mcp_values| { #(#takes)* #run })
+        quote_spanned!(ident.span()=> #rt::Method::Blocking(|#values| #body))
+    }
 }

@@ -58,14 +58,14 @@ impl Pipeline {
             // Nor may the method use it up with a service that it passes the key to.
             call.added.key = IdempotencyKey::default();
         }
-        let run = self.prepare(entry, &call, decoded.bound.values).await?;
+        let values = self.prepare(entry, &call, decoded.bound.values).await?;
         let (mut claim, mut approval) = (None, None);
         if !is_preview && (!entry.tool.read_only || entry.question.is_some()) {
             let as_task = request.takes_tasks && entry.tool.long_running;
             (claim, approval) =
                 Box::pin(self.guard(entry, &call, &decoded.aliases, request.asking, as_task)).await?;
         }
-        Ok(Box::new(Job { entry: entry.clone(), call, run, permit, claim, approval }))
+        Ok(Box::new(Job { entry: entry.clone(), call, values, permit, claim, approval }))
     }
 
     /// A replay comes before the question, and the approval is spent last, when nothing else can refuse.

@@ -6,6 +6,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::{Pipeline, fingerprint};
 use crate::api::caller::Caller;
 use crate::api::error::ToolError;
+use crate::api::generated::tool::Method;
 use crate::deployment::entry::Entry;
 
 /// Half of tokio's blocking pool, which file access and DNS share.
@@ -38,7 +39,8 @@ impl Pipeline {
         if lasting.calls.is_closed() {
             return Err(busy("the server is shutting down"));
         }
-        let blocking = entry.tool.blocking.then(|| ADMITTED.try_acquire()).transpose().ok();
+        let blocking =
+            matches!(entry.tool.call, Method::Blocking(_)).then(|| ADMITTED.try_acquire()).transpose().ok();
         let blocking = blocking
             .filter(|_| lasting.calls.len() <= limits.concurrent_calls)
             .ok_or_else(|| busy("the server is at its limit"))?;

@@ -5,7 +5,7 @@ use super::caught::{catching, timed_out};
 use crate::api::context::Call;
 use crate::api::error::ToolError;
 use crate::api::generated::param::Source;
-use crate::api::generated::tool::{Erased, Run, Values};
+use crate::api::generated::tool::{Erased, Values};
 use crate::deployment::entry::Entry;
 
 impl Pipeline {
@@ -20,15 +20,17 @@ impl Pipeline {
         entry: &Entry,
         call: &Call,
         mut values: Vec<Option<Erased>>,
-    ) -> Result<Run, ToolError> {
+    ) -> Result<Values, ToolError> {
         if !self.lasting.interceptors.is_empty() || values.iter().any(Option::is_none) {
             let steps = catching(self.intercept_and_inject(entry, call, &mut values));
             tokio::time::timeout(entry.timeout, steps).await.map_err(|_| timed_out(entry))??;
         }
         let params = values.into_iter().flatten().collect::<Vec<_>>().into_iter();
         let object = self.objects.get(&entry.object).cloned();
-        let run = object.and_then(|object| (entry.tool.call)(&mut Values { object, params }));
-        run.ok_or_else(|| ToolError::internal("the decoded values do not fit the method"))
+        Ok(Values {
+            object: object.ok_or_else(|| ToolError::internal("the API object was not built"))?,
+            params,
+        })
     }
 
     async fn intercept_and_inject(

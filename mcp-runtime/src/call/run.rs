@@ -18,7 +18,7 @@ use super::{Pipeline, shape};
 use crate::api::BoxFuture;
 use crate::api::context::Call;
 use crate::api::error::ToolError;
-use crate::api::generated::tool::{Finished, Run};
+use crate::api::generated::tool::{Finished, Method, Values};
 use crate::api::intercept::Outcome;
 use crate::deployment::entry::Entry;
 
@@ -26,7 +26,7 @@ use crate::deployment::entry::Entry;
 pub struct Job {
     pub entry: Arc<Entry>,
     pub call: Call,
-    pub run: Run,
+    pub values: Values,
     pub permit: Permit,
     pub claim: Option<Claim>,
     pub approval: Option<Hold>,
@@ -92,8 +92,8 @@ impl Pipeline {
 
     /// Runs the method, and shapes, records and stores its result.
     async fn settle(&self, job: Box<Job>, record: Record) -> (Reply, Option<Box<Ended>>) {
-        let Job { entry, call, run, permit, claim, .. } = *job;
-        let (started, method) = (Instant::now(), method(run, permit));
+        let Job { entry, call, values, permit, claim, .. } = *job;
+        let (started, method) = (Instant::now(), invoke(entry.tool.call, values, permit));
         let finished = if entry.tool.read_only {
             timeout_at(started + entry.timeout, method).await.unwrap_or_else(|_| {
                 call.cancellation.cancel();
@@ -140,17 +140,17 @@ async fn detached(mut work: BoxFuture<'static, ()>, patience: Duration) {
     }
 }
 
-async fn method(run: Run, permit: Permit) -> Finished {
-    match run {
-        Run::Future(future) => {
+async fn invoke(method: Method, values: Values, permit: Permit) -> Finished {
+    match method {
+        Method::Async(method) => {
             let _permit = permit;
-            catching(future).await
+            catching(method(values)).await
         }
-        Run::Blocking(method) => {
+        Method::Blocking(method) => {
             let (held, span) = ((permit, limit::thread().await), tracing::Span::current());
             let thread = tokio::task::spawn_blocking(move || {
                 let _held = held;
-                span.in_scope(|| unwinding(method))
+                span.in_scope(|| unwinding(|| method(values)))
             });
             thread.await.unwrap_or_else(|stopped| Err(ToolError::internal(stopped)))
         }

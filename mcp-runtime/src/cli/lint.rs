@@ -54,7 +54,14 @@ fn deployment(table: &Table, warn: &mut impl FnMut(&'static str, String)) {
             format!("deployment `{name}` has {tools} tools, and some clients take {MAX_TOOLS}; split it"),
         );
     }
-    if !config.access.auth.identifies() && table.visible(&config.default_caller).next().is_none() {
+    let scopes_are_known = !config
+        .variables
+        .iter()
+        .any(|variable| variable.is_missing() && variable.is_under(&["default_caller"]));
+    if !config.access.auth.identifies()
+        && scopes_are_known
+        && table.visible(&config.default_caller).next().is_none()
+    {
         warn(
             "no_visible_tools",
             format!(

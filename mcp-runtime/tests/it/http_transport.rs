@@ -144,3 +144,21 @@ async fn a_browser_gets_its_preflight() {
     assert_eq!(headers["access-control-allow-origin"], origin.1);
     assert!(headers["access-control-expose-headers"].to_str().unwrap().contains("WWW-Authenticate"));
 }
+
+#[test]
+fn headers_past_their_limit_are_refused() {
+    let folder = crate::support::folder("[deployments.a]\napis = ['Notes']\nlisten = '127.0.0.1:0'");
+    let server = crate::process::Running::new(folder.path(), &[]);
+    let (url, list) = (server.url("a"), message("tools/list", json!({})));
+    for (kib, status) in [(127, "200"), (128, "431")] {
+        let headers = crate::support::headers(&list, &[("x-long", &"x".repeat(kib * 1024))]);
+        // The rest of the answer can be lost, as the server closes without reading the request.
+        let mut line = [0; 12];
+        std::io::Read::read_exact(
+            &mut crate::process::open("POST", &url, &headers, &list.to_string()),
+            &mut line,
+        )
+        .unwrap();
+        assert!(line.ends_with(status.as_bytes()), "{}", line.escape_ascii());
+    }
+}

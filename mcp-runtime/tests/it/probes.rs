@@ -20,7 +20,7 @@ fn check_warns_of_what_makes_agents_fail() {
     assert_eq!((ran.code, run(folder.path(), &["check", "--strict"]).code), (0, 1));
     insta::assert_snapshot!("lints", ran.stdout + &ran.stderr);
     let clean = run(
-        crate::support::folder("[deployments.a]\napis = ['Notes']").path(),
+        crate::support::folder("[deployments.a]\napis = ['Notes']\n[deployments.b]\napis = ['Vault']\ndefault_caller.scopes = ['${FIXTURE_SCOPE}']").path(),
         &["check", "--strict", "--format", "json"],
     );
     assert_eq!((clean.code, &clean.stdout.parse::<Value>().unwrap()["warnings"]), (0, &json!([])));

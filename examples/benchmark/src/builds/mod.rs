@@ -70,7 +70,9 @@ fn create(name: &str, dependencies: &str) -> anyhow::Result<PathBuf> {
     let folder = Path::new(ROOT).join("target/benchmark").join(name);
     fs::create_dir_all(folder.join("src"))?;
     let package = format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n[workspace]\n");
-    fs::write(folder.join("Cargo.toml"), format!("{package}[dependencies]\n{dependencies}\n"))?;
+    // Cargo builds a path dependency incrementally, unlike rmcp or one from git, and that is slower to link.
+    let profile = "[profile.dev.package.\"*\"]\nincremental = false\n";
+    fs::write(folder.join("Cargo.toml"), format!("{package}{profile}[dependencies]\n{dependencies}\n"))?;
     fs::copy(Path::new(ROOT).join("Cargo.lock"), folder.join("Cargo.lock"))?;
     Ok(folder)
 }

@@ -9,7 +9,6 @@ use super::param::Param;
 use crate::api::BoxFuture;
 use crate::api::error::ToolError;
 
-#[expect(clippy::struct_excessive_bools, reason = "one for each flag of the attribute")]
 pub struct Tool {
     pub method: &'static str,
     pub name: &'static str,
@@ -28,11 +27,9 @@ pub struct Tool {
     pub scopes: &'static [&'static str],
     pub any_scope: &'static [&'static str],
     pub timeout_ms: Option<u64>,
-    pub blocking: bool,
     pub params: &'static [Param],
     pub returns: fn() -> Returns,
-    /// Binds one value for each of `params`; nothing runs until the result is driven.
-    pub call: fn(&mut Values) -> Option<Run>,
+    pub call: Method,
 }
 
 impl Tool {
@@ -53,10 +50,9 @@ impl Tool {
         scopes: &[],
         any_scope: &[],
         timeout_ms: None,
-        blocking: false,
         params: &[],
         returns: || Returns { output: OutputType::Nothing, hides_errors: false },
-        call: |_| None,
+        call: Method::Blocking(|_| Ok(Returned::Content(Vec::new()))),
     };
 }
 
@@ -84,31 +80,29 @@ pub struct Values {
     pub(crate) params: std::vec::IntoIter<Erased>,
 }
 
+/// The macro writes a tool's `params` and its `call` from one signature, so no input can make these
+/// panic. Checks in each tool's own code would slow every build.
 impl Values {
-    pub fn object<T: ?Sized + 'static>(&self) -> Option<Arc<T>> {
-        self.object.downcast_ref().cloned()
+    pub fn object<T: ?Sized + 'static>(&self) -> &T {
+        self.object.downcast_ref::<Arc<T>>().expect("the object is of the block's type")
     }
 
-    pub fn take<T: 'static>(&mut self) -> Option<T> {
-        self.params.next()?.downcast().ok().map(|value| *value)
+    pub fn take<T: 'static>(&mut self) -> T {
+        *self
+            .params
+            .next()
+            .and_then(|value| value.downcast().ok())
+            .expect("the value is of the parameter's type")
     }
 }
 
 pub type Finished = Result<Returned, ToolError>;
 
-pub enum Run {
-    Future(BoxFuture<'static, Finished>),
-    Blocking(Box<dyn FnOnce() -> Finished + Send>),
-}
-
-impl Run {
-    pub fn future(future: impl Future<Output = Finished> + Send + 'static) -> Option<Self> {
-        Some(Self::Future(Box::pin(future)))
-    }
-
-    pub fn blocking(method: impl FnOnce() -> Finished + Send + 'static) -> Option<Self> {
-        Some(Self::Blocking(Box::new(method)))
-    }
+/// Calls the method with one value for each of its tool's `params`.
+#[derive(Clone, Copy)]
+pub enum Method {
+    Async(fn(Values) -> BoxFuture<'static, Finished>),
+    Blocking(fn(Values) -> Finished),
 }
 
 /// A doc comment as one text, without the indentation that all its lines share.

@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 /// Further connections wait in the system's queue.
 const MAX_CONNECTIONS: usize = 10_000;
 
-/// For each connection, which also bounds a request's headers.
+/// For each connection, and for a request's headers.
 const MAX_BUFFER: usize = 128 * 1024;
 
 /// What one address answers.
@@ -32,7 +32,10 @@ pub async fn serve(listener: TcpListener, site: impl Site, read_timeout: Duratio
     let (site, places, open) =
         (Arc::new(site), Arc::new(Semaphore::new(MAX_CONNECTIONS)), GracefulShutdown::new());
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(read_timeout).max_buf_size(MAX_BUFFER);
+    http.timer(TokioTimer::new())
+        .header_read_timeout(read_timeout)
+        .max_buf_size(MAX_BUFFER)
+        .max_header_size(MAX_BUFFER);
     let next = async || (places.clone().acquire_owned().await, listener.accept().await);
     while let Some((place, accepted)) = stop.run_until_cancelled(next()).await {
         let (stream, peer) = match accepted {

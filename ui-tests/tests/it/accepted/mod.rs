@@ -31,3 +31,7 @@ fn listed<How>(api: impl Api<How>) -> Vec<String> {
     };
     serve(api).iter().map(line).collect()
 }
+
+fn is_blocking(tool: &mcp_runtime::__private::Tool) -> bool {
+    matches!(tool.call, mcp_runtime::__private::Method::Blocking(_))
+}

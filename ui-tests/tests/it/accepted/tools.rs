@@ -24,9 +24,9 @@ fn keys() {
     assert_eq!((all.method, all.name, all.title), ("clear", "remove-all", Some("Remove")));
     assert_eq!((all.docs, all.aliases, all.timeout_ms), (&[TEXT][..], &["purge"][..], Some(120_000)));
     assert_eq!((all.destructive, all.idempotent, all.open_world), (Some(true), Some(true), Some(false)));
-    assert_eq!((all.read_only, all.blocking), (false, false));
+    assert_eq!((all.read_only, super::is_blocking(all)), (false, false));
     assert_eq!((few.name, few.docs.concat().trim()), ("move", "Read from a file."));
-    assert_eq!((few.read_only, few.blocking, few.destructive), (true, true, None));
+    assert_eq!((few.read_only, super::is_blocking(few), few.destructive), (true, true, None));
 }
 
 #[test]

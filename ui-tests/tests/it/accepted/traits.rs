@@ -72,7 +72,7 @@ fn impl_above_and_below_async_trait() {
 
     assert_eq!(listed(Above), ["Echo: echo ping"]);
     assert_eq!(listed(Below), ["Echo: echo ping"]);
-    assert!(serve(Below)[0].tools.iter().all(|tool| !tool.blocking));
+    assert!(serve(Below)[0].tools.iter().all(|tool| !super::is_blocking(tool)));
 }
 
 #[test]
