@@ -37,6 +37,8 @@ mod cli;
 #[cfg(feature = "server")]
 mod config;
 #[cfg(feature = "server")]
+mod deadline;
+#[cfg(feature = "server")]
 mod deployment;
 #[cfg(any(feature = "cli", feature = "oauth"))]
 mod fetch;

@@ -1,5 +1,6 @@
 //! The order of the steps before the method, any of which can stop the call.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use super::caught::unwinding;
@@ -33,22 +34,26 @@ impl From<Unavailable> for Stop {
 }
 
 impl Pipeline {
-    pub(super) async fn admit(&self, entry: &Arc<Entry>, request: Request<'_>) -> Result<Box<Job>, Stop> {
+    pub(super) async fn admit(
+        &self,
+        entry: &Arc<Entry>,
+        request: &mut Request<'_>,
+    ) -> Result<Box<Job>, Stop> {
         let resumed = entry.question.is_some() && matches!(request.asking, Asking::Answered { .. });
         let permit = self.limit(entry, &request.caller, resumed).await?;
         let ignored = &self.table.config.ignore_arguments;
         let decoded = unwinding(|| decode::decode(&entry.input, ignored, request.arguments))?;
-        let mut call = Call {
+        let mut call = Box::new(Call {
             deployment: self.lasting.info.clone(),
             tool: entry.identity.clone(),
-            caller: request.caller,
-            headers: request.headers,
-            extensions: request.extensions,
+            caller: request.caller.clone(),
+            headers: take(&mut request.headers),
+            extensions: take(&mut request.extensions),
             arguments: decoded.json,
-            progress: request.progress,
+            progress: take(&mut request.progress),
             cancellation: Cancellation::new(),
             added: decoded.bound.added,
-        };
+        });
         let is_preview = call.added.dry_run.is_requested();
         if is_preview && resumed {
             // A preview asks nothing, and must not run on the allowance of approved calls.

@@ -20,6 +20,7 @@ mod shape;
 pub mod task;
 
 use std::collections::HashMap;
+use std::pin::pin;
 use std::sync::Arc;
 
 use tracing::Instrument;
@@ -49,15 +50,18 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// Dropping the future drops a read. A write that has started is signalled, and goes on.
-    pub async fn call(self: &Arc<Self>, request: Request<'_>) -> Answer {
+    ///
+    /// Each `async fn` copies its arguments and the futures inside it, which shows in a small call's
+    /// time. So what is large is lent or boxed, and the request's parts are taken from it.
+    pub async fn call(self: &Arc<Self>, request: &mut Request<'_>) -> Answer {
         let entry = self.table.find(request.name, &request.caller);
-        let record = Record::open(self, entry, &request);
+        let record = Record::open(self, entry, request);
         let Some(entry) = entry else {
             record.close(Outcome::UnknownTool);
             return Answer::NoSuchTool;
         };
         let span = record.span().clone();
-        self.steps(entry, request, record).instrument(span).await
+        pin!(self.steps(entry, request, record)).instrument(span).await
     }
 
     /// For a transport that can ask while the call waits. `ask` gives `None` if no answer came.
@@ -69,13 +73,13 @@ impl Pipeline {
     where
         Asked: Future<Output = Option<bool>>,
     {
-        let (question, state) = match self.call(request.clone()).await {
+        let (question, state) = match self.call(&mut request.clone()).await {
             Answer::Ask { question, state } => (question, state),
             answer => return answer,
         };
         let approved = tokio::time::timeout(confirm::VALID_FOR, ask(question)).await.ok().flatten();
         let asking = Asking::Answered { state: &state, approved };
-        match self.call(Request { asking, ..request }).await {
+        match self.call(&mut Request { asking, ..request }).await {
             Answer::Ask { .. } => Answer::Reply(Reply::Error(
                 "confirmation_required: the person was asked, but no answer came. The tool did not run"
                     .to_owned(),
@@ -84,7 +88,12 @@ impl Pipeline {
         }
     }
 
-    async fn steps(self: &Arc<Self>, entry: &Arc<Entry>, mut request: Request<'_>, record: Record) -> Answer {
+    async fn steps(
+        self: &Arc<Self>,
+        entry: &Arc<Entry>,
+        request: &mut Request<'_>,
+        record: Box<Record>,
+    ) -> Answer {
         let reports = (request.takes_tasks && entry.tool.long_running).then(|| {
             let (progress, reports) = Progress::channel();
             request.progress = progress;

@@ -1,11 +1,14 @@
 //! The prepare step: the team's interceptors and injectors, and then the method's own values.
 
+use std::pin::pin;
+
 use super::Pipeline;
 use super::caught::{catching, timed_out};
 use crate::api::context::Call;
 use crate::api::error::ToolError;
 use crate::api::generated::param::Source;
 use crate::api::generated::tool::{Erased, Values};
+use crate::deadline::within;
 use crate::deployment::entry::Entry;
 
 impl Pipeline {
@@ -22,8 +25,8 @@ impl Pipeline {
         mut values: Vec<Option<Erased>>,
     ) -> Result<Values, ToolError> {
         if !self.lasting.interceptors.is_empty() || values.iter().any(Option::is_none) {
-            let steps = catching(self.intercept_and_inject(entry, call, &mut values));
-            tokio::time::timeout(entry.timeout, steps).await.map_err(|_| timed_out(entry))??;
+            let steps = pin!(catching(self.intercept_and_inject(entry, call, &mut values)));
+            within(entry.timeout, steps).await.ok_or_else(|| timed_out(entry))??;
         }
         let params = values.into_iter().flatten().collect::<Vec<_>>().into_iter();
         let object = self.objects.get(&entry.object).cloned();

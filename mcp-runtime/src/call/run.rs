@@ -1,11 +1,12 @@
 //! The run step. A read can be dropped at any time; a write that has started finishes.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::sync::oneshot;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, timeout_at};
 use tracing::Instrument;
 
 use super::caught::{catching, timed_out, unwinding};
@@ -20,12 +21,13 @@ use crate::api::context::Call;
 use crate::api::error::ToolError;
 use crate::api::generated::tool::{Finished, Method, Values};
 use crate::api::intercept::Outcome;
+use crate::deadline::within;
 use crate::deployment::entry::Entry;
 
 /// A call that nothing has refused.
 pub struct Job {
     pub entry: Arc<Entry>,
-    pub call: Call,
+    pub call: Box<Call>,
     pub values: Values,
     pub permit: Permit,
     pub claim: Option<Claim>,
@@ -42,12 +44,12 @@ impl Job {
 /// What the interceptors are told once the reply is settled.
 struct Ended {
     entry: Arc<Entry>,
-    call: Call,
+    call: Box<Call>,
     outcome: Outcome,
 }
 
 impl Pipeline {
-    pub(super) async fn run(self: &Arc<Self>, mut job: Box<Job>, record: Record) -> Reply {
+    pub(super) async fn run(self: &Arc<Self>, mut job: Box<Job>, record: Box<Record>) -> Reply {
         job.start();
         // Signals the method if this is dropped, or gives up, before the method has ended.
         let waiting = job.call.cancellation.drop_guard();
@@ -65,11 +67,11 @@ impl Pipeline {
         // The reply is handed over first, so that a slow interceptor cannot hide it.
         let (settle, mut settled) = oneshot::channel();
         let write = async move {
-            let steps = async {
+            let steps = pin!(async {
                 let (reply, ended) = pipeline.settle(job, record).await;
                 settle.send(reply).ok();
                 pipeline.intercept_after(ended).await;
-            };
+            });
             pipeline.lasting.halt.run_until_cancelled(steps).await;
         };
         detached(Box::pin(self.lasting.unsettled.track_future(write.in_current_span())), limit).await;
@@ -83,7 +85,7 @@ impl Pipeline {
         reply
     }
 
-    pub(super) async fn execute(&self, job: Box<Job>, record: Record) -> Reply {
+    pub(super) async fn execute(&self, job: Box<Job>, record: Box<Record>) -> Reply {
         let _unsettled = self.lasting.unsettled.token();
         let (reply, ended) = self.settle(job, record).await;
         self.intercept_after(ended).await;
@@ -91,29 +93,31 @@ impl Pipeline {
     }
 
     /// Runs the method, and shapes, records and stores its result.
-    async fn settle(&self, job: Box<Job>, record: Record) -> (Reply, Option<Box<Ended>>) {
-        let Job { entry, call, values, permit, claim, .. } = *job;
-        let (started, method) = (Instant::now(), invoke(entry.tool.call, values, permit));
+    async fn settle(&self, job: Box<Job>, record: Box<Record>) -> (Reply, Option<Box<Ended>>) {
+        let (entry, call) = (&job.entry, &job.call);
+        let started = (!self.lasting.interceptors.is_empty()).then(Instant::now);
+        let method = pin!(invoke(entry.tool.call, job.values, job.permit));
         let finished = if entry.tool.read_only {
-            timeout_at(started + entry.timeout, method).await.unwrap_or_else(|_| {
+            within(entry.timeout, method).await.unwrap_or_else(|| {
                 call.cancellation.cancel();
-                Err(timed_out(&entry))
+                Err(timed_out(entry))
             })
         } else {
             method.await
         };
-        let outcome = (!self.lasting.interceptors.is_empty())
-            .then(|| Outcome { error: finished.as_ref().err().cloned(), elapsed: started.elapsed() });
+        let outcome = started
+            .map(|started| Outcome { error: finished.as_ref().err().cloned(), elapsed: started.elapsed() });
         let reply = match finished
-            .map(|returned| shape::shape(&entry, &self.table.config.limits, &call.added.fields, returned))
+            .map(|returned| shape::shape(entry, &self.table.config.limits, &call.added.fields, returned))
         {
             Ok(Ok(reply)) => record.succeed(reply),
             Ok(Err(unsent)) => record.withhold(&unsent),
             Err(error) => record.fail(&error),
         };
-        if let Some(claim) = claim {
+        if let Some(claim) = job.claim {
             Box::pin(claim.finish(&reply)).await;
         }
+        let (entry, call) = (job.entry, job.call);
         (reply, outcome.map(|outcome| Box::new(Ended { entry, call, outcome })))
     }
 
@@ -124,7 +128,8 @@ impl Pipeline {
                 interceptor.after(call, outcome).await;
                 Ok(())
             });
-            if let Err(error) = timeout(entry.timeout, after).await.unwrap_or_else(|_| Err(timed_out(entry)))
+            if let Err(error) =
+                within(entry.timeout, pin!(after)).await.unwrap_or_else(|| Err(timed_out(entry)))
             {
                 tracing::error!(tool = entry.name(), error = ?error.message(), "an interceptor failed after the call");
             }

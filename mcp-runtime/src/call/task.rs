@@ -93,7 +93,7 @@ impl Pipeline {
     pub(super) async fn run_as_task(
         self: &Arc<Self>,
         mut job: Box<Job>,
-        record: Record,
+        record: Box<Record>,
         reports: Reports,
     ) -> Answer {
         let Ok((task, lease)) = self.create(&job.entry, &job.call.caller, job.claim.as_ref()).await else {
@@ -134,7 +134,7 @@ impl Pipeline {
         Ok((task, lease))
     }
 
-    async fn work(&self, job: Box<Job>, record: Record, mut task: Task, mut reports: Reports) {
+    async fn work(&self, job: Box<Job>, record: Box<Record>, mut task: Task, mut reports: Reports) {
         let (store, key, kept) =
             (&self.lasting.store, key(&job.call.caller, &task.id), self.table.config.writes.task_ttl);
         let (entry, signal, deadline) =

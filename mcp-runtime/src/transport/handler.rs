@@ -175,7 +175,7 @@ impl ServerHandler for Handler {
 
         let call = Box::pin(async {
             if self.over_http || is_current(&context) {
-                pipeline.call(request).await
+                pipeline.call(&mut request).await
             } else {
                 pipeline.call_asking(request, |question| elicit::ask(&context.peer, question)).await
             }

@@ -73,15 +73,20 @@ struct Asked {
     arguments: Option<Box<RawValue>>,
 }
 
+#[expect(clippy::boxed_local, reason = "the box keeps small the futures that it passes through")]
 impl Record {
-    pub(super) fn open(pipeline: &Arc<Pipeline>, entry: Option<&Arc<Entry>>, request: &Request<'_>) -> Self {
+    pub(super) fn open(
+        pipeline: &Arc<Pipeline>,
+        entry: Option<&Arc<Entry>>,
+        request: &Request<'_>,
+    ) -> Box<Self> {
         let asked = || Asked {
             caller: request.caller.clone(),
             tool: cut(entry.map_or(request.name, |entry| entry.name()), 80),
             // Without a tool, nothing says which of the arguments are sensitive.
             arguments: entry.and_then(|entry| redact::arguments(&entry.input.shapes, request.arguments?)),
         };
-        Self {
+        Box::new(Self {
             pipeline: pipeline.clone(),
             entry: entry.cloned(),
             span: span::open(&pipeline.table.config.name, entry.map(|entry| entry.name()), request),
@@ -90,32 +95,32 @@ impl Record {
             outcome: Outcome::Abandoned,
             code: None,
             reference: None,
-        }
+        })
     }
 
     pub(super) fn span(&self) -> &Span {
         &self.span
     }
 
-    pub(super) fn close(mut self, outcome: Outcome) {
+    pub(super) fn close(mut self: Box<Self>, outcome: Outcome) {
         self.outcome = outcome;
     }
 
-    pub(super) fn succeed(self, reply: Reply) -> Reply {
+    pub(super) fn succeed(self: Box<Self>, reply: Reply) -> Reply {
         self.close(Outcome::Ok);
         reply
     }
 
-    pub(super) fn refuse(mut self, error: &ToolError) -> Reply {
+    pub(super) fn refuse(mut self: Box<Self>, error: &ToolError) -> Reply {
         Reply::Error(self.tell(Outcome::Refused, error))
     }
 
-    pub(super) fn fail(mut self, error: &ToolError) -> Reply {
+    pub(super) fn fail(mut self: Box<Self>, error: &ToolError) -> Reply {
         Reply::Error(self.tell(Outcome::Error, error))
     }
 
     /// The method succeeded, but its value cannot be sent.
-    pub(super) fn withhold(mut self, reason: &ToolError) -> Reply {
+    pub(super) fn withhold(mut self: Box<Self>, reason: &ToolError) -> Reply {
         let text = self.tell(Outcome::Error, reason);
         if self.entry.as_ref().is_some_and(|entry| entry.tool.read_only) {
             return Reply::Error(text);

@@ -10,6 +10,7 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use super::{Refusal, too_large};
 use crate::api::BoxError;
 use crate::config::limits::Limits;
+use crate::deadline::within;
 
 pub async fn read(
     body: impl HttpBody<Data = Bytes, Error: Into<BoxError>>,
@@ -20,11 +21,11 @@ pub async fn read(
     if body.size_hint().lower() > limit as u64 {
         return Err(refuse_size());
     }
-    match tokio::time::timeout(limits.read_timeout, gather(Limited::new(body, limit))).await {
-        Ok(Ok(body)) => Ok(body),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(refuse_size()),
-        Ok(Err(_)) => Err(Refusal::new(StatusCode::BAD_REQUEST, "the request's body broke off")),
-        Err(_) => Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request's body came too slowly")),
+    match within(limits.read_timeout, pin!(gather(Limited::new(body, limit)))).await {
+        Some(Ok(body)) => Ok(body),
+        Some(Err(error)) if error.is::<LengthLimitError>() => Err(refuse_size()),
+        Some(Err(_)) => Err(Refusal::new(StatusCode::BAD_REQUEST, "the request's body broke off")),
+        None => Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request's body came too slowly")),
     }
 }
 

@@ -35,7 +35,7 @@ pub fn check(
     let Some(host) = host else {
         return Err(Refusal::new(StatusCode::BAD_REQUEST, "the request has no Host header"));
     };
-    if host.parse::<Authority>().is_err() || !allows_host(&config.network, host) {
+    if !allows_host(&config.network, host) {
         return forbid(format!(
             "the host {:?} is not allowed: set this deployment's `public_url`, or add the host to its `allowed_hosts`",
             cut(host, 100)
@@ -63,11 +63,10 @@ pub fn check(
 fn allows_host(network: &Network, authority: &str) -> bool {
     let port = authority.rsplit_once(':').filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()));
     let host = port.map_or(authority, |(host, _)| host);
-    is_loopback(host)
-        || network
-            .hosts
-            .iter()
-            .any(|own| own == "*" || own.eq_ignore_ascii_case(host) || own.eq_ignore_ascii_case(authority))
+    let is_own =
+        |own: &String| own == "*" || own.eq_ignore_ascii_case(host) || own.eq_ignore_ascii_case(authority);
+    matches!(host, "localhost" | "127.0.0.1")
+        || (authority.parse::<Authority>().is_ok() && (is_loopback(host) || network.hosts.iter().any(is_own)))
 }
 
 fn allows_origin(network: &Network, sent: &str) -> bool {

@@ -97,7 +97,7 @@ impl Endpoint {
     where
         B: HttpBody<Data = Bytes, Error: Into<BoxError>>,
     {
-        let (parts, body) = request.into_parts();
+        let (mut parts, body) = request.into_parts();
         let pipeline = self.live.pipeline.load_full();
         let config = &pipeline.table.config;
         let refuse = |Refusal(response): Refusal| {
@@ -118,7 +118,7 @@ impl Endpoint {
         } else if let Some(metadata) = challenge::metadata(&pipeline.table, &parts) {
             metadata
         } else {
-            self.serve(&pipeline, parts, address, body).await.unwrap_or_else(refuse)
+            self.serve(&pipeline, &mut parts, address, body).await.unwrap_or_else(refuse)
         };
         if let Some(origin) = origin {
             guard::share(response.headers_mut(), origin);
@@ -129,7 +129,7 @@ impl Endpoint {
     async fn serve<B>(
         &self,
         pipeline: &Arc<Pipeline>,
-        mut parts: Parts,
+        parts: &mut Parts,
         address: Option<IpAddr>,
         body: B,
     ) -> Result<Response, Refusal>
@@ -138,7 +138,7 @@ impl Endpoint {
     {
         let (table, gate) = (&pipeline.table, &pipeline.gate);
         let caller = gate
-            .identify(&table.config, &parts, address)
+            .identify(&table.config, parts, address)
             .await
             .map_err(|denied| challenge::refuse(table, &denied))?;
         let body = body::read(body, &table.config.limits).await?;
@@ -149,13 +149,13 @@ impl Endpoint {
             ));
         }
         let accepts = Accepts::of(&parts.headers);
-        let response = if let Some(plain) = Plain::read(pipeline, &caller, &parts, &body) {
-            plain.answer(pipeline, caller, &mut parts).await
+        let response = if let Some(plain) = &Plain::read(pipeline, &caller, parts, &body) {
+            plain.answer(pipeline, caller, parts).await
         } else {
             let admitted = Admitted { pipeline: pipeline.clone(), caller, streams: accepts != Accepts::Json };
-            Box::pin(self.through_rmcp(admitted, parts, body)).await
+            Box::pin(self.through_rmcp(admitted, parts.clone(), body.clone())).await
         };
-        Ok(if accepts == Accepts::Events { accept::as_events(response).await } else { response })
+        Ok(if accepts == Accepts::Events { Box::pin(accept::as_events(response)).await } else { response })
     }
 
     async fn through_rmcp(&self, admitted: Admitted, mut parts: Parts, body: Bytes) -> Response {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::Response;
+use futures_util::FutureExt;
 use http::Request;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -48,14 +49,10 @@ pub async fn serve(listener: TcpListener, site: impl Site, read_timeout: Duratio
             }
         };
         stream.set_nodelay(true).ok();
-        let site = site.clone();
-        let service = service_fn(move |request| {
-            let site = site.clone();
-            async move { Ok::<_, Infallible>(site.answer(request, peer).await) }
-        });
-        let connection = open.watch(http.serve_connection(TokioIo::new(stream), service));
+        let (site, http, watcher) = (site.clone(), http.clone(), open.watcher());
         tokio::spawn(async move {
-            connection.await.ok();
+            let service = service_fn(|request| site.answer(request, peer).map(Ok::<_, Infallible>));
+            watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await.ok();
             drop(place);
         });
     }

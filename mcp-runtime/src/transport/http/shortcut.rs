@@ -78,7 +78,10 @@ impl<'a> Plain<'a> {
         let is_current = version == Some(CURRENT.as_str());
         let fits_revision = if is_current {
             (meta.version, method, name) == (version, Some(message.method), *tool)
-                && ClientCapabilities::deserialize(meta.capabilities.as_ref()?).is_ok()
+                && meta.capabilities.as_ref().is_some_and(|sent| {
+                    sent.as_object().is_some_and(Map::is_empty)
+                        || ClientCapabilities::deserialize(sent).is_ok()
+                })
         } else {
             let known = ProtocolVersion::KNOWN_VERSIONS.iter().map(ProtocolVersion::as_str);
             let mut older = known.filter(|known| *known < CURRENT.as_str());
@@ -112,7 +115,7 @@ impl<'a> Plain<'a> {
             let mut request = Request::new(name, params.arguments, caller);
             (request.headers, request.extensions) = (take(&mut parts.headers), take(&mut parts.extensions));
             request.traceparent = params.meta.traceparent;
-            match pipeline.call(request).await {
+            match pipeline.call(&mut request).await {
                 Answer::Reply(reply) => result::write_members(&mut out, &reply, false),
                 Answer::Replay(reply) => result::write_members(&mut out, &reply, true),
                 // `read` found the tool, and it neither asks nor makes a task.
@@ -135,7 +138,8 @@ impl<'a> Plain<'a> {
 
 /// The version, method and name, of a POST of JSON that has no other `Mcp-` header and none twice.
 fn protocol_headers(request: &Parts) -> Option<[Option<&str>; 3]> {
-    let media = request.headers.get(CONTENT_TYPE)?.to_str().ok()?.split(';').next();
+    let media = request.headers.get(CONTENT_TYPE)?;
+    let is_json = media == "application/json" || media.to_str().ok()?.starts_with("application/json;");
     let mut found = [None; 3];
     for (name, value) in &request.headers {
         if let Some(name) = name.as_str().strip_prefix("mcp-") {
@@ -145,5 +149,5 @@ fn protocol_headers(request: &Parts) -> Option<[Option<&str>; 3]> {
             }
         }
     }
-    (request.method == Method::POST && media == Some("application/json")).then_some(found)
+    (request.method == Method::POST && is_json).then_some(found)
 }
