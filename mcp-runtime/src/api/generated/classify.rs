@@ -133,7 +133,7 @@ impl<E: Deref<Target: Error>> Classified<E> for &&Probe<E> {
     }
 }
 
-/// Applies to every type, so that one without a message gets the error of [`Message`].
+/// Applies to every type, so that one without a message gets the error of `Message`.
 pub trait Unclassified<E> {
     fn __mcp_class(&self) -> ErrorClass<E>
     where
