@@ -1,5 +1,5 @@
 //! What the official MCP conformance suite calls, with the names and results it asks for.
-//! `.ci/checks/conformance` runs the suite against them.
+//! `mcp-runtime/tests/e2e/checks/conformance` runs the suite against them.
 mod jobs;
 mod prompts;
 mod questions;

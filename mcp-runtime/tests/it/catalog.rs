@@ -1,4 +1,4 @@
-//! `catalog`. What a browser makes of the page is checked by `.ci/checks/catalog`.
+//! `catalog`. What a browser makes of the page is checked by `tests/e2e/checks/catalog`.
 
 use serde_json::{Value, json};
 

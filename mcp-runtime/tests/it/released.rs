@@ -1,8 +1,8 @@
 //! What the released build stored opens whole.
 //!
-//! `tests/released/` has a folder for each release, which `.ci/releases/record` had that release's
+//! `tests/released/` has a folder for each release, which `tests/e2e/releases/record` had that release's
 //! programs write. Beside each file is what the release itself read from it. The records of Redis
-//! need a server, so `.ci/checks/released-stores` tests those.
+//! need a server, so `tests/e2e/checks/released-stores` tests those.
 
 #[path = "../released/ledger.rs"]
 mod ledger;

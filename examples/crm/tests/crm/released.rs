@@ -1,4 +1,5 @@
-//! A database that a release wrote opens whole. `.ci/releases/record` makes those in `tests/released/`.
+//! A database that a release wrote opens whole. `mcp-runtime/tests/e2e/releases/record` makes those in
+//! `tests/released/`.
 
 use std::collections::BTreeMap;
 use std::fs;
