@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use super::check::object::KeyMeaning;
-use super::check::{Certainty, Checker, Dialect};
+use super::check::{Certainty, Checker};
 use super::place::{PathStep, Place};
 use crate::json::{Exact, Json, MAX_DEPTH, Node, Type};
 use crate::schema::input::Input;
@@ -62,7 +62,7 @@ pub(super) struct Canonical<'a> {
 impl<'a> Canonical<'a> {
     /// `size` is that of the arguments, in bytes.
     pub(super) fn new(input: &'a Input, size: usize) -> Self {
-        let checker = Checker::new(input, &[], size, Dialect::Current);
+        let checker = Checker::new(input, &[], size);
         Self { input, checker, has_guessed: false, defaults: HashMap::new(), is_in_default: false }
     }
 

@@ -29,12 +29,12 @@ pub(crate) struct Fingerprint {
 impl Arguments {
     /// `input` is that of the arguments' tool.
     pub(crate) fn fingerprint(&self, input: &Input) -> Fingerprint {
-        let portable = portable(self.released_json.as_deref().unwrap_or(&self.json));
+        let portable = portable(&self.json);
         Fingerprint { exact: exact(input, &self.json, &portable), portable }
     }
 }
 
-/// The first release's hash, of the arguments as that release repairs them.
+/// The first release's hash.
 fn portable(json: &str) -> String {
     // That release leaves out `"dry_run": false` even where it is the method's own argument.
     let keeps = |key: Node<'_>, value: Node<'_>| (key.text(), value.text()) != ("\"dry_run\"", "false");

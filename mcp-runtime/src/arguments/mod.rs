@@ -19,7 +19,7 @@
 //! - guess: a value that could be read in two ways, or only by rounding, is refused;
 //! - repeat a sensitive value in a refusal;
 //! - do work that grows faster than the request, as it runs on a worker that all callers share;
-//! - change the portable fingerprint of any arguments that a released build accepts.
+//! - change a fingerprint or the text of a question, as stores have both.
 
 mod aliases;
 mod bind;
@@ -43,7 +43,7 @@ use std::sync::Arc;
 use self::aliases::NO_ALIASES;
 pub(crate) use self::bind::Bound;
 use self::check::verdict::{MAX_FAULTS, Verdict};
-use self::check::{Checker, Dialect, fast_path};
+use self::check::{Checker, fast_path};
 use self::cost::Excess;
 pub(crate) use self::fingerprint::Fingerprint;
 use self::place::{PathStep, Place};
@@ -61,24 +61,39 @@ pub(crate) struct Decoded {
 }
 
 /// A call's arguments, once they are repaired and valid.
+#[derive(Clone)]
 pub(crate) struct Arguments {
     /// As a JSON object.
     pub json: Arc<str>,
-    /// As the first release repairs them, where that can be something else than `json`.
-    released_json: Option<String>,
+    /// The top-level arguments that the deployment's config has supplied, if there are any.
+    supplied: Option<Arc<[String]>>,
+    is_repaired: bool,
 }
 
 impl Arguments {
     /// The same arguments, less the one at the top level that has this name.
     pub(crate) fn without(&self, name: &str) -> Self {
-        let remove = |text: &str| {
-            let Ok(json) = Json::parse(text, MAX_DEPTH) else { return text.to_owned() };
-            let others = json.root().members().filter(|(key, _)| key.string().as_deref() != Some(name));
-            let members: Vec<_> =
-                others.map(|(key, value)| format!("{}:{}", key.text(), value.text())).collect();
-            format!("{{{}}}", members.join(","))
-        };
-        Self { json: remove(&self.json).into(), released_json: self.released_json.as_deref().map(remove) }
+        self.retain(|key| key != name)
+    }
+
+    /// The same arguments, less the defaults, fixed values and bound values that the config has supplied.
+    #[allow(dead_code)]
+    pub(crate) fn as_sent(&self) -> Self {
+        let Some(supplied) = &self.supplied else { return self.clone() };
+        Self { supplied: None, ..self.retain(|key| !supplied.iter().any(|name| name == key)) }
+    }
+
+    /// Whether anything was repaired. If so, release 0.1.0 may have made other JSON of the same request.
+    #[allow(dead_code)]
+    pub(crate) fn is_repaired(&self) -> bool {
+        self.is_repaired
+    }
+
+    fn retain(&self, keeps: impl Fn(&str) -> bool) -> Self {
+        let Ok(json) = Json::parse(&self.json, MAX_DEPTH) else { return self.clone() };
+        let kept = json.root().members().filter(|(key, _)| key.string().is_none_or(|key| keeps(&key)));
+        let members: Vec<_> = kept.map(|(key, value)| format!("{}:{}", key.text(), value.text())).collect();
+        Self { json: format!("{{{}}}", members.join(",")).into(), ..self.clone() }
     }
 }
 
@@ -106,7 +121,7 @@ pub(crate) fn decode(
 fn decode_valid(input: &Input, sent: &JsonText, members: &[(&str, &str)]) -> Result<Decoded, Vec<String>> {
     // Every test and fuzz run holds the fast path to the checker.
     debug_assert!(Json::index(sent, MAX_DEPTH).is_ok_and(|json| {
-        let mut checker = Checker::new(input, &[], sent.get().len(), Dialect::Current);
+        let mut checker = Checker::new(input, &[], sent.get().len());
         matches!(checker.check_root(&json), Verdict::Valid) || checker.budget.is_spent()
     }));
     let bound = if input.shapes.has_buffers {
@@ -119,7 +134,7 @@ fn decode_valid(input: &Input, sent: &JsonText, members: &[(&str, &str)]) -> Res
             None,
         )
     };
-    let arguments = Arguments { json: sent.shared(), released_json: None };
+    let arguments = Arguments { json: sent.shared(), supplied: None, is_repaired: false };
     Ok(Decoded { arguments, bound: bound.map_err(|faults| refuse(&faults))? })
 }
 
@@ -134,7 +149,7 @@ fn check_and_decode(
     };
     let sent = sent.map_err(|_| too_deep())?;
     let size = sent.root().text().len();
-    let mut checker = Checker::new(input, ignored, size, Dialect::Current);
+    let mut checker = Checker::new(input, ignored, size);
     let verdict = checker.check_root(&sent);
     if checker.budget.is_spent() {
         return Err(refuse(&[Excess::Checking(cost::step_limit(size)).to_string()]));
@@ -150,10 +165,8 @@ fn check_and_decode(
     };
     let bound = bound.map_err(|faults| refuse(&faults))?;
 
-    let released_json = checker
-        .has_left_released_dialect
-        .then(|| Checker::new(input, ignored, size, Dialect::Released).check_root(&sent).text(sent.root()));
-    Ok(Decoded { arguments: Arguments { json: json.into(), released_json: released_json.flatten() }, bound })
+    let is_repaired = !matches!(verdict, Verdict::Valid);
+    Ok(Decoded { arguments: Arguments { json: json.into(), supplied: None, is_repaired }, bound })
 }
 
 fn too_deep() -> Vec<String> {

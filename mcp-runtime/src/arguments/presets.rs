@@ -13,10 +13,10 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::aliases::Aliases;
+use super::check::Checker;
 use super::check::client_keys::is_client_key;
 use super::check::object::{KeyMeaning, unknown_key_among};
 use super::check::verdict::MAX_FAULTS;
-use super::check::{Checker, Dialect};
 use super::place::{PathStep, Place, key_step};
 use super::{Decoded, bind, decode, refuse};
 use crate::api::caller::Caller;
@@ -76,7 +76,7 @@ pub(crate) fn check_value(input: &Input, name: &str, json: &str) -> Result<Strin
     let fault = |what: &str| vec![format!("{name}: {what}")];
     let (root, shape) = property(input, name).ok_or_else(|| fault("no such argument"))?;
     let parsed = Json::parse(json, MAX_DEPTH - 1).map_err(|_| fault("nested too deeply"))?;
-    let mut checker = Checker::new(input, &[], json.len(), Dialect::Current);
+    let mut checker = Checker::new(input, &[], json.len());
     let verdict = checker.check(shape, parsed.root(), &Place::ROOT.enter(PathStep::Key(root, name)));
     let repaired = verdict.text(parsed.root()).ok_or_else(|| verdict.faults().to_vec())?;
     if repaired == "null" || asks_for_default(&input.shapes[shape], &repaired) {
@@ -119,7 +119,7 @@ pub(crate) fn decode_with_presets(
     let no_object = || vec![format!("arguments: expected an object, nested at most {MAX_DEPTH} levels deep")];
     let sent = sent.ok_or_else(no_object)?;
 
-    let checker = Checker::new(input, &[], text.len(), Dialect::Current);
+    let checker = Checker::new(input, &[], text.len());
     let mut translator =
         Translator { input, presets, ignored, checker, members: Vec::new(), faults: Vec::new() };
     for (key, value) in sent.root().members() {
@@ -128,6 +128,7 @@ pub(crate) fn decode_with_presets(
         }
     }
     let Translator { mut members, mut faults, .. } = translator;
+    let sent_count = members.len();
     for preset in presets.iter() {
         if let Origin::Default(default) = &preset.origin
             && !members.iter().any(|(key, _)| *key == preset.own)
@@ -139,7 +140,11 @@ pub(crate) fn decode_with_presets(
 
     let own = JsonText::check(&object_text(members.iter().map(|(key, json)| (&**key, json))));
     match decode(input, &[], Some(&own.map_err(|_| no_object())?)) {
-        Ok(decoded) if faults.is_empty() => return Ok(decoded),
+        Ok(mut decoded) if faults.is_empty() => {
+            let supplied = members[sent_count..].iter().map(|(name, _)| name.to_string());
+            decoded.arguments.supplied = Some(supplied.collect());
+            return Ok(decoded);
+        }
         Ok(_) => {}
         Err(more) => faults.extend(more.into_iter().map(|fault| as_listed(presets, fault))),
     }

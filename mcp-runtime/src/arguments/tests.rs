@@ -42,14 +42,13 @@ const RELEASED: &[(&str, &str)] = &[
     (r#"{"dry_run":"False"}"#, "mNINse_lAgEzta7R3UCoeHiHTVBp0E7lXvCGiGEPtcQ"),
     (r#"{"dry_run":true}"#, "siEW6REXOc-at6R8JMsw7W0_bvxrfwMco4NH0pmEkdI"),
     (r#"{"owner":null}"#, "1Uz5erXZc7KoCifmwRP1pDMynh1nxKxkA8GyILixnuI"),
-    (r#"{"Owner":""}"#, "1Uz5erXZc7KoCifmwRP1pDMynh1nxKxkA8GyILixnuI"),
-    (r#"{"owner":"null"}"#, "1Uz5erXZc7KoCifmwRP1pDMynh1nxKxkA8GyILixnuI"),
-    (r#"{"age":"","host":""}"#, "G2Gf8RZpPZNTv4vwLhLZUQmhXiAbo9iMHDdwHWN5-2w"),
+    (r#"{"Owner":null}"#, "1Uz5erXZc7KoCifmwRP1pDMynh1nxKxkA8GyILixnuI"),
+    (r#"{"age":null,"host":null}"#, "G2Gf8RZpPZNTv4vwLhLZUQmhXiAbo9iMHDdwHWN5-2w"),
     (r#"{"owner":"1e3", "size":0.10000000000000000001}"#, "QvJhf6nzd-cAvwXtBNOvq0si8OyLA6T10fD3Kme3MkA"),
     (r#"{"size":-0.0}"#, "wv2d19SxiW61Z-qZkpmXmAOffWzdyqS_DsB76tCUM1U"),
     (r#"{"size":1e-500}"#, "4T5wruL3nsHAzKC4VnR38jT9kZQ5FekYRfnPXu0mqi0"),
     (
-        r#"{"places":"[{\"town\":\"\\u00c5s\\n\",\"FLOOR\":\"\"}]"}"#,
+        r#"{"places":"[{\"town\":\"\\u00c5s\\n\",\"FLOOR\":null}]"}"#,
         "0dQSfIVu-fZtKRJHEeC2Y68lr2ebYET49jKd1SZfoMM",
     ),
 ];

@@ -1,5 +1,7 @@
 //! The decode step: has `arguments/` make the parameters' values, and turns what it refuses into a failure.
 
+use std::sync::Arc;
+
 use super::caught::unwinding;
 use super::failure::{Failure, Ran};
 use super::request::Request;
@@ -8,12 +10,13 @@ use crate::arguments::{self, Decoded};
 use crate::deployment::operation::Operation;
 
 /// `ignored` has the top-level keys to drop, unless the operation takes them.
-pub(super) fn decode(
-    operation: &Operation,
+#[allow(clippy::unused_async)]
+pub(super) async fn decode(
+    operation: &Arc<Operation>,
     ignored: &[String],
     request: &Request,
 ) -> Result<Decoded, Failure> {
-    let Operation { input, presets, .. } = operation;
+    let Operation { input, presets, .. } = &**operation;
     let (kind, sent) = (operation.id.kind, request.arguments.as_ref());
     let decode = || {
         let invalid = |faults| Failure::invalid_arguments(kind, faults);

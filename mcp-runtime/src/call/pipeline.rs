@@ -154,7 +154,7 @@ impl Pipeline {
         let is_resumed = request.is_resumed(operation);
         let mut place = shared.limiter.admit(&config.limits, operation, &request.caller, is_resumed).await?;
 
-        let decoded = decode(operation, &config.ignore_arguments, request)?;
+        let decoded = decode(operation, &config.ignore_arguments, request).await?;
         let is_preview = decoded.bound.added.dry_run.is_requested();
         if is_preview && is_resumed && !operation.policy.may_ask {
             // Such a preview never asks, so this state is made up. To accept it would give the caller a

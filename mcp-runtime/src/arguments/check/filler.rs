@@ -45,7 +45,7 @@ impl Checker<'_> {
                     _ => true,
                 }
         });
-        !is_a_value && self.follows_current_rule()
+        !is_a_value
     }
 
     /// Whether the type decodes without this property, which its schema says is optional.

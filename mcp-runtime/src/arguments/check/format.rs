@@ -33,7 +33,6 @@ impl Checker<'_> {
             && self.trials.remember(Fact::ParsesText, anchor, &path, is_parsed)
             // The type sees the text again when it is bound, so it is safe to pass on unasked.
             && (self.trials.is_half_spent() || self.type_takes(text, content, place))
-            && self.follows_current_rule()
     }
 
     /// Whether the type takes this filler as a text like any other.

@@ -37,15 +37,6 @@ const REREAD_ALLOWANCE: usize = 256 * 1024;
 /// Reading or writing this many bytes counts as one step.
 const BYTES_IN_A_STEP: usize = 16;
 
-/// Which rules of repair apply.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Dialect {
-    Current,
-    /// Those of the first release, whose replicas compare a hash of what they make of the arguments.
-    /// There, a filler becomes `null`, every format is enforced, and any whole float is an integer.
-    Released,
-}
-
 /// Verdicts by shape, node and [`Place::is_silent`].
 pub(super) type Memo = HashMap<(ShapeId, usize, bool), Verdict>;
 
@@ -55,9 +46,6 @@ pub(super) struct Checker<'a> {
     /// Once it is spent, every verdict is a refusal that says nothing about the value.
     pub budget: Budget,
     pub aliases: Aliases<'a>,
-    /// Set by each rule in which the dialects differ. Until then, both give the same verdicts.
-    pub has_left_released_dialect: bool,
-    dialect: Dialect,
     ignored: &'a [String],
     /// Set when [a client's own key](client_keys) is dropped, for the union that tries its variants.
     has_dropped_client_key: bool,
@@ -71,13 +59,11 @@ pub(super) struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     /// `size` is that of the arguments, in bytes.
-    pub(super) fn new(input: &'a Input, ignored: &'a [String], size: usize, dialect: Dialect) -> Self {
+    pub(super) fn new(input: &'a Input, ignored: &'a [String], size: usize) -> Self {
         Self {
             input,
             budget: Budget::new(step_limit(size)),
             aliases: Aliases::default(),
-            has_left_released_dialect: false,
-            dialect,
             ignored,
             has_dropped_client_key: false,
             trials: Trials::new(input),
@@ -225,10 +211,6 @@ impl<'a> Checker<'a> {
     /// Reads a string as the JSON that it holds, where the shape takes no text.
     fn unquote(&mut self, id: ShapeId, node: Node<'_>, place: &Place<'_>) -> Option<Verdict> {
         let (shape, content) = (&self.input.shapes[id], node.string()?);
-        // Only the released dialect gets here with a filler.
-        if content.is_empty() && shape.is_nullable() && !shape.is_free_text() {
-            return Some(Verdict::replace("null"));
-        }
         if shape.forms.iter().any(|form| matches!(form.kind, Kind::Text(_))) {
             return None;
         }
@@ -245,16 +227,10 @@ impl<'a> Checker<'a> {
         self.replace_memo(outer_memo);
         match verdict.text(json.root()) {
             // A `null` under more quotes than a filler has must not pass for one that was meant.
-            Some(text) if text == "null" && self.follows_current_rule() => None,
+            Some(text) if text == "null" => None,
             Some(text) => Some(Verdict::replace(text)),
             // The faults inside a container, and the one about lost digits, say more than a mismatch.
             None => (json.root().is_container() || scalar::is_huge_float(json.root())).then_some(verdict),
         }
-    }
-
-    /// Called where the dialects differ, and says which way to go.
-    fn follows_current_rule(&mut self) -> bool {
-        self.has_left_released_dialect = true;
-        self.dialect == Dialect::Current
     }
 }

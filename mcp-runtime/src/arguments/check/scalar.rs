@@ -36,7 +36,7 @@ impl Checker<'_> {
 
     /// `admits` is given `None` for a number that only a `u128` holds.
     fn integer(
-        &mut self,
+        &self,
         node: Node<'_>,
         place: &Place<'_>,
         admits: impl Fn(Option<i128>) -> bool,
@@ -53,7 +53,7 @@ impl Checker<'_> {
         if plain == text {
             return Some(Verdict::Valid);
         }
-        if may_have_lost_digits(text, &plain) && self.follows_current_rule() {
+        if may_have_lost_digits(text, &plain) {
             let expected =
                 "an integer with all its digits and no `.` or `e`, as a float this large has lost some";
             return Some(self.fault(place, || place.mismatch(node, false, expected)));
@@ -111,7 +111,7 @@ impl Checker<'_> {
     }
 
     fn choice_that_is_no_text(
-        &mut self,
+        &self,
         choices: &[Value],
         node: Node<'_>,
         place: &Place<'_>,
