@@ -9,7 +9,7 @@ use http_body_util::BodyExt;
 use serde_json::Value;
 use tower::ServiceExt;
 
-use crate::oracle::{WRONG_PARAMS, oracle};
+use crate::oracle::oracle;
 
 #[derive(Debug, PartialEq)]
 struct Answer {
@@ -29,7 +29,13 @@ pub(crate) async fn assert_same(
 ) -> bool {
     let (direct, at_once) = send(first, method, headers.clone(), body).await;
     let (through_rmcp, also_at_once) = send(&oracle(second.clone()), method, headers.clone(), body).await;
-    assert_eq!(direct, through_rmcp, "{method} {headers:?} {}", String::from_utf8_lossy(body));
+    let sent = format!("{method} {headers:?} {}", String::from_utf8_lossy(body));
+    // rmcp refuses some headers in plain text, where we give a JSON-RPC error.
+    if through_rmcp.status == StatusCode::BAD_REQUEST && through_rmcp.messages.iter().all(Value::is_string) {
+        assert_eq!(direct.status, through_rmcp.status, "{sent}");
+    } else {
+        assert_eq!(direct, through_rmcp, "{sent}");
+    }
     assert!(!also_at_once);
     at_once
 }
@@ -50,31 +56,27 @@ async fn send(router: &Router, method: &Method, headers: HeaderMap, body: &[u8])
         // An error's reference is a new one each time.
         let start = pieces.next().unwrap().to_owned();
         let line = pieces.fold(start, |line, piece| line + piece.get(26..).unwrap_or(piece));
-        line.parse().map_or_else(|_| line.into(), without_what_varies)
+        line.parse().map_or_else(|_| line.into(), |message| without_wording(without_what_varies(message)))
     };
-    let messages = text.lines().map(message).collect();
-    (Answer { status, media, messages }, at_once && status == StatusCode::OK)
+    let messages: Vec<Value> = text.lines().map(message).collect();
+    let has_result = messages.iter().any(|message| message.get("result").is_some());
+    (Answer { status, media, messages }, at_once && has_result)
 }
 
-/// Seals, tasks' ids and times are new each time, and our advice on parameters is not rmcp's to word.
+/// An error has rmcp's code and data, in words of our own.
+fn without_wording(mut message: Value) -> Value {
+    if let Some(Value::Object(error)) = message.get_mut("error") {
+        error.retain(|key, value| key != "message" && value.get("detail").is_none());
+    }
+    message
+}
+
+/// Seals, tasks' ids and times are new each time.
 pub(crate) fn without_what_varies(mut message: Value) -> Value {
     for member in ["requestState", "taskId", "createdAt", "lastUpdatedAt"] {
         if let Some(varies) = message.pointer_mut(&format!("/result/{member}")) {
             *varies = varies.is_string().into();
         }
-    }
-    if let Some(Value::String(text)) = message.pointer_mut("/error/message")
-        && text.starts_with(WRONG_PARAMS)
-    {
-        text.truncate(WRONG_PARAMS.len());
-    }
-    if let Some(Value::String(text)) = message.pointer_mut("/error/message")
-        && text.starts_with("Parse error")
-    {
-        // The oracle takes the arguments out, which moves a fault's column. And where more text follows a value
-        // that is no message, we name the one fault and rmcp the other.
-        let cause = text.split(" at line ").next().unwrap_or_default();
-        *text = cause.replace("unrecognized JSON-RPC message", "trailing characters");
     }
     message
 }

@@ -32,8 +32,16 @@ fn usual() -> Vec<Value> {
         ("seal", json!({})),
         ("missing", json!({})),
     ];
-    let others = ["tools/list", "tools/list", "tools/list", "ping"].map(|method| message(method, json!({})));
-    calls.into_iter().map(|(tool, arguments)| tool_call(tool, arguments)).chain(others).collect()
+    let others = ["tools/list", "tools/list", "tools/list", "ping", "logging/setLevel", "nonesuch"];
+    let others = others.map(|method| message(method, json!({})));
+    let mut cancel = message("notifications/cancelled", json!({ "requestId": 1 }));
+    cancel.as_object_mut().unwrap().remove("id");
+    calls
+        .into_iter()
+        .map(|(tool, arguments)| tool_call(tool, arguments))
+        .chain(others)
+        .chain([cancel])
+        .collect()
 }
 
 #[derive(Clone, Debug)]

@@ -51,6 +51,40 @@ fn an_invalid_message_is_refused_with_its_id_and_its_cause() {
     }
 }
 
+#[tokio::test]
+async fn a_refusal_has_the_protocols_code_and_status() {
+    let served = Served::new(&fixture::app(), "apis = ['Jobs']\nstore = 'memory'").await;
+    let task = json!({ "taskId": "t" });
+    let with_tasks = crate::tasks::with_tasks;
+    let read = message("resources/read", json!({ "uri": "a://b" }));
+    let mut of_the_future = read.clone();
+    of_the_future["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"] = "2099-01-01".into();
+    let older = |method: &str| json!({ "jsonrpc": "2.0", "id": 1, "method": method });
+    for (request, headers, status, code) in [
+        (read.clone(), &[("mcp-name", "a://c")][..], 400, -32020),
+        (read.clone(), &[("mcp-method", "")], 400, -32020),
+        (read, &[("mcp-protocol-version", "2025-11-25")], 400, -32020),
+        (with_tasks("tasks/cancel", task.clone()), &[("mcp-name", "u")], 400, -32020),
+        (of_the_future, &[], 400, -32022),
+        (older("resources/list"), &[("mcp-protocol-version", "2020-01-01")], 400, -32022),
+        (older("resources/list"), &[("mcp-protocol-version", "2026-07-28")], 400, -32602),
+        (message("resources/read", json!({ "uri": 7 })), &[], 200, -32602),
+        (message("tasks/get", task.clone()), &[], 400, -32021),
+        (message("tasks/cancel", task.clone()), &[], 400, -32021),
+        (with_tasks("tasks/update", task), &[], 200, -32602),
+        (message("prompts/get", json!({})), &[], 404, -32601),
+        (older("prompts/list"), &[], 200, -32601),
+    ] {
+        let answer = served.post(&request, headers).await;
+        let error = answer.json();
+        assert_eq!(
+            (answer.status.as_u16(), &error["error"]["code"], &error["id"]),
+            (status, &json!(code), &json!(1)),
+            "{request} {headers:?}"
+        );
+    }
+}
+
 #[test]
 fn no_form_of_a_call_puts_its_arguments_in_the_log() {
     let folder = folder(INITIALIZED);
@@ -64,6 +98,9 @@ fn no_form_of_a_call_puts_its_arguments_in_the_log() {
         ("\"id\":1,", ""),
         ("2.0", "1.0"),
         ("tools/call", "tools/Call"),
+        ("tools/call", "ping"),
+        ("tools/call", "initialize"),
+        ("tools/call\",\"params\":{", "initialize\",\"params\":{\"arguments\":654321012,"),
         ("\"name\":\"echo\",", ""),
         ("\"arguments\"", "\"argumnets\""),
         ("\"arguments\"", "\"arguments\":{\"password\":654321012},\"arguments\""),

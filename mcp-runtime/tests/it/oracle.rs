@@ -9,8 +9,8 @@ use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use http::{Method, StatusCode};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CustomRequest, CustomResult, InitializeResult, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities,
+    CallToolRequestParams, CallToolResponse, CustomRequest, CustomResult, ErrorCode, InitializeResult,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities,
 };
 use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -22,9 +22,6 @@ use tower::ServiceExt;
 
 const BOTH: &str = "application/json, text/event-stream";
 
-/// The start of the refusal of a known method's parameters. The rest is our own advice.
-pub(crate) const WRONG_PARAMS: &str = "the params of";
-
 pub(crate) fn oracle(deployment: Router) -> Router {
     Router::new().fallback(async move |request| answer(deployment.clone(), request).await)
 }
@@ -33,9 +30,20 @@ async fn answer(deployment: Router, request: Request) -> Response {
     let (mut parts, body) = request.into_parts();
     let body = to_bytes(body, usize::MAX).await.unwrap();
     let message: Value = serde_json::from_slice(&body).unwrap_or_default();
-    // The deployment leaves the other methods to rmcp itself, and has its own words for these refusals.
+    // The handler below stands in only for tools. rmcp needs none for notifications and unknown methods.
+    let others = [
+        "initialize",
+        "ping",
+        "server/",
+        "skills/",
+        "subscriptions/",
+        "resources/",
+        "prompts/",
+        "completion/",
+        "tasks/",
+    ];
     let is_other =
-        message["method"].as_str().is_some_and(|method| !["tools/call", "tools/list"].contains(&method));
+        message["method"].as_str().is_some_and(|method| others.iter().any(|other| method.starts_with(other)));
     if parts.method != Method::POST || is_other || message.is_array() {
         tokio::task::yield_now().await;
         return deployment.oneshot(Request::from_parts(parts, Body::from(body))).await.into_response();
@@ -166,9 +174,9 @@ impl ServerHandler for Handler {
 
     async fn on_custom_request(
         &self,
-        _: CustomRequest,
+        request: CustomRequest,
         _: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
-        Err(ErrorData::invalid_params(WRONG_PARAMS, None))
+        Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None))
     }
 }

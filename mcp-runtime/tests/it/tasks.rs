@@ -56,7 +56,10 @@ async fn a_task_shows_its_progress_and_can_be_cancelled() {
     })
     .await;
     for task in [write, read] {
-        ask(&served, &with_tasks("tasks/cancel", task.clone())).await;
+        let update = json!({ "taskId": task["taskId"], "inputResponses": {} });
+        for request in [with_tasks("tasks/update", update), with_tasks("tasks/cancel", task.clone())] {
+            assert_eq!(ask(&served, &request).await["result"], json!({ "resultType": "complete" }));
+        }
         eventually(async || get(&served, &task).await["status"] == "cancelled").await;
     }
     assert_eq!(runs(&served).await, 0);

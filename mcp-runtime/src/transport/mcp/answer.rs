@@ -8,12 +8,12 @@ use serde_json::Value;
 
 use super::backchannel::{AnswerRoute, Backchannel};
 use super::client::{KnownClient, Revision};
-use super::message::{Action, Listed, OwnRequest};
 use super::meta::Meta;
+use super::request::{Action, OwnRequest};
 use super::{completion, input, lists, offered, result, tasks, wire};
 use crate::api::caller::Caller;
 use crate::api::progress::Progress;
-use crate::call::{Abilities, Answer, CapabilitySet, Failure, Origin, Pipeline, Request, Target};
+use crate::call::{Abilities, Answer, CapabilitySet, Failure, Origin, Request, Target};
 use crate::deployment::table::Table;
 use crate::running::Generation;
 use crate::text::cut;
@@ -37,20 +37,6 @@ pub(super) struct Response {
     pub is_task: bool,
     /// Whether it is an error that the protocol has HTTP send with the status 400.
     pub is_bad_request: bool,
-}
-
-/// Whether we can answer this client's request. If not, rmcp refuses it in the protocol's words.
-pub(super) fn is_answerable(request: &OwnRequest, client: KnownClient, pipeline: &Pipeline) -> bool {
-    match request.action {
-        Action::Call { target: Target::Prompt, .. } | Action::List { list: Listed::Prompts, .. } => {
-            !pipeline.table.prompts.is_empty()
-        }
-        // Some clients list and read resources whether or not a server declares any, and take it badly
-        // if the method is unknown.
-        Action::Call { .. } | Action::List { .. } => true,
-        Action::Complete(_) => pipeline.table.has_completions(),
-        Action::GetTask { .. } => client.capabilities.tasks && pipeline.table.has_tasks(),
-    }
 }
 
 pub(super) async fn answer(
@@ -101,9 +87,9 @@ pub(super) async fn answer(
         Action::Complete(params) => {
             Box::pin(completion::answer(&id, pipeline, &request, *params, revision)).await
         }
-        Action::GetTask { id: task } => Box::pin(tasks::find(pipeline, &request.caller, &task))
-            .await
-            .map(|task| wire::complete(&id, revision, |out| tasks::write_details(out, &task, revision))),
+        Action::Task { method, id: task } => {
+            Box::pin(tasks::answer(&id, pipeline, &request.caller, method, &task, revision)).await
+        }
     };
     let bytes = answered.unwrap_or_else(|error| wire::error(Some(&id), &error));
     Response { bytes, is_task: false, is_bad_request: false }
@@ -135,13 +121,12 @@ fn abilities(client: KnownClient, backchannel: Option<&Backchannel>) -> Abilitie
 }
 
 fn origin(id: &Value, meta: Meta, revision: Revision, transport: &'static str) -> Origin {
-    let text = |member: Option<Value>| if let Some(Value::String(text)) = member { Some(text) } else { None };
     Origin {
         request_id: Some(id.clone()),
         protocol_version: Some(revision.name()),
         transport: Some(transport),
-        traceparent: text(meta.traceparent),
-        tracestate: text(meta.tracestate),
+        traceparent: meta.traceparent,
+        tracestate: meta.tracestate,
     }
 }
 

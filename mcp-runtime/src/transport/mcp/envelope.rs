@@ -1,143 +1,159 @@
-//! Separates a message into its arguments and the envelope around them.
+//! Reads the members of a JSON-RPC message, in one pass.
 //!
-//! The arguments can be megabytes, and can be secret. They go to the pipeline as the text that was
-//! sent. The envelope is read into values, which take up to two hundred times the room of their
-//! text, so it has small limits of its own.
+//! A call's arguments can be megabytes, and can be secret. They go to the pipeline as the text that
+//! was sent. The envelope is all the rest. Parts of it become values, which take up to two hundred
+//! times the room of their text, so it has small limits of its own. Those parts stay text here, to be
+//! parsed once the limits are checked.
 
-use std::borrow::Cow;
-use std::fmt;
+use std::collections::BTreeMap;
 
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{Error, MapAccess};
 use serde_json::value::RawValue;
 
+use super::lenient::{Lenient, Member, Members, skip};
+use super::meta::RawMeta;
 use crate::json::{Json, JsonText};
 
 const MAX_SIZE: usize = 128 << 10;
 /// Keys count as values.
 const MAX_VALUES: usize = 2048;
 
-/// A message of this size is within both limits whatever it holds, as a value takes two bytes or more.
-pub(super) const ALWAYS_WITHIN_LIMITS: usize = 2 * MAX_VALUES;
+/// A text of this size is within both limits whatever it holds, as a value takes two bytes or more.
+const ALWAYS_WITHIN_LIMITS: usize = 2 * MAX_VALUES;
 
 pub(super) const LIMITS: &str =
     "what a message holds beside its `arguments` is limited to 128 KiB and 2,048 values";
 
-pub(super) struct Separated {
-    /// The message with `{}` in place of `params.arguments`.
-    pub envelope: Vec<u8>,
-    pub arguments: Option<JsonText>,
+#[derive(Default)]
+pub(super) struct Envelope<'a> {
+    pub jsonrpc: Member<Lenient<'a>>,
+    pub id: Member<Lenient<'a>>,
+    pub method: Member<Lenient<'a>>,
+    pub params: Member<Lenient<'a, Params<'a>>>,
+    pub result: Member<&'a RawValue>,
+    pub error: Member<&'a RawValue>,
+    /// The text that the members were read from.
+    text: &'a [u8],
+    /// The arguments, if `text` has `{}` in their place.
+    cut_arguments: Option<JsonText>,
 }
 
-/// Fails if the message is not JSON. It builds no values, so its cost is that of reading the text.
-pub(super) fn separate(message: &[u8]) -> serde_json::Result<Separated> {
-    if let Some(separated) = separate_by_guess(message) {
-        return Ok(separated);
-    }
-    let (envelope, arguments) = take_out_arguments(message)?;
-    Ok(Separated { envelope, arguments: arguments.map(JsonText::from) })
+/// The parameters of all methods together, since `method` may come after them.
+#[derive(Default)]
+pub(super) struct Params<'a> {
+    pub meta: Member<Lenient<'a, RawMeta<'a>>>,
+    pub name: Member<Lenient<'a>>,
+    pub uri: Member<Lenient<'a>>,
+    pub task_id: Member<Lenient<'a>>,
+    pub cursor: Member<Lenient<'a>>,
+    pub request_id: Member<Lenient<'a>>,
+    pub request_state: Member<Lenient<'a>>,
+    pub arguments: Member<&'a RawValue>,
+    pub input_responses: Member<&'a RawValue>,
+    /// Those of `completion/complete`.
+    pub completion: BTreeMap<String, &'a RawValue>,
 }
 
-/// Reads large arguments once, where [`take_out_arguments`] reads them twice. It takes them to follow the first
-/// `"arguments":` in the text, and cuts them out. Reading what is left then shows whether that was their place.
-fn separate_by_guess(message: &[u8]) -> Option<Separated> {
-    const KEY: &[u8] = br#""arguments":"#;
-    let start = memchr::memmem::find(message, KEY)? + KEY.len();
-    let (arguments, length) = JsonText::leading(&message[start..])?;
-    let rest = &message[start + length..];
-    let without = (start + rest.len() <= MAX_SIZE).then(|| [&message[..start], b"{}", rest].concat())?;
-    let (envelope, found) = take_out_arguments(&without).ok()?;
-    let is_right = std::ptr::eq(found?.get().as_ptr(), without[start..].as_ptr());
-    is_right.then_some(Separated { envelope, arguments: Some(arguments) })
-}
-
-fn take_out_arguments(message: &[u8]) -> serde_json::Result<(Vec<u8>, Option<&RawValue>)> {
-    let mut separator = Separator { rest: message, envelope: Vec::new(), arguments: None };
-    let mut reader = serde_json::Deserializer::from_slice(message);
-    SecretSearch { path: &["params", "arguments"], separator: &mut separator }.deserialize(&mut reader)?;
-    reader.end()?;
-    separator.envelope.extend_from_slice(separator.rest);
-    Ok((separator.envelope, separator.arguments))
-}
-
-pub(super) fn is_within_limits(envelope: &[u8]) -> bool {
-    let has_few_values = || {
-        let json = Json::parse(str::from_utf8(envelope).ok()?, usize::MAX).ok()?;
-        Some(json.value_count() <= MAX_VALUES)
-    };
-    // Text that is not UTF-8 is refused as that by whoever reads it next.
-    envelope.len() <= MAX_SIZE && has_few_values().unwrap_or(true)
-}
-
-/// Copies a message, and leaves out each value that it is given.
-struct Separator<'a> {
-    /// What has not been copied yet.
-    rest: &'a [u8],
-    envelope: Vec<u8>,
-    arguments: Option<&'a RawValue>,
-}
-
-impl<'a> Separator<'a> {
-    /// `value` is a slice of the message, so its address says where it stands.
-    fn take_out(&mut self, value: &'a RawValue) {
-        let start = value.get().as_ptr().addr().saturating_sub(self.rest.as_ptr().addr());
-        let Some((before, from_value)) = self.rest.split_at_checked(start) else { return };
-        self.envelope.extend_from_slice(before);
-        self.envelope.extend_from_slice(b"{}");
-        self.rest = from_value.get(value.get().len()..).unwrap_or_default();
-        self.arguments = Some(value);
-    }
-}
-
-/// Skips over one JSON value, and takes out whatever stands under `path` in it. A key that is
-/// repeated makes the message invalid, but its second value is no less secret than its first.
-struct SecretSearch<'s, 'a> {
-    path: &'static [&'static str],
-    separator: &'s mut Separator<'a>,
-}
-
-impl<'a> DeserializeSeed<'a> for SecretSearch<'_, 'a> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'a>>(self, value: D) -> Result<(), D::Error> {
-        value.deserialize_any(self)
-    }
-}
-
-/// A key, which is borrowed unless it has an escape.
-#[derive(serde::Deserialize)]
-struct MemberName<'a>(#[serde(borrow)] Cow<'a, str>);
-
-macro_rules! skip {
-    ($($visit:ident($($value:ty)?)),*) => {
-        $(fn $visit<E>(self $(, _: $value)?) -> Result<(), E> { Ok(()) })*
-    };
-}
-
-impl<'a> Visitor<'a> for SecretSearch<'_, 'a> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("any JSON value")
-    }
-
-    fn visit_map<M: MapAccess<'a>>(self, mut members: M) -> Result<(), M::Error> {
-        while let Some(MemberName(key)) = members.next_key()? {
-            match self.path {
-                [last] if key == *last => self.separator.take_out(members.next_value()?),
-                [first, path @ ..] if key == *first => {
-                    members.next_value_seed(SecretSearch { path, separator: self.separator })?;
-                }
-                _ => _ = members.next_value::<IgnoredAny>()?,
-            }
+impl<'a> Members<'a> for Envelope<'a> {
+    fn read<M: MapAccess<'a>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
+        match key {
+            "jsonrpc" => self.jsonrpc.read(map),
+            "id" => self.id.read(map),
+            "method" => self.method.read(map),
+            "params" => self.params.read(map),
+            "result" => self.result.read(map),
+            "error" => self.error.read(map),
+            _ => skip(map),
         }
-        Ok(())
+    }
+}
+
+impl<'a> Members<'a> for Params<'a> {
+    fn read<M: MapAccess<'a>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
+        match key {
+            "_meta" => self.meta.read(map),
+            "name" => self.name.read(map),
+            "uri" => self.uri.read(map),
+            "taskId" => self.task_id.read(map),
+            "cursor" => self.cursor.read(map),
+            "requestId" => self.request_id.read(map),
+            "requestState" => self.request_state.read(map),
+            "arguments" => self.arguments.read(map),
+            "inputResponses" => self.input_responses.read(map),
+            "ref" | "argument" | "context" => {
+                self.completion.insert(key.to_owned(), map.next_value()?);
+                Ok(())
+            }
+            _ => skip(map),
+        }
+    }
+}
+
+impl<'a> Envelope<'a> {
+    /// Fails if the message is not JSON, and gives `None` if it is no object. `buffer` holds the envelope
+    /// of a large message.
+    pub(super) fn parse(message: &'a [u8], buffer: &'a mut Vec<u8>) -> serde_json::Result<Option<Self>> {
+        Self::parse_around_arguments(message, buffer)
+            .map_or_else(|| Self::parse_whole(message), |it| Ok(Some(it)))
     }
 
-    fn visit_seq<S: SeqAccess<'a>>(self, items: S) -> Result<(), S::Error> {
-        IgnoredAny.visit_seq(items).map(drop)
+    fn parse_whole(text: &'a [u8]) -> serde_json::Result<Option<Self>> {
+        let value = serde_json::from_str(str::from_utf8(text).map_err(serde_json::Error::custom)?)?;
+        let Lenient::<Self>::Object(envelope) = value else { return Ok(None) };
+        Ok(Some(Self { text, ..envelope }))
     }
 
-    skip!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    /// Reads large arguments once, where a `RawValue` reads them twice. It takes them to follow the first
+    /// `"arguments":` in the text, and cuts them out. Reading what is left then shows whether that was their place.
+    fn parse_around_arguments(message: &[u8], buffer: &'a mut Vec<u8>) -> Option<Self> {
+        const KEY: &[u8] = br#""arguments":"#;
+        if message.len() <= ALWAYS_WITHIN_LIMITS {
+            return None;
+        }
+        let start = memchr::memmem::find(message, KEY)? + KEY.len();
+        let (arguments, length) = JsonText::leading(&message[start..])?;
+        let rest = &message[start + length..];
+        *buffer = (start + rest.len() <= MAX_SIZE).then(|| [&message[..start], b"{}", rest].concat())?;
+        let envelope = Self::parse_whole(buffer).ok()??;
+        (envelope.around_arguments().0.len() == start)
+            .then(|| Self { cut_arguments: Some(arguments), ..envelope })
+    }
+
+    fn raw_arguments(&self) -> Option<&'a RawValue> {
+        let Some(Lenient::Object(params)) = &self.params.value else { return None };
+        params.arguments.value
+    }
+
+    /// `None` also if they are `null`.
+    pub(super) fn arguments(&self) -> Option<JsonText> {
+        let arguments = self.cut_arguments.clone().or_else(|| self.raw_arguments().map(JsonText::from));
+        arguments.filter(|arguments| arguments.get() != "null")
+    }
+
+    /// The text before the arguments, what stands in for them, and the text after them.
+    fn around_arguments(&self) -> (&'a [u8], &'a [u8], &'a [u8]) {
+        // The arguments are a slice of the text, so their address says where they stand.
+        let split = self.raw_arguments().map(RawValue::get).and_then(|arguments| {
+            let start = arguments.as_ptr().addr().checked_sub(self.text.as_ptr().addr())?;
+            Some((self.text.get(..start)?, &b"{}"[..], self.text.get(start + arguments.len()..)?))
+        });
+        split.unwrap_or((self.text, &[], &[]))
+    }
+
+    /// The message with `{}` in place of its arguments.
+    pub(super) fn without_arguments(&self) -> Vec<u8> {
+        <[_; 3]>::from(self.around_arguments()).concat()
+    }
+
+    pub(super) fn is_within_limits(&self) -> bool {
+        let (before, placeholder, after) = self.around_arguments();
+        let size = before.len() + placeholder.len() + after.len();
+        let has_few_values = || {
+            let text = String::from_utf8(self.without_arguments()).unwrap_or_default();
+            Json::parse(&text, usize::MAX).is_ok_and(|json| json.value_count() <= MAX_VALUES)
+        };
+        size <= ALWAYS_WITHIN_LIMITS || (size <= MAX_SIZE && has_few_values())
+    }
 }
 
 /// Finds the id of a request that is too large to read, from the first and the last bytes of its text.
@@ -163,26 +179,38 @@ pub(super) fn find_id(start: &[u8], end: &[u8]) -> Option<serde_json::Value> {
 mod tests {
     use super::*;
 
+    fn large(message: &str) -> String {
+        message.to_owned() + &" ".repeat(ALWAYS_WITHIN_LIMITS)
+    }
+
     #[test]
     fn a_guess_is_right_or_is_given_up() {
         for (message, is_guessed) in [
             (r#"{"params":{"arguments": {"a":[1,"}"]} ,"name":"x"}}"#, true),
             (r#"{"params":{"arguments":7}}"#, true),
+            (r#"{"params":{"arguments":null}}"#, true),
             (r#"{"params":{"arguments" :{"arguments":1}}}"#, false),
             (r#"{"params":{"_meta":{"arguments":1},"arguments":2}}"#, false),
             (r#"{"params":{"a\"arguments":1,"arguments":2}}"#, false),
             (r#"{"params":{"arguments":1,"arguments":2}}"#, false),
             (r#"{"arguments":1}"#, false),
         ] {
-            let (envelope, arguments) = take_out_arguments(message.as_bytes()).unwrap();
-            let separated = separate(message.as_bytes()).unwrap();
-            assert_eq!(separate_by_guess(message.as_bytes()).is_some(), is_guessed, "{message}");
-            assert_eq!(separated.arguments, arguments.map(JsonText::from));
-            let read = |envelope: &[u8]| serde_json::from_slice::<serde_json::Value>(envelope).unwrap();
-            assert_eq!(read(&separated.envelope), read(&envelope));
+            let message = large(message);
+            let mut buffer = Vec::new();
+            let whole = Envelope::parse_whole(message.as_bytes()).unwrap().unwrap();
+            let envelope = Envelope::parse(message.as_bytes(), &mut buffer).unwrap().unwrap();
+            assert_eq!(envelope.cut_arguments.is_some(), is_guessed, "{message}");
+            assert_eq!(envelope.arguments(), whole.arguments());
+            let rest =
+                |of: &Envelope<'_>| serde_json::from_slice::<serde_json::Value>(&of.without_arguments());
+            assert_eq!(rest(&envelope).unwrap(), rest(&whole).unwrap());
         }
+    }
+
+    #[test]
+    fn a_guess_hides_no_syntax_error() {
         for broken in [r#"{"params":{"arguments":{"a":}}}"#, r#"{"params":{"arguments":{}{}}}"#] {
-            assert!(separate(broken.as_bytes()).is_err());
+            assert!(Envelope::parse(large(broken).as_bytes(), &mut Vec::new()).is_err());
         }
     }
 }

@@ -16,8 +16,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::answer::{Context, Response, answer};
 use super::backchannel::{AnswerRoute, Backchannel};
-use super::message::{Action, OwnRequest, is_id};
+use super::message::is_id;
 use super::progress::Reporter;
+use super::request::{Action, OwnRequest};
 use crate::api::BoxFuture;
 use crate::api::progress::Progress;
 use crate::call::Target;
@@ -81,7 +82,7 @@ impl Exchange {
             Action::Call { target: Target::Tool, name, .. } => {
                 context.generation.pipeline.table.could_ask(name)
             }
-            Action::Call { .. } | Action::List { .. } | Action::Complete(_) | Action::GetTask { .. } => true,
+            Action::Call { .. } | Action::List { .. } | Action::Complete(_) | Action::Task { .. } => true,
         };
         let is_asked_while_waiting =
             is_streamed_call && can_be_asked && !client.revision.is_stateless() && could_ask();

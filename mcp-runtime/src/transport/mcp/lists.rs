@@ -5,8 +5,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::client::Revision;
-use super::message::Listed;
 use super::offered::protocol_error;
+use super::request::Listed;
 use super::wire::{self, Caching};
 use crate::api::resource::Resource;
 use crate::call::browse::{self, Position, ResourcePage};

@@ -1,24 +1,23 @@
 //! The Model Context Protocol, over Streamable HTTP and over standard input and output.
 //!
-//! Both transports give a message's bytes to `message.rs`, and then it goes one of two ways:
+//! Both transports give a message's bytes to `message.rs`. It has `envelope.rs` read them, with the
+//! readers of `lenient.rs`, and sorts the message by its method:
 //!
-//! - **A call, a read, a prompt, a list, a completion or a look at a task** is answered here, always.
-//!   `exchange.rs` runs it,
-//!   and gives the messages that go out: progress, questions, and last what `answer.rs` gives. `result.rs`,
-//!   `offered.rs`, `lists.rs`, `completion.rs`, `input.rs`, `progress.rs` and `tasks.rs` write their JSON,
-//!   and `wire.rs` the JSON-RPC around it.
+//! - **The handshake, discovery, `ping` and subscriptions** go to rmcp, the official SDK, with `sdk.rs` as
+//!   its handler.
+//! - **Every other request** is answered or refused here. `request.rs` has the methods and their parameters.
+//!   `exchange.rs` runs one, and gives the messages that go out: progress, questions, and last what
+//!   `answer.rs` gives. `result.rs`, `offered.rs`, `lists.rs`, `completion.rs`, `input.rs`, `progress.rs`
+//!   and `tasks.rs` write their JSON, and `wire.rs` the JSON-RPC around it.
 //!   `backchannel.rs` asks an older client, in the forms of `older_forms.rs` if it needs those. On stdio, its
 //!   answer comes back through `inbox.rs`.
-//! - **The rest of the protocol** goes to rmcp, the official SDK, with `sdk.rs` as its handler: the
-//!   handshake, discovery, subscriptions, and the refusal of a request that is not well-formed.
 //!
 //! `http/` and `stdio/` only frame those messages, and find out what the client can do (`client.rs` and
-//! `capabilities.rs`,
-//! from the handshake or from `meta.rs`).
+//! `capabilities.rs`, from the handshake or from `meta.rs`).
 //!
 //! A call's arguments and its result must never pass through a `serde_json::Value` or through rmcp,
 //! which would round long numbers, limit their depth and write them to its debug log. They stay
-//! text: `envelope.rs` takes the arguments out before anything else reads a message.
+//! text, and `envelope.rs` takes any arguments out of a message that goes to rmcp.
 
 mod answer;
 mod backchannel;
@@ -30,12 +29,14 @@ mod exchange;
 mod http;
 mod inbox;
 mod input;
+mod lenient;
 mod lists;
 mod message;
 mod meta;
 mod offered;
 mod older_forms;
 mod progress;
+mod request;
 mod result;
 mod sdk;
 pub(crate) mod stdio;

@@ -1,23 +1,20 @@
-//! The handler behind rmcp, for the parts of the protocol that are left to it.
+//! The handler behind rmcp, for the handshake, discovery, `ping` and subscriptions.
 //!
 //! rmcp gets one request at a time, and keeps nothing from one to the next.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CancelTaskParams, CompleteRequestParams, CompleteResult,
-    CustomRequest, CustomResult, DiscoverResult, ErrorCode, GetPromptRequestParams, GetPromptResponse,
-    Implementation, InitializeRequestParams, InitializeResult, InitializeResultMethod, JsonObject,
-    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult,
-    PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities,
-    SubscriptionFilter, UpdateTaskParams,
+    CustomRequest, CustomResult, DiscoverResult, Implementation, InitializeRequestParams, InitializeResult,
+    JsonObject, ServerCapabilities, SubscriptionFilter,
 };
 use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio_util::sync::CancellationToken;
 
-use super::client::Revision;
-use super::tasks;
+use super::capabilities::Capabilities;
+use super::client::{KnownClient, Revision};
+use super::request::{unknown_method, wrong_params};
 use crate::api::caller::Caller;
 use crate::running::{Generation, List, ListChanges, RunningDeployment};
 
@@ -25,23 +22,6 @@ type SdkContext = RequestContext<RoleServer>;
 
 /// The name of the MCP Apps extension, under which hosts draw views.
 const APPS_EXTENSION: &str = "io.modelcontextprotocol/ui";
-
-/// The methods that we serve and that take parameters, and what those must be. rmcp explains those
-/// of `tools/call` itself.
-const PARAMETERS: [(&str, &str); 12] = [
-    ("initialize", "`protocolVersion`, `capabilities`, and `clientInfo` with a `name` and a `version`"),
-    ("tools/list", "at most a `cursor`, as a string"),
-    ("resources/list", "at most a `cursor`, as a string"),
-    ("resources/templates/list", "at most a `cursor`, as a string"),
-    ("resources/read", "`uri` as a string"),
-    ("prompts/list", "at most a `cursor`, as a string"),
-    ("prompts/get", "`name` as a string, and at most `arguments` as an object"),
-    ("completion/complete", "`ref` with a `type`, and `argument` with a `name` and a `value` as strings"),
-    ("subscriptions/listen", "`notifications` as an object"),
-    ("tasks/get", "`taskId` as a string"),
-    ("tasks/cancel", "`taskId` as a string"),
-    ("tasks/update", "`taskId` as a string and `inputResponses` as an object"),
-];
 
 /// Answers one request of one caller.
 #[derive(Clone)]
@@ -55,6 +35,8 @@ pub(super) struct SdkHandler {
     changes: Option<ListChanges>,
     /// Ends a subscription, beside the deployment's shutdown.
     disconnected: CancellationToken,
+    /// The client, once its `initialize` has been accepted.
+    pub initialized: Arc<OnceLock<KnownClient>>,
 }
 
 impl SdkHandler {
@@ -72,6 +54,7 @@ impl SdkHandler {
             notifies_older_clients: false,
             changes,
             disconnected: CancellationToken::new(),
+            initialized: Arc::default(),
         }
     }
 
@@ -85,27 +68,12 @@ impl SdkHandler {
             notifies_older_clients: true,
             changes,
             disconnected: input_ended,
+            initialized: Arc::default(),
         }
     }
 
     fn instructions(&self) -> Option<String> {
         self.generation.pipeline.instructions(&self.caller)
-    }
-
-    /// The error for a method that is unknown here, or whose parameters are not what it takes.
-    fn refuse(&self, method: String) -> ErrorData {
-        let table = &self.generation.pipeline.table;
-        let is_served = match method.as_str() {
-            "prompts/list" | "prompts/get" => !table.prompts.is_empty(),
-            "completion/complete" => table.has_completions(),
-            _ => true,
-        };
-        match PARAMETERS.iter().find(|(known, _)| *known == method).filter(|_| is_served) {
-            Some((_, needs)) => {
-                ErrorData::invalid_params(format!("the params of `{method}` must have {needs}"), None)
-            }
-            None => ErrorData::new(ErrorCode::METHOD_NOT_FOUND, method, None),
-        }
     }
 
     /// With `announces`, each list says that its changes are announced.
@@ -149,6 +117,11 @@ impl ServerHandler for SdkHandler {
         info.instructions = self.instructions();
         // The Tasks extension is not defined for the revisions that begin this way.
         info.capabilities = self.capabilities(self.changes.is_some() && self.notifies_older_clients, false);
+        if let Some(revision) = Revision::named(info.protocol_version.as_str()) {
+            self.initialized
+                .set(KnownClient { revision, capabilities: Capabilities::of(&request.capabilities) })
+                .ok();
+        }
         Ok(info)
     }
 
@@ -189,97 +162,21 @@ impl ServerHandler for SdkHandler {
         Ok(())
     }
 
-    /// A well-formed call never comes here. One with a repeated key does, because its two members have
-    /// become one on the way.
-    async fn call_tool(
-        &self,
-        _: CallToolRequestParams,
-        _: SdkContext,
-    ) -> Result<CallToolResponse, ErrorData> {
-        Err(ErrorData::invalid_params("invalid parameters for tools/call", None))
-    }
-
-    /// As [`call_tool`](Self::call_tool).
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: SdkContext,
-    ) -> Result<ListToolsResult, ErrorData> {
-        Err(self.refuse("tools/list".to_owned()))
-    }
-
-    /// As [`call_tool`](Self::call_tool).
-    async fn list_resources(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: SdkContext,
-    ) -> Result<ListResourcesResult, ErrorData> {
-        Err(self.refuse("resources/list".to_owned()))
-    }
-
-    /// As [`call_tool`](Self::call_tool).
-    async fn list_resource_templates(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: SdkContext,
-    ) -> Result<ListResourceTemplatesResult, ErrorData> {
-        Err(self.refuse("resources/templates/list".to_owned()))
-    }
-
-    /// As [`call_tool`](Self::call_tool).
-    async fn read_resource(
-        &self,
-        _: ReadResourceRequestParams,
-        _: SdkContext,
-    ) -> Result<ReadResourceResponse, ErrorData> {
-        Err(self.refuse("resources/read".to_owned()))
-    }
-
-    /// As [`call_tool`](Self::call_tool), or the deployment has no prompts.
-    async fn list_prompts(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: SdkContext,
-    ) -> Result<ListPromptsResult, ErrorData> {
-        Err(self.refuse("prompts/list".to_owned()))
-    }
-
-    /// As [`list_prompts`](Self::list_prompts).
-    async fn get_prompt(
-        &self,
-        _: GetPromptRequestParams,
-        _: SdkContext,
-    ) -> Result<GetPromptResponse, ErrorData> {
-        Err(self.refuse("prompts/get".to_owned()))
-    }
-
-    /// As [`call_tool`](Self::call_tool), or the deployment has nothing to complete.
-    async fn complete(&self, _: CompleteRequestParams, _: SdkContext) -> Result<CompleteResult, ErrorData> {
-        Err(self.refuse("completion/complete".to_owned()))
-    }
-
-    /// A task never asks for input, so there is no response that it could take.
-    async fn update_task(&self, params: UpdateTaskParams, _: SdkContext) -> Result<(), ErrorData> {
-        tasks::find(&self.generation.pipeline, &self.caller, &params.task_id).await.map(drop)
-    }
-
-    async fn cancel_task(&self, params: CancelTaskParams, _: SdkContext) -> Result<(), ErrorData> {
-        let pipeline = &self.generation.pipeline;
-        let task = tasks::find(pipeline, &self.caller, &params.task_id).await?;
-        pipeline.shared.tasks.cancel(&self.caller, &task).await.map_err(tasks::unavailable)
-    }
-
-    /// rmcp also sends here a request of a known method whose parameters it cannot read.
+    /// rmcp sends here a request whose parameters it cannot read.
     async fn on_custom_request(
         &self,
         request: CustomRequest,
         context: SdkContext,
     ) -> Result<CustomResult, ErrorData> {
-        // The stateless revisions have no handshake, so there it is the method that is wrong.
         let revision = context.protocol_version().and_then(|version| Revision::named(version.as_str()));
-        if request.method == "initialize" && revision.is_some_and(Revision::is_stateless) {
-            return Err(ErrorData::method_not_found::<InitializeResultMethod>());
-        }
-        Err(self.refuse(request.method))
+        let needs = match request.method.as_str() {
+            // The stateless revisions have no handshake, so there it is the method that is wrong.
+            "initialize" if !revision.is_some_and(Revision::is_stateless) => {
+                "`protocolVersion`, `capabilities`, and `clientInfo` with a `name` and a `version`"
+            }
+            "subscriptions/listen" => "`notifications` as an object",
+            other => return Err(unknown_method(other)),
+        };
+        Err(wrong_params(&request.method, needs))
     }
 }

@@ -1,9 +1,10 @@
 //! Tasks, as the protocol's Tasks extension has them.
 
 use rmcp::ErrorData;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::client::Revision;
+use super::request::TaskMethod;
 use super::{result, wire};
 use crate::api::caller::Caller;
 use crate::call::{Pipeline, Status, Task};
@@ -12,12 +13,32 @@ use crate::store::Unavailable;
 const POLL_INTERVAL_MS: u64 = 1000;
 const LOST: &str = "the server stopped while it ran this task, which may or may not have taken effect";
 
-pub(super) async fn find(pipeline: &Pipeline, caller: &Caller, id: &str) -> Result<Task, ErrorData> {
-    let task = pipeline.task(caller, id).await.map_err(unavailable)?;
-    task.ok_or_else(|| ErrorData::invalid_params("unknown task; it may have expired", None))
+pub(super) async fn answer(
+    id: &Value,
+    pipeline: &Pipeline,
+    caller: &Caller,
+    method: TaskMethod,
+    task_id: &str,
+    revision: Revision,
+) -> Result<Vec<u8>, ErrorData> {
+    let task = pipeline.task(caller, task_id).await.map_err(unavailable)?;
+    let task = task.ok_or_else(|| ErrorData::invalid_params("unknown task; it may have expired", None))?;
+    match method {
+        TaskMethod::Get => {
+            return Ok(wire::complete(id, revision, |out| write_details(out, &task, revision)));
+        }
+        TaskMethod::Cancel => pipeline.shared.tasks.cancel(caller, &task).await.map_err(unavailable)?,
+        // A task never asks for input, so there is no response that it could take.
+        TaskMethod::Update => {}
+    }
+    Ok(wire::result(id, |out| {
+        if revision.is_stateless() {
+            out.extend_from_slice(br#""resultType":"complete""#);
+        }
+    }))
 }
 
-pub(super) fn unavailable(_: Unavailable) -> ErrorData {
+fn unavailable(_: Unavailable) -> ErrorData {
     ErrorData::internal_error("the server's store is down or full; try again later", None)
 }
 
@@ -46,7 +67,7 @@ pub(super) fn write_summary(out: &mut Vec<u8>, task: &Task) {
 }
 
 /// The members of the answer to `tasks/get`.
-pub(super) fn write_details(out: &mut Vec<u8>, task: &Task, revision: Revision) {
+fn write_details(out: &mut Vec<u8>, task: &Task, revision: Revision) {
     write_summary(out, task);
     match &task.status {
         Status::Working | Status::Cancelled => {}

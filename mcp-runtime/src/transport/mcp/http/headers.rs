@@ -1,17 +1,17 @@
 //! Checks a request's `Mcp-` headers against its body.
 //!
-//! A proxy may route or authorise by these headers, so a body that says otherwise must not run. This
-//! file only tells whether they agree. Where they do not, rmcp words the refusal.
+//! A proxy may route or authorise by these headers, so a body that says otherwise must not run. The
+//! checks come in rmcp's order, so that a request with two mistakes gets the same error from both.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName};
-use serde_json::Value;
+use rmcp::ErrorData;
 
 use super::session;
 use crate::transport::mcp::client::{KnownClient, Revision};
-use crate::transport::mcp::message::OwnRequest;
+use crate::transport::mcp::request::UncheckedRequest;
 
 static VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
 static METHOD: HeaderName = HeaderName::from_static("mcp-method");
@@ -24,39 +24,60 @@ pub(super) fn has_json_body(headers: &HeaderMap) -> bool {
         || essence().is_some_and(|essence| essence.trim().eq_ignore_ascii_case("application/json"))
 }
 
-/// The request's client. `None` if the headers are not valid, or do not agree with the body.
-pub(super) fn client(headers: &HeaderMap, request: &OwnRequest) -> Option<KnownClient> {
-    if headers.get_all(&session::HEADER).iter().nth(1).is_some() {
-        return None;
+/// The request's client. Fails if the headers are not valid, or do not agree with the body.
+pub(super) fn client(headers: &HeaderMap, request: &UncheckedRequest) -> Result<KnownClient, ErrorData> {
+    let in_header = check(headers, &request.method, request.name.as_deref())?;
+    // The older revisions need not repeat the header in the body.
+    if request.meta.version.as_deref().is_some_and(|in_body| Some(in_body) != in_header) {
+        return Err(mismatch(&VERSION, "the protocol version in `_meta`"));
     }
-    let in_header = only(headers, &VERSION);
-    if in_header.is_none() && headers.contains_key(&VERSION) {
-        return None;
-    }
-    let in_body = request.meta.version.as_ref().and_then(Value::as_str);
     let said_earlier = session::client(headers);
     let assumed = said_earlier.map_or(Revision::V2025_03_26, |client| client.revision);
-    let revision = in_header.map_or(Some(assumed), Revision::named)?;
-    // The older revisions need not repeat the header in the body.
-    if in_body != in_header && (in_body.is_some() || revision.is_stateless()) {
-        return None;
-    }
+    let revision = in_header.map_or(Ok(assumed), Revision::requested)?;
     if revision.is_stateless() {
-        let is_named = |name: &str| only(headers, &NAME).is_some_and(|header| is_encoding_of(header, name));
-        if only(headers, &METHOD)? != request.action.method() || !request.action.name().is_none_or(is_named) {
-            return None;
-        }
         return KnownClient::of(&request.meta, None);
     }
     // An older client declares its capabilities only in `initialize`.
     let capabilities = said_earlier.map(|client| client.capabilities).unwrap_or_default();
-    Some(KnownClient { revision, capabilities })
+    Ok(KnownClient { revision, capabilities })
 }
 
-/// A header's value, unless it is missing, is repeated or is not text.
-fn only<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a str> {
+pub(super) fn check_notification(headers: &HeaderMap, method: &str) -> Result<(), ErrorData> {
+    check(headers, method, None)?.map(Revision::requested).transpose().map(drop)
+}
+
+/// The checks that requests and notifications share. Returns the revision that the headers name.
+fn check<'a>(headers: &'a HeaderMap, method: &str, name: Option<&str>) -> Result<Option<&'a str>, ErrorData> {
+    let version = only(headers, &VERSION)?;
+    if headers.get_all(&session::HEADER).iter().nth(1).is_some() {
+        return Err(malformed(&session::HEADER));
+    }
+    if version.is_some_and(|version| version >= Revision::V2026_07_28.name()) {
+        if only(headers, &METHOD)? != Some(method) {
+            return Err(mismatch(&METHOD, "the message's `method`"));
+        }
+        if let Some(name) = name
+            && !only(headers, &NAME)?.is_some_and(|header| is_encoding_of(header, name))
+        {
+            return Err(mismatch(&NAME, "the `name`, `uri` or `taskId` in `params`"));
+        }
+    }
+    Ok(version)
+}
+
+/// A header's value, if it has one. Fails if it is repeated or is not text.
+fn only<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Result<Option<&'a str>, ErrorData> {
     let mut values = headers.get_all(name).iter();
-    values.next().filter(|_| values.next().is_none())?.to_str().ok()
+    let Some(first) = values.next() else { return Ok(None) };
+    first.to_str().ok().filter(|_| values.next().is_none()).map(Some).ok_or_else(|| malformed(name))
+}
+
+fn malformed(header: &HeaderName) -> ErrorData {
+    ErrorData::header_mismatch(format!("the header `{header}` must be sent once, in ASCII"), None)
+}
+
+fn mismatch(header: &HeaderName, in_body: &str) -> ErrorData {
+    ErrorData::header_mismatch(format!("the header `{header}` must be sent, and must match {in_body}"), None)
 }
 
 /// A text that a header cannot hold as it is comes as `=?base64?...?=`.

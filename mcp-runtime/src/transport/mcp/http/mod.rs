@@ -16,23 +16,21 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
-use bytes::Bytes;
 use http::header::{ACCEPT, ALLOW, CONTENT_TYPE};
 use http::{HeaderValue, Method, Request, StatusCode};
-use http_body_util::Full;
 use rmcp::ErrorData;
-use rmcp::model::{ClientJsonRpcMessage, ClientRequest};
+use rmcp::model::ErrorCode;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::Value;
 
 use self::accept::Accepts;
-use super::answer::{Context, is_answerable};
+use super::answer::Context;
 use super::backchannel::AnswerRoute;
-use super::capabilities::Capabilities;
-use super::client::{KnownClient, Revision};
+use super::client::KnownClient;
 use super::exchange::{Channel, Exchange, Outgoing};
-use super::message::{self, Action, Incoming};
+use super::message::{self, Incoming};
+use super::request::{Action, OwnRequest, UncheckedRequest};
 use super::sdk::SdkHandler;
 use super::{input, wire};
 use crate::call::{Relay, Target};
@@ -48,57 +46,73 @@ impl McpOverHttp {
         Self { deployment }
     }
 
-    /// Has rmcp answer a message that is not ours, or refuse one of ours that is not well-formed.
-    async fn leave_to_sdk(&self, request: Admitted, accepts: Accepts) -> Response {
-        let Admitted { generation, caller, mut parts, body } = request;
-        let message = match message::read_for_sdk(&body) {
-            Ok(message) => message,
-            Err(invalid) => return response::json(StatusCode::BAD_REQUEST, invalid.to_bytes()),
-        };
-        let declared = capabilities_in_initialize(&message);
-        let message = Bytes::from(wire::to_bytes(&message));
+    async fn leave_to_sdk(&self, request: Admitted, message: Vec<u8>, accepts: Accepts) -> Response {
+        let Admitted { generation, caller, mut parts, .. } = request;
         // The guards and the limits have been applied already, by the config of this moment.
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
             .with_json_response(true)
             .disable_allowed_hosts();
         let handler = SdkHandler::over_http(self.deployment.clone(), generation, caller);
+        let initialized = handler.initialized.clone();
         let sdk = StreamableHttpService::new(
             move || Ok(handler.clone()),
             Arc::<NeverSessionManager>::default(),
             config,
         );
         parts.headers.insert(ACCEPT, HeaderValue::from_static(accept::BOTH));
-        let answer = sdk.handle(Request::from_parts(parts, Full::new(message))).await.map(Body::new);
+        let answer = sdk.handle(Request::from_parts(parts, Body::from(message))).await.map(Body::new);
 
         let is_json = answer.headers().get(CONTENT_TYPE).is_some_and(|media| media == response::JSON);
-        if answer.status() != StatusCode::OK || !is_json || (accepts != Accepts::Events && declared.is_none())
+        if answer.status() != StatusCode::OK
+            || !is_json
+            || (accepts != Accepts::Events && initialized.get().is_none())
         {
             return answer;
         }
         let json: Vec<u8> =
             axum::body::to_bytes(answer.into_body(), usize::MAX).await.unwrap_or_default().into();
-        let session_id = declared.and_then(|capabilities| {
-            session::id(KnownClient { revision: agreed_revision(&json)?, capabilities })
-        });
         let mut answer = response::only(json, accepts);
-        if let Some(id) = session_id {
+        if let Some(id) = initialized.get().copied().and_then(session::id) {
             answer.headers_mut().insert(&session::HEADER, id);
         }
         answer
     }
 }
 
-/// `None` for any other message than `initialize`.
-fn capabilities_in_initialize(message: &ClientJsonRpcMessage) -> Option<Capabilities> {
-    let ClientJsonRpcMessage::Request(request) = message else { return None };
-    let ClientRequest::InitializeRequest(initialize) = &request.request else { return None };
-    Some(Capabilities::of(&initialize.params.capabilities))
+/// Returns the request with its client, or the response that refuses it.
+fn check(
+    request: UncheckedRequest,
+    admitted: &Admitted,
+    accepts: Accepts,
+) -> Result<(Box<OwnRequest>, KnownClient), Box<Response>> {
+    let id = request.id.clone();
+    let client =
+        headers::client(&admitted.parts.headers, &request).map_err(|error| bad_request(Some(&id), &error))?;
+    let names_revision = request.meta.version.is_some();
+    let names_capabilities = request.meta.capabilities.is_some();
+    let error = match request.check(client, &admitted.generation.pipeline.table) {
+        Ok(own) => return Ok((own, client)),
+        Err(error) => error,
+    };
+    // Only a client that names its revision in `_meta` expects a JSON-RPC error to show in the status.
+    let is_ok = !names_revision || (error.code == ErrorCode::INVALID_PARAMS && names_capabilities);
+    Err(Box::new(match error.code {
+        _ if is_ok => response::only(wire::error(Some(&id), &error), accepts),
+        ErrorCode::METHOD_NOT_FOUND => response::json(StatusCode::NOT_FOUND, wire::error(Some(&id), &error)),
+        _ => bad_request(Some(&id), &error),
+    }))
 }
 
-fn agreed_revision(answer_to_initialize: &[u8]) -> Option<Revision> {
-    let answer: Value = serde_json::from_slice(answer_to_initialize).ok()?;
-    Revision::named(answer["result"]["protocolVersion"].as_str()?)
+fn bad_request(id: Option<&Value>, error: &ErrorData) -> Response {
+    response::json(StatusCode::BAD_REQUEST, wire::error(id, error))
+}
+
+fn acknowledge(request: &Admitted, method: &str) -> Response {
+    match headers::check_notification(&request.parts.headers, method) {
+        Ok(()) => StatusCode::ACCEPTED.into_response(),
+        Err(error) => bad_request(None, &error),
+    }
 }
 
 /// Passes an older client's answer on to the call that has asked, on whichever replica that waits.
@@ -138,17 +152,26 @@ impl Protocol for McpOverHttp {
             return (StatusCode::UNSUPPORTED_MEDIA_TYPE, Body::from(reason)).into_response();
         }
         let accepts = Accepts::of(&request.parts.headers);
-        let own = match message::read(&request.body) {
-            Ok(Incoming::Own(own)) => headers::client(&request.parts.headers, &own)
-                .filter(|client| is_answerable(&own, *client, &request.generation.pipeline))
-                .map(|client| (own, client)),
+        let checked = match message::read(&request.body) {
+            Ok(Incoming::Own(own)) => check(*own, &request, accepts),
+            Ok(Incoming::ForSdk(text)) => return Box::pin(self.leave_to_sdk(request, text, accepts)).await,
+            Ok(Incoming::Cancelled { .. }) => return acknowledge(&request, message::CANCELLED),
+            Ok(Incoming::Notification { method }) => return acknowledge(&request, &method),
             Ok(Incoming::Response { id: Value::String(id), result }) if Relay::is_question_id(&id) => {
                 return Box::pin(pass_answer_on(&request, &id, result.as_ref())).await;
             }
-            Ok(Incoming::Response { .. } | Incoming::Other(_)) => None,
-            Err(invalid) => return response::json(StatusCode::BAD_REQUEST, invalid.to_bytes()),
+            Ok(Incoming::Response { .. }) => {
+                return bad_request(
+                    None,
+                    &ErrorData::invalid_request("this server sent no request with that id", None),
+                );
+            }
+            Err(invalid) => return bad_request(invalid.id.as_ref(), &invalid.error),
         };
-        let Some((own, client)) = own else { return Box::pin(self.leave_to_sdk(request, accepts)).await };
+        let (own, client) = match checked {
+            Ok(checked) => checked,
+            Err(refusal) => return *refusal,
+        };
 
         let Admitted { generation, caller, parts, body } = request;
         drop(body);

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use http::{Extensions, HeaderMap};
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, ClientRequest, GetMeta, InitializeRequestParams,
-    JsonRpcRequest, ProtocolVersion, ServerJsonRpcMessage, ServerResult,
+    ClientJsonRpcMessage, ClientRequest, GetMeta, InitializeRequestParams, JsonRpcRequest, ProtocolVersion,
+    ServerJsonRpcMessage, ServerResult,
 };
 use rmcp::transport::OneshotTransport;
 use rmcp::{ErrorData, RoleServer};
@@ -21,13 +21,14 @@ use super::reader::InputLine;
 use super::writer::LineWriter;
 use crate::running::{List, RunningDeployment};
 use crate::transport::http::too_large;
-use crate::transport::mcp::answer::{Context, is_answerable};
+use crate::transport::mcp::answer::Context;
 use crate::transport::mcp::backchannel::AnswerRoute;
 use crate::transport::mcp::capabilities::Capabilities;
-use crate::transport::mcp::client::{KnownClient, Revision};
+use crate::transport::mcp::client::{KnownClient, Revision, missing_meta};
 use crate::transport::mcp::exchange::{Channel, Exchange, Outgoing};
 use crate::transport::mcp::inbox::Inbox;
-use crate::transport::mcp::message::{self, Incoming, Invalid, OwnRequest};
+use crate::transport::mcp::message::{self, Incoming, Invalid};
+use crate::transport::mcp::request::UncheckedRequest;
 use crate::transport::mcp::sdk::SdkHandler;
 use crate::transport::mcp::wire;
 
@@ -97,40 +98,38 @@ impl Session {
     }
 
     async fn receive_message(&mut self, text: &[u8]) -> Result<(), Invalid> {
-        let for_sdk = match message::read(text)? {
-            Incoming::Own(request) => match self.client_of(&request) {
-                Some(client) => {
-                    self.answer_own(request, client).await;
-                    return Ok(());
+        match message::read(text)? {
+            Incoming::Own(request) => {
+                let id = request.id.clone();
+                if let Err(error) = self.answer_own(*request).await {
+                    self.writer.send(wire::error(Some(&id), &error));
                 }
-                None => message::read_for_sdk(text)?,
-            },
-            Incoming::Response { id, result } => {
-                self.inbox.deliver(id.as_str().unwrap_or_default(), result);
-                return Ok(());
             }
-            Incoming::Other(message) => *message,
-        };
-        match for_sdk {
-            ClientJsonRpcMessage::Request(request) => self.leave_to_sdk(request).await,
-            ClientJsonRpcMessage::Notification(notification) => self.take_note(&notification.notification),
-            ClientJsonRpcMessage::Response(_) | ClientJsonRpcMessage::Error(_) => {}
+            Incoming::ForSdk(text) => self.leave_to_sdk(serde_json::from_slice(&text)?).await,
+            Incoming::Cancelled { request_id } => {
+                if let Some(request) = self.cancellable.remove(&request_id.to_string()) {
+                    request.abort();
+                }
+            }
+            Incoming::Notification { method } => {
+                if method == "notifications/initialized" && self.initialized.is_some() {
+                    self.announce_changes();
+                }
+            }
+            Incoming::Response { id, result } => self.inbox.deliver(id.as_str().unwrap_or_default(), result),
         }
         Ok(())
     }
 
-    /// `None` if the request is one that rmcp has to refuse.
-    fn client_of(&self, request: &OwnRequest) -> Option<KnownClient> {
+    async fn answer_own(&mut self, request: UncheckedRequest) -> Result<(), ErrorData> {
         let known = self.initialized.as_ref().and_then(|said| {
             let revision = Revision::named(said.protocol_version.as_str())?;
             Some(KnownClient { revision, capabilities: Capabilities::of(&said.capabilities) })
         });
-        KnownClient::of(&request.meta, known)
-            .filter(|client| is_answerable(request, *client, &self.deployment.current().pipeline))
-    }
-
-    async fn answer_own(&mut self, request: Box<OwnRequest>, client: KnownClient) {
-        let (id, generation) = (request.id.clone(), self.deployment.current());
+        let client = KnownClient::of(&request.meta, known)?;
+        let generation = self.deployment.current();
+        let request = request.check(client, &generation.pipeline.table)?;
+        let id = request.id.clone();
         let caller = generation.config().default_caller.clone();
         let (headers, extensions) = (HeaderMap::new(), Extensions::new());
         let context =
@@ -154,6 +153,7 @@ impl Session {
             }
         };
         self.spawn(&id, pass_on).await;
+        Ok(())
     }
 
     async fn leave_to_sdk(&mut self, request: JsonRpcRequest<ClientRequest>) {
@@ -204,9 +204,7 @@ impl Session {
         {
             return Ok(());
         }
-        let message =
-            format!("request _meta is missing or has malformed required fields: {}", missing.join(", "));
-        Err(ErrorData::invalid_params(message, None))
+        Err(missing_meta(&missing))
     }
 
     /// Runs rmcp for one request, until `stop` fires. The messages end after the response.
@@ -222,22 +220,6 @@ impl Session {
             rmcp::service::serve_directly_with_ct(handler, transport, self.initialized.clone(), stop.clone());
         tokio::spawn(service.waiting());
         messages
-    }
-
-    fn take_note(&mut self, notification: &ClientNotification) {
-        match notification {
-            ClientNotification::CancelledNotification(cancelled) => {
-                if let Some(request) =
-                    self.cancellable.remove(&json!(cancelled.params.request_id).to_string())
-                {
-                    request.abort();
-                }
-            }
-            ClientNotification::InitializedNotification(_) if self.initialized.is_some() => {
-                self.announce_changes();
-            }
-            _ => {}
-        }
     }
 
     fn announce_changes(&mut self) {
