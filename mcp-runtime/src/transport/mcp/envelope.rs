@@ -116,7 +116,7 @@ impl<'a> Envelope<'a> {
         *buffer = (start + rest.len() <= MAX_SIZE).then(|| [&message[..start], b"{}", rest].concat())?;
         let envelope = Self::parse_whole(buffer).ok()??;
         (envelope.around_arguments().0.len() == start)
-            .then(|| Self { cut_arguments: Some(arguments), ..envelope })
+            .then_some(Self { cut_arguments: Some(arguments), ..envelope })
     }
 
     fn raw_arguments(&self) -> Option<&'a RawValue> {

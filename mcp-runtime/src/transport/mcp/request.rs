@@ -122,7 +122,7 @@ impl UncheckedRequest {
 }
 
 pub(super) fn unknown_method(method: &str) -> ErrorData {
-    ErrorData::new(ErrorCode::METHOD_NOT_FOUND, cut(method, 80).to_string(), None)
+    ErrorData::new(ErrorCode::METHOD_NOT_FOUND, cut(method, 80), None)
 }
 
 pub(super) fn wrong_params(method: &str, needs: &str) -> ErrorData {
