@@ -1,16 +1,14 @@
-//! Collects the errors and warnings of one expansion, so that one build reports all of them.
+//! Collects the errors of one expansion, so that one build reports all of them.
 
 use std::fmt::Display;
 
-use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote};
-use syn::Ident;
+use proc_macro2::TokenStream;
+use quote::ToTokens;
 
 /// What the user is to be told. As tokens, it is code that makes rustc say so.
 #[derive(Default)]
 pub(crate) struct Diagnostics {
     errors: Vec<syn::Error>,
-    warnings: Vec<IgnoredAttribute>,
 }
 
 impl Diagnostics {
@@ -28,41 +26,11 @@ impl Diagnostics {
     pub(crate) fn error_count(&self) -> usize {
         self.errors.len()
     }
-
-    /// Warns of an attribute that has no effect, in builds where all the `cfg` predicates in
-    /// `conditions` hold. It is no error, because programs that have one must go on compiling.
-    pub(crate) fn warn_ignored(&mut self, span: Span, conditions: Vec<TokenStream>, message: impl Display) {
-        self.warnings.push(IgnoredAttribute { span, conditions, message: message.to_string() });
-    }
 }
 
 impl ToTokens for Diagnostics {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         tokens.extend(self.errors.iter().map(syn::Error::to_compile_error));
-        tokens.extend(self.warnings.iter().map(IgnoredAttribute::to_warning));
-    }
-}
-
-struct IgnoredAttribute {
-    span: Span,
-    conditions: Vec<TokenStream>,
-    message: String,
-}
-
-impl IgnoredAttribute {
-    /// A macro cannot emit a warning on stable Rust. So this declares a deprecated item with the
-    /// message as its note, and uses the item at the user's attribute, where rustc then reports it.
-    fn to_warning(&self) -> TokenStream {
-        let Self { span, conditions, message } = self;
-        let used = Ident::new("IgnoredMcpAttribute", *span);
-        quote! {
-            #(#[cfg(#conditions)])*
-            const _: () = {
-                #[deprecated(note = #message)]
-                struct IgnoredMcpAttribute;
-                let _ = #used;
-            };
-        }
     }
 }
 

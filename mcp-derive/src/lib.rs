@@ -8,7 +8,7 @@
 //! | `api` | `#[mcp_api]`, and the attributes inside its block |
 //! | `error` | `#[derive(McpError)]` |
 //! | `syntax` | What both need in order to read attributes, keys and types |
-//! | `diagnostics` | The errors and warnings of one expansion |
+//! | `diagnostics` | The errors of one expansion |
 //!
 //! A module imports only from the rows below its own. The functions in this file only convert
 //! tokens, so that unit tests can call everything behind them. `tests` holds snapshots of what is

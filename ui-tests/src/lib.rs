@@ -1,8 +1,8 @@
 //! A library whose only dependency is the runtime, under another name and with strict lints.
 //!
-//! `tests/it/accepted` holds the other forms that must compile, `tests/warned` those that compile
-//! with a warning, and `tests/refused` those that must not compile. After changing a message, run
-//! `TRYBUILD=overwrite cargo test --workspace --test it` and read the diff.
+//! `tests/it/accepted` holds the other forms that must compile, and `tests/refused` those that must
+//! not. After changing a message, run `TRYBUILD=overwrite cargo test --workspace --test it` and read
+//! the diff.
 #![deny(missing_docs, unused, rust_2018_idioms, clippy::pedantic)]
 #![allow(unused_extern_crates, reason = "they rename crates")]
 

@@ -3,7 +3,6 @@
 use heck::ToSnakeCase;
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::spanned::Spanned;
 use syn::{Attribute, Data, DeriveInput, Fields, Ident, Lit, LitStr};
 
 use super::model::{ErrorType, Exposure, Variant};
@@ -113,7 +112,7 @@ impl WrittenVariant<'_> {
             check_code(code, flag, keys.diagnostics);
         }
         if flag.is_none() {
-            warn_of_shown_false(keys);
+            refuse_shown_false(keys);
         }
 
         let is_code_written = written_code.is_some();
@@ -173,11 +172,11 @@ fn read_flag(keys: &mut Keys<'_>) -> Option<Flag> {
 }
 
 /// `shown = false` only turns the flag off. It looks as if it hid the variant, and it does not.
-fn warn_of_shown_false(keys: &mut Keys<'_>) {
+fn refuse_shown_false(keys: &mut Keys<'_>) {
     let Some(entry) = keys.entry("shown") else { return };
     if matches!(value_of(&entry).and_then(as_literal), Some(Lit::Bool(_))) {
         let message = "`shown = false` has no effect: to hide this error, write `#[mcp(internal)]`";
-        keys.diagnostics.warn_ignored(entry.path().span(), Vec::new(), message);
+        keys.diagnostics.error(entry.path(), message);
     }
 }
 

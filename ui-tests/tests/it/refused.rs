@@ -1,7 +1,4 @@
 //! Each file in `tests/refused` must fail to compile, with the text of its `.stderr` file.
-//!
-//! The files in `tests/warned` get warnings. Each ends with an error of its own, because trybuild
-//! compares the compiler's output only when it fails.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -17,7 +14,6 @@ const EXCEPTIONS: &[(&str, usize)] = &[
 fn each_mistake_gets_one_error() {
     let cases = trybuild::TestCases::new();
     cases.compile_fail("tests/refused/*/*.rs");
-    cases.compile_fail("tests/warned/*.rs");
     // The cases run when they are dropped.
     drop(cases);
 
@@ -37,19 +33,4 @@ fn each_mistake_gets_one_error() {
     }
     let found: Vec<_> = counts.iter().map(|(case, count)| (case.as_str(), *count)).collect();
     assert_eq!(found, EXCEPTIONS);
-}
-
-/// Without this, overwriting the `.stderr` files would accept a warning that became an error.
-#[test]
-fn an_ignored_attribute_gets_a_warning_and_no_error() {
-    for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/warned")).unwrap() {
-        let path = file.unwrap().path();
-        if path.extension().is_none_or(|extension| extension != "stderr") {
-            continue;
-        }
-        let output = fs::read_to_string(&path).unwrap();
-        let errors: Vec<_> = output.lines().filter(|line| line.starts_with("error")).collect();
-        assert_eq!(errors, ["error: the only error"], "{}", path.display());
-        assert!(output.contains("has no effect"), "{}", path.display());
-    }
 }

@@ -1,10 +1,5 @@
-//! Reports attributes of ours that stand where nothing reads them.
-//!
-//! Some places are errors, and others only warnings. The difference is compatibility: where a
-//! released version accepts the attribute, a program that has it must go on compiling.
+//! Refuses attributes of ours that stand where nothing reads them.
 
-use proc_macro2::TokenStream;
-use syn::spanned::Spanned;
 use syn::{Attribute, MacroDelimiter};
 
 use super::item::{OtherMember, WrittenMethod};
@@ -15,7 +10,6 @@ use crate::syntax::attributes::{self, ConditionalAttribute};
 
 /// Checks a member that is no method, and so takes none of our attributes.
 pub(super) fn on_other_member(member: &OtherMember, diagnostics: &mut Diagnostics) {
-    let conditions = attributes::cfg_conditions(&member.attributes);
     for marker in markers_in(&member.attributes) {
         let name = marker.name();
         if OF_METHODS.contains(&&*name) {
@@ -23,7 +17,7 @@ pub(super) fn on_other_member(member: &OtherMember, diagnostics: &mut Diagnostic
             diagnostics
                 .error(marker.meta.path(), format!("only a method can be a {noun}: move `#[{name}]` to one"));
         } else {
-            warn(&marker, &conditions, "has no effect on what is not a method: remove it", diagnostics);
+            refuse(&marker, "has no effect on what is not a method: remove it", diagnostics);
         }
     }
     // Between other delimiters the attributes are not stripped, so rustc reports them.
@@ -33,7 +27,7 @@ pub(super) fn on_other_member(member: &OtherMember, diagnostics: &mut Diagnostic
         for marker in markers::among(call.tokens.clone()) {
             let problem = "has no effect inside a macro's arguments, as `#[mcp_api]` cannot see what the \
                            macro writes: write the method out, or have the macro write the whole block";
-            warn(&marker, &conditions, problem, diagnostics);
+            refuse(&marker, problem, diagnostics);
         }
     }
 }
@@ -41,17 +35,16 @@ pub(super) fn on_other_member(member: &OtherMember, diagnostics: &mut Diagnostic
 /// Checks a method that the runtime calls: one that is marked, or a helper.
 pub(super) fn on_called_method(method: &WrittenMethod, diagnostics: &mut Diagnostics) {
     wrong_method_markers(method, diagnostics);
-    let conditions = attributes::cfg_conditions(&method.attributes);
     for marker in markers_on_receiver(method) {
         let problem = "has no effect on `self`: remove it. For an object that differs for each call, \
                        register the type with `App::api_per_call`";
-        warn(&marker, &conditions, problem, diagnostics);
+        refuse(&marker, problem, diagnostics);
     }
     // `param` reads `#[mcp]`, and refuses the markers of methods.
     let is_unread =
         |marker: &ConditionalAttribute| marker.name() != PARAM && !OF_METHODS.contains(&&*marker.name());
     for marker in markers_on_params(method).filter(is_unread) {
-        warn(&marker, &conditions, "has no effect: a parameter takes `#[mcp(...)]`", diagnostics);
+        refuse(&marker, "has no effect: a parameter takes `#[mcp(...)]`", diagnostics);
     }
 }
 
@@ -69,11 +62,10 @@ pub(super) fn on_plain_method(method: &WrittenMethod, diagnostics: &mut Diagnost
             "this method is not a tool: mark it with `#[mcp_tool]`, or remove `#[mcp(...)]`",
         );
     }
-    let conditions = attributes::cfg_conditions(&method.attributes);
     for marker in markers_on_receiver(method).chain(markers_on_params(method)) {
         let problem = "has no effect here, and this method is not a tool: remove it, and put `#[mcp_tool]` \
                        on the method if it should be one";
-        warn(&marker, &conditions, problem, diagnostics);
+        refuse(&marker, problem, diagnostics);
     }
 }
 
@@ -97,17 +89,7 @@ fn markers_on_params(method: &WrittenMethod) -> impl Iterator<Item = Conditional
     typed_params(&method.signature).flat_map(|typed| markers_in(&typed.attrs))
 }
 
-/// Warns in the builds that have both the member and the marker. `problem` follows the marker's name.
-fn warn(
-    marker: &ConditionalAttribute,
-    member_conditions: &[TokenStream],
-    problem: &str,
-    diagnostics: &mut Diagnostics,
-) {
-    let conditions = [member_conditions, &marker.conditions].concat();
-    diagnostics.warn_ignored(
-        marker.meta.path().span(),
-        conditions,
-        format!("`#[{}]` {problem}", marker.name()),
-    );
+/// `problem` follows the marker's name.
+fn refuse(marker: &ConditionalAttribute, problem: &str, diagnostics: &mut Diagnostics) {
+    diagnostics.error(marker.meta.path(), format!("`#[{}]` {problem}", marker.name()));
 }

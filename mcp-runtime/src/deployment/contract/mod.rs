@@ -3,8 +3,8 @@
 //! This file has the format, with `offered.rs` for resources and prompts, and `rest.rs` for routes.
 //! `diff/` compares two contracts.
 //!
-//! A release refuses a file with a member that it does not know. So a member that came after the first
-//! release is written only where its feature is used, and any other program's file stays as it was.
+//! Users commit the file. So a new member needs a default, for the files that lack it, and is left out
+//! where its feature is not used.
 
 pub(crate) mod diff;
 mod offered;

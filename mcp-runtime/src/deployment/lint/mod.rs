@@ -2,9 +2,9 @@
 //!
 //! `methods.rs`, `reach.rs` and `selectors.rs` have the lints, and `check` prints what they find.
 //!
-//! A lint reports at one of two levels. A warning fails `check --strict`, and a note never does. A
-//! new lint about something that a released program can already do must be a note, so that an
-//! upgrade fails nobody's CI. To add one, call [`Findings::note`] and list its name in the book.
+//! A lint reports at one of two levels. A warning is for what is almost surely a mistake, and fails
+//! `check --strict`. A note is for what may be intended, and never does. To add a lint, call
+//! [`Findings::warn`] or [`Findings::note`], and list its name in the book.
 
 mod methods;
 mod reach;

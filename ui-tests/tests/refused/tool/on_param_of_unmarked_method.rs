@@ -6,13 +6,10 @@ struct Clients;
 
 #[mcp_api(include_in_mcp)]
 impl Clients {
-    #[mcp_tool]
-    fn find(&self, #[mcptool(sensitive)] pin: u32) {}
-
     fn not_a_tool(&self, #[mcp_tool] id: u32) {}
+
+    #[mcp_tool]
+    fn find(&self) {}
 }
 
 fn main() {}
-
-// trybuild compares the output only of what fails to compile.
-compile_error!("the only error");

@@ -10,6 +10,3 @@ trait Clients: Send + Sync {
 }
 
 fn main() {}
-
-// trybuild compares the output only of what fails to compile.
-compile_error!("the only error");

@@ -10,9 +10,6 @@ struct Clients;
 
 #[mcp_api(include_in_mcp)]
 impl Clients {
-    #[mcp(default = 1)]
-    const LIMIT: u32 = 9;
-
     members!(
         #[mcp_tool]
         fn lost(&self) {}
@@ -23,6 +20,3 @@ impl Clients {
 }
 
 fn main() {}
-
-// trybuild compares the output only of what fails to compile.
-compile_error!("the only error");

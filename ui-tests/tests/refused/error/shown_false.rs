@@ -13,6 +13,3 @@ enum Failure {
 }
 
 fn main() {}
-
-// trybuild compares the output only of what fails to compile.
-compile_error!("the only error");

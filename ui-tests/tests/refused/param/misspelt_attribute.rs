@@ -1,0 +1,13 @@
+#![allow(dead_code, unused_variables)]
+
+use mcp_runtime::mcp_api;
+
+struct Clients;
+
+#[mcp_api(include_in_mcp)]
+impl Clients {
+    #[mcp_tool]
+    fn find(&self, #[mcptool(sensitive)] pin: u32) {}
+}
+
+fn main() {}
