@@ -1,17 +1,20 @@
-//! What the released build stored opens whole.
+//! What each release stored opens whole.
 //!
-//! `tests/released/` has a folder for each release, which `tests/e2e/releases/record` had that release's
-//! programs write. Beside each file is what the release itself read from it. The records of Redis
-//! need a server, so `tests/e2e/checks/released-stores` tests those.
+//! `tests/released/` has a folder for each release, which `tests/e2e/releases/record` had that
+//! release's programs write. Beside each file is what the release itself read from it. The records of
+//! Redis need a server, so `tests/e2e/checks/released-stores` tests those.
 
 #[path = "../released/ledger.rs"]
 mod ledger;
+#[path = "../released/teller.rs"]
+mod teller;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use chrono::{DateTime, Utc};
+use mcp_runtime::App;
 use mcp_runtime::testing::assert_contract;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -20,6 +23,7 @@ use crate::process::{Running, run, send};
 use crate::support::{Served, eventually, folder, message, tool_call};
 
 const LEDGER_CONFIG: &str = include_str!("../released/ledger.toml");
+const TELLER_CONFIG: &str = include_str!("../released/teller.toml");
 
 /// The folder of each release.
 fn releases() -> Vec<PathBuf> {
@@ -27,6 +31,11 @@ fn releases() -> Vec<PathBuf> {
     let folders: Vec<_> = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
     assert!(!folders.is_empty());
     folders
+}
+
+/// The folder of each release that can build the teller.
+fn releases_with_teller() -> Vec<PathBuf> {
+    releases().into_iter().filter(|release| !release.ends_with("0.1.0")).collect()
 }
 
 fn read_json(file: &Path) -> Value {
@@ -132,6 +141,14 @@ fn the_contract_of_an_unchanged_program_shows_no_break() {
 }
 
 #[test]
+fn a_contract_with_resources_prompts_and_routes_shows_no_break() {
+    let folder = folder(TELLER_CONFIG);
+    for release in releases_with_teller() {
+        assert_contract(&teller::app(), folder.path().join("mcp.toml"), release.join("teller-contract.json"));
+    }
+}
+
+#[test]
 fn a_contract_still_shows_what_breaks_it() {
     // A part of the config, what replaces it, and the place that the break must name.
     let changes = [
@@ -161,11 +178,13 @@ fn now() -> DateTime<Utc> {
 /// Sends a call as the client of `record` did, which hangs up on one that would take minutes.
 async fn repeat_call(served: &Served, params: &Value) -> Option<String> {
     let mut params = params.clone();
+    let method = params.as_object_mut().unwrap().remove("method");
+    let method = method.as_ref().and_then(Value::as_str).unwrap_or("tools/call");
     params["_meta"] =
         json!({ "io.modelcontextprotocol/clientCapabilities": { "elicitation": { "form": {} } } });
     let is_endless = params["arguments"]["milliseconds"].as_u64() > Some(60_000);
     let patience = if is_endless { Duration::from_millis(500) } else { Duration::from_mins(1) };
-    let answer = tokio::time::timeout(patience, served.post(&message("tools/call", params), &[])).await;
+    let answer = tokio::time::timeout(patience, served.post(&message(method, params), &[])).await;
     answer.ok().map(|answer| answer.body)
 }
 
@@ -187,32 +206,44 @@ fn check_varying_members(line: &mut Value, released: &Value, sent: DateTime<Utc>
     line["duration_ms"] = released["duration_ms"].clone();
 }
 
+/// Repeats the calls of the release's audit log, whose files begin with `prefix`, and compares the new lines.
+async fn continue_audit_log(app: App, config: &str, release: &Path, prefix: &str) {
+    let earlier = fs::read_to_string(release.join(format!("{prefix}audit.jsonl"))).unwrap();
+    let calls = read_json(&release.join(format!("{prefix}audit-calls.json")));
+    let calls = calls.as_array().unwrap();
+    assert_eq!(calls.len(), earlier.lines().count());
+
+    let folder = folder(config);
+    let log = folder.path().join("audit.jsonl");
+    fs::write(&log, &earlier).unwrap();
+    let deployment = app.load(folder.path().join("mcp.toml"), "audited").await.unwrap();
+    let served = Served { router: deployment.router(), deployment, folder };
+    let added = || fs::read_to_string(&log).unwrap().strip_prefix(&earlier).unwrap().to_owned();
+
+    for (index, (params, released)) in calls.iter().zip(earlier.lines()).enumerate() {
+        let sent = now();
+        let answer = repeat_call(&served, params).await;
+        eventually(async || added().matches('\n').count() > index).await;
+        let mut line: Value = added().lines().nth(index).unwrap().parse().unwrap();
+        let released: Value = released.parse().unwrap();
+        check_varying_members(&mut line, &released, sent, answer.as_deref());
+        assert_keeps(&line, &released, &format!("line {}", index + 1));
+        assert_eq!(line["arguments"], released["arguments"], "they stay as they were sent");
+    }
+    served.deployment.shutdown().await;
+    assert_eq!(added().lines().count(), calls.len());
+}
+
 #[tokio::test]
 async fn an_audit_log_goes_on_with_lines_that_mean_the_same() {
     for release in releases() {
-        let earlier = fs::read_to_string(release.join("audit.jsonl")).unwrap();
-        let calls = read_json(&release.join("audit-calls.json"));
-        let calls = calls.as_array().unwrap();
-        assert_eq!(calls.len(), earlier.lines().count());
+        continue_audit_log(ledger::app(), LEDGER_CONFIG, &release, "").await;
+    }
+}
 
-        let folder = folder(LEDGER_CONFIG);
-        let log = folder.path().join("audit.jsonl");
-        fs::write(&log, &earlier).unwrap();
-        let deployment = ledger::app().load(folder.path().join("mcp.toml"), "audited").await.unwrap();
-        let served = Served { router: deployment.router(), deployment, folder };
-        let added = || fs::read_to_string(&log).unwrap().strip_prefix(&earlier).unwrap().to_owned();
-
-        for (index, (params, released)) in calls.iter().zip(earlier.lines()).enumerate() {
-            let sent = now();
-            let answer = repeat_call(&served, params).await;
-            eventually(async || added().matches('\n').count() > index).await;
-            let mut line: Value = added().lines().nth(index).unwrap().parse().unwrap();
-            let released: Value = released.parse().unwrap();
-            check_varying_members(&mut line, &released, sent, answer.as_deref());
-            assert_keeps(&line, &released, &format!("line {}", index + 1));
-            assert_eq!(line["arguments"], released["arguments"], "they stay as they were sent");
-        }
-        served.deployment.shutdown().await;
-        assert_eq!(added().lines().count(), calls.len());
+#[tokio::test]
+async fn audit_lines_of_bound_arguments_resources_and_prompts_mean_the_same() {
+    for release in releases_with_teller() {
+        continue_audit_log(teller::app(), TELLER_CONFIG, &release, "teller-").await;
     }
 }

@@ -1,12 +1,22 @@
 """Calls to the ledger that both the stored records and the side-by-side check are made of."""
 
 import json
+import re
+import tempfile
+from http.client import HTTPConnection
 from pathlib import Path
+from typing import Any
+from urllib.request import Request, urlopen
 
-from processes import Server
-from wire import Json, JsonText, call, expect, request, wait_until
+from approver import decide, new_key, request_id
+from processes import Redis, Server
+from wire import Json, JsonText, ProtocolError, answer, approve, call, expect, receive, request, send, text, wait_until
 
 CONFIG = Path("mcp-runtime/tests/released/ledger.toml")
+TELLER_CONFIG = CONFIG.with_name("teller.toml")
+
+# What a call adds if its client can neither ask nor take a task.
+PLAIN_CLIENT: Json = {"_meta": {"io.modelcontextprotocol/clientCapabilities": {}}}
 
 # A call for each kind of reply: the tool, and the members of its arguments besides the label and the key.
 REPLIES = {
@@ -100,3 +110,78 @@ def await_end(server: Server, task: str) -> Json:
 def reply(result: Json) -> Json:
     """What an agent reads of a result."""
     return {member: result.get(member) for member in ("content", "structuredContent", "isError")}
+
+
+def result_or_error(connection: HTTPConnection) -> Json:
+    """The result. A JSON-RPC error becomes one whose outcome is `protocol_error`."""
+    try:
+        return receive(connection)[0]
+    except ProtocolError as error:
+        return {"isError": True, "content": [{"type": "text", "text": f"protocol_error: {error}"}]}
+
+
+def attempt(server: Server, tool: str, arguments: Json | JsonText, **more: Any) -> Json:
+    return result_or_error(send(server.url, "tools/call", {"name": tool, "arguments": arguments, **more}))
+
+
+def poll_id(result: Json) -> str:
+    return str(re.findall(r'"poll_id": "(\w+)"', text(expect(result, "still_running")))[0])
+
+
+def fill_in(asked: Json) -> Json:
+    """What a call of `pay` adds once the person has filled in its form."""
+    responses = {"payee": {"action": "accept", "content": {"account": "A-1"}}}
+    return {"requestState": asked["requestState"], "inputResponses": responses}
+
+
+class Counter:
+    """The teller's deployment `counter`, with the keys of an agent and of an approver."""
+
+    def __init__(self, program: Path) -> None:
+        self.folder = tempfile.TemporaryDirectory()
+        self.variables = {"MCP_KEYS": f"{self.folder.name}/keys.json"}
+
+        def key(subject: str, *options: str) -> str:
+            options += ("--tenant", "acme", "--expires", "never")
+            return new_key(program, TELLER_CONFIG, self.variables, subject, *options, deployment="counter")
+
+        self.agent = key("clerk")
+        self.approver = key("ada", "--scopes", "approve")
+
+    def serve(self, program: Path, redis: Redis, environment: dict[str, str] = {}) -> Server:
+        return Server(program, TELLER_CONFIG, "counter", redis.url, self.variables | environment)
+
+    def send(self, server: Server, tool: str, arguments: Json, **more: Any) -> HTTPConnection:
+        return send(server.url, "tools/call", {"name": tool, "arguments": arguments, **more}, self.agent)
+
+    def call(self, server: Server, tool: str, arguments: Json, **more: Any) -> Json:
+        return result_or_error(self.send(server, tool, arguments, **more))
+
+    def runs(self, label: str, *servers: Server) -> int:
+        """How often a write or a payment with this label has run, on all of these together."""
+        counts = [self.call(server, tool, {"label": label}) for server in servers for tool in ("runs", "payments")]
+        return sum(expect(count, "ran")["structuredContent"]["result"] for count in counts)
+
+    def confirmation(self, server: Server, arguments: Json) -> Json:
+        """Begins a call of `pay`, and takes it to its last question."""
+        form = expect(self.call(server, "pay", arguments), "asked")
+        return expect(self.call(server, "pay", arguments, **fill_in(form)), "asked")
+
+    def pay(self, server: Server, arguments: Json) -> Json:
+        """Takes a call of `pay` to its end, and gives the last yes."""
+        yes = approve(self.confirmation(server, arguments))
+        expect(self.call(server, "pay", arguments, **yes), "ran")
+        return yes
+
+    def open_request(self, server: Server, tool: str, arguments: Json) -> str:
+        """Has a call go to the approvers, and gives its request's id."""
+        more = answer(self.confirmation(server, arguments), "cancel") if tool == "pay" else PLAIN_CLIENT
+        return request_id(self.call(server, tool, arguments, **more))
+
+    def decide(self, server: Server, request: str, approves: bool) -> int:
+        return decide(server, self.approver, request, approves)
+
+    def shown(self, server: Server, request: str) -> Json:
+        headers = {"Authorization": f"Bearer {self.approver}"}
+        with urlopen(Request(f"{server.url}/approvals/{request}", headers=headers), timeout=30) as response:
+            return dict(json.load(response))

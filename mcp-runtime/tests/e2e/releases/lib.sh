@@ -2,7 +2,7 @@
 #
 # Each release is laid out twice under target/releases/NAME:
 #   released/   as it was released
-#   upgraded/   its examples and macro forms, unchanged, on today's mcp-runtime and mcp-derive
+#   upgraded/   its examples, macro forms and book, unchanged, on today's mcp-runtime and mcp-derive
 # Both also have the ledger, and their programs end up in their own target/debug.
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
@@ -20,6 +20,11 @@ folder_of() {
     echo "$CARGO_TARGET_DIR/releases/$1/$2"
 }
 
+# has_teller RELEASE: whether it can build `released/teller.rs`, and so has left the teller's files too.
+has_teller() {
+    [[ $1 != 0.1.0 ]]
+}
+
 # lay_out RELEASE SIDE: writes that workspace from git. Files keep their times, so nothing is built twice.
 lay_out() {
     local commit=${commit_of[$1]} folder
@@ -35,11 +40,12 @@ lay_out() {
     git archive "$commit" | tar -x -C "$sources"
     sed -E "/^members/,/^\]/ s|\"|\"$inner/|; s|path = \"|&$inner/|" "$sources/Cargo.toml" >"$folder/Cargo.toml"
     rm "$sources/Cargo.toml"
-    cp -p $e2e/releases/main.rs mcp-runtime/tests/released/ledger.rs "$sources/examples/ledger/src"
+    cp -p $e2e/releases/main.rs mcp-runtime/tests/released/{ledger,teller}.rs "$sources/examples/ledger/src"
     cp -p $e2e/releases/ledger.cargo.toml "$sources/examples/ledger/Cargo.toml"
 
     if [[ $2 == released ]]; then
         cp "$sources/Cargo.lock" "$folder"
+        has_teller "$1" || sed -i '/^teller = /s/\[.*/[]/; /^default = /d' "$sources/examples/ledger/Cargo.toml"
     else
         cp Cargo.lock "$folder"
         rm -r "$sources"/mcp-derive "$sources"/mcp-runtime/{Cargo.toml,src}

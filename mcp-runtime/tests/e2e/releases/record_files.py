@@ -94,21 +94,29 @@ AUDITED_CALLS: list[Json] = [
 ]
 
 
-def record_audit_log() -> None:
+# The same for the members that only the teller's lines have.
+AUDITED_TELLER_CALLS: list[Json] = [
+    {"name": "post", "arguments": {"label": "a", "number": 5}},
+    {"method": "resources/read", "uri": "teller://statements/2026"},
+    {"method": "prompts/get", "name": "remind", "arguments": {"debtor": "Bob"}},
+]
+
+
+def record_audit_log(prefix: str, source: Path, calls: list[Json]) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        config, log = Path(shutil.copy(ledger.CONFIG, folder)), Path(folder, "audit.jsonl")
+        config, log = Path(shutil.copy(source, folder)), Path(folder, "audit.jsonl")
         with Server(programs / "ledger", config, "audited", "memory") as server:
-            for number, params in enumerate(AUDITED_CALLS, 1):
-                connection = send(server.url, "tools/call", params)
-                if number < len(AUDITED_CALLS):
+            for number, params in enumerate(map(dict, calls), 1):
+                connection = send(server.url, params.pop("method", "tools/call"), params)
+                if params != AUDITED_CALLS[-1]:
                     with suppress(ProtocolError):
                         receive(connection)
                 else:
                     time.sleep(0.5)
                     connection.close()
                 wait_until("the call has its line", lambda: log.read_text().count("\n") == number)
-        shutil.copy(log, runtime)
-    save(runtime / "audit-calls.json", AUDITED_CALLS)
+        shutil.copy(log, runtime / f"{prefix}audit.jsonl")
+    save(runtime / f"{prefix}audit-calls.json", calls)
 
 
 def record_database() -> None:
@@ -119,8 +127,9 @@ def record_database() -> None:
             "default_caller = { subject = 'clerk', scopes = ['crm:read', 'crm:write'] }"
         )
 
-        def call(tool: str, **arguments: Any) -> Json:
-            printed = run("crm", config, "call", "all", tool, json.dumps(arguments), "--yes", "--format", "json")
+        def call(tool: str, *options: str, **arguments: Any) -> Json:
+            options += ("--yes", "--format", "json")
+            printed = run("crm", config, "call", "all", tool, json.dumps(arguments), *options)
             return {"tool": tool, "arguments": arguments, "data": json.loads(printed)["structuredContent"]}
 
         lines = [{"product": "Crème brûlée", "quantity": 3, "unit_price_cents": 450}]
@@ -134,14 +143,18 @@ def record_database() -> None:
         call("orders_cancel", order_id=9)
         call("orders_purge")
         call("orders_cancel", order_id=7)
+        call("refunds_issue", '--answer=payout={"destination": "credit", "reason": "Brûlée"}', order_id=6)
+        call("refunds_issue", '--answer=payout={"destination": "original_payment"}', order_id=3)
 
         reads = [call("clients_list"), call("orders_list"), call("handbook_search", words="refunds")]
+        reads += [call("refunds_list")]
         reads += [call(tool, client_id=id) for tool in ("clients_history", "attachments_list") for id in (1, 2, 6)]
         save(crm / "reads.json", reads)
 
 
 record_config(runtime / "mcp.toml")
 record_keys(runtime / "mcp.toml")
-(runtime / "contract.json").write_text(run("ledger", ledger.CONFIG, "contract", "export"))
-record_audit_log()
+for prefix, source, calls in ("", ledger.CONFIG, AUDITED_CALLS), ("teller-", ledger.TELLER_CONFIG, AUDITED_TELLER_CALLS):
+    (runtime / f"{prefix}contract.json").write_text(run("ledger", source, "contract", "export"))
+    record_audit_log(prefix, source, calls)
 record_database()

@@ -1,4 +1,4 @@
-"""record_redis.py LEDGER: prints every kind of record that a release's ledger leaves in Redis.
+"""record_redis.py LEDGER FOLDER: saves every kind of record that a release's ledger and teller leave in Redis.
 
 With the records go requests that depend on them, for `stored_records.py` to send, and the answers
 that the release gave. The ledger's clock is set a century ahead, so that the approvals and the tasks
@@ -10,13 +10,17 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ledger import CONFIG, REPLIES, SPELLINGS, await_end, await_progress, await_start, keyed, release
+from ledger import CONFIG, PLAIN_CLIENT, REPLIES, SPELLINGS, Counter
+from ledger import await_end, await_progress, await_start, keyed, poll_id, release
+from older_client import OlderClient, next_message
 from processes import Redis, Server
-from wire import Json, approve, call, expect, request, send, wait_until
+from wire import Json, answer, approve, call, expect, request, send, wait_until
 
+program, folder = map(Path, sys.argv[1:])
 stack = ExitStack()
 preloaded = subprocess.check_output(["faketime", "now", "printenv", "LD_PRELOAD"], text=True).strip()
 FUTURE = {"LD_PRELOAD": preloaded, "FAKETIME": "+100y", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
@@ -24,7 +28,7 @@ probes: list[Json] = []
 
 
 def serve(redis: Redis, deployment: str = "main") -> Server:
-    return stack.enter_context(Server(Path(sys.argv[1]), CONFIG, deployment, redis.url, FUTURE))
+    return stack.enter_context(Server(program, CONFIG, deployment, redis.url, FUTURE))
 
 
 def probe_call(what: str, tool: str, arguments: Any, deployment: str = "main", **more: Any) -> None:
@@ -96,7 +100,16 @@ def count_calls(server: Server, anonymous: Server) -> None:
     probe_call("a deployment's rate", "ledger_runs", {"label": ""}, "anonymous")
 
 
-with stack:
+def all_records(redis: Redis) -> list[Json]:
+    keys = sorted(redis.ask("keys", "*"))
+    return [{"key": key, "value": redis.ask("get", key), "ttl_ms": redis.ask("pttl", key)} for key in keys]
+
+
+def await_lapse(redis: Redis) -> None:
+    wait_until("the leases have lapsed", lambda: not redis.ask("keys", "*:lease:*"))
+
+
+def record_ledger() -> Json:
     redis = stack.enter_context(Redis())
     server, doomed = serve(redis), serve(redis)
     leave_running(doomed, "lost")
@@ -105,23 +118,93 @@ with stack:
     finish_tasks(server)
     approvals = use_approvals(server)
     count_calls(server, serve(redis, "anonymous"))
-    wait_until("the leases have lapsed", lambda: not redis.ask("keys", "*:lease:*"))
+    await_lapse(redis)
     leave_running(server, "running")
     server.process.send_signal(signal.SIGSTOP)
 
-    keys = sorted(redis.ask("keys", "*"))
-    records = [{"key": key, "value": redis.ask("get", key), "ttl_ms": redis.ask("pttl", key)} for key in keys]
+    records = all_records(redis)
     for lease in redis.ask("keys", "*:lease:*"):
         redis.ask("persist", lease)
     readers = {deployment: serve(redis, deployment) for deployment in ("main", "anonymous")}
     for probe in probes:
         probe["answer"] = request(readers[probe["deployment"]].url, probe["method"], probe["params"])
+    return {"approvals": approvals, "records": records, "requests": probes}
 
 
-def one_on_each_line(items: list[Json]) -> str:
-    return "[\n" + ",\n".join(map(json.dumps, items)) + "\n]"
+def leave_requests(counter: Counter, server: Server) -> list[Json]:
+    """A request for approval in each state, of a confirmed tool and of a method that asks."""
+    left = []
+    states = ["pending, to approve", "pending, to decline", "approved", "declined", "used"]
+    for tool, state, has_key in product(("erase", "pay"), states, (False, True)):
+        label = f"{tool} {state} {has_key}"
+        arguments = {"label": label} | ({"idempotency_key": label} if has_key else {})
+        opened = counter.open_request(server, tool, arguments)
+        if not state.startswith("pending"):
+            assert counter.decide(server, opened, state != "declined") == 200
+        if state == "used":
+            expect(counter.call(server, tool, arguments, **PLAIN_CLIENT), "ran")
+        left.append({"state": state, "tool": tool, "arguments": arguments, "shown": counter.shown(server, opened)})
+    return left
 
 
-print(f'{{"approvals": {json.dumps(approvals)},')
-print(f'"records": {one_on_each_line(records)},')
-print(f'"requests": {one_on_each_line(probes)}}}')
+def leave_payments(counter: Counter, server: Server) -> list[Json]:
+    """Calls of a method that asks, which have ended at the client, each with a yes to send again."""
+    left = []
+    for has_key in False, True:
+        paid, refused = ({"label": f"{state} {has_key}"} for state in ("paid", "refused"))
+        if has_key:
+            paid["idempotency_key"], refused["idempotency_key"] = "paid", "refused"
+        left.append({"state": "paid", "arguments": paid, "yes": counter.pay(server, paid)})
+        asked = counter.confirmation(server, refused)
+        expect(counter.call(server, "pay", refused, **answer(asked, "decline")), "declined")
+        left.append({"state": "refused", "arguments": refused, "yes": approve(asked)})
+    return left
+
+
+def leave_polls(counter: Counter, server: Server, state: str) -> list[Json]:
+    """Polled writes whose ending nobody has been given: one to ask for by its id, and one without."""
+    left = []
+    for by_id in True, False:
+        arguments = {"label": f"polled {state} {by_id}", "fails": state == "failed"}
+        task = poll_id(counter.call(server, "audit", arguments, **PLAIN_CLIENT))
+        if state in ("completed", "failed"):
+            counter.call(server, "release", {"label": arguments["label"]})
+        left.append({"state": state, "arguments": arguments | ({"poll_id": task} if by_id else {})})
+    return left
+
+
+def leave_question(counter: Counter, server: Server) -> Json:
+    """A call that waits for an older client's answer."""
+    client = OlderClient(server.url, counter.agent, {"elicitation": {}})
+    stream = stack.enter_context(client.start(server.url, "erase", {"label": "questioned"}))
+    return {"label": "questioned", "session": client.session, "message": next_message(stream)}
+
+
+def record_teller() -> Json:
+    redis, counter = stack.enter_context(Redis()), Counter(program)
+    server, doomed = (stack.enter_context(counter.serve(program, redis, FUTURE)) for _ in range(2))
+    polls = leave_polls(counter, doomed, "lost")
+    doomed.kill()
+    polls += leave_polls(counter, server, "completed") + leave_polls(counter, server, "failed")
+    preset = {"label": "preset", "number": 5, "idempotency_key": "preset"}
+    left = {
+        "preset": {"arguments": preset, "answer": expect(counter.call(server, "post", preset), "ran")},
+        "requests": leave_requests(counter, server),
+        "payments": leave_payments(counter, server),
+    }
+    await_lapse(redis)
+    polls += leave_polls(counter, server, "running")
+    question = leave_question(counter, server)
+    server.process.send_signal(signal.SIGSTOP)
+    return left | {"polls": polls, "question": question, "records": all_records(redis)}
+
+
+def written(value: Any) -> str:
+    """JSON, with each item of a list on a line of its own."""
+    return "[\n" + ",\n".join(map(json.dumps, value)) + "\n]" if isinstance(value, list) else json.dumps(value)
+
+
+for name, record in ("redis.json", record_ledger), ("teller-redis.json", record_teller):
+    with stack:
+        members = [f'"{member}": {written(value)}' for member, value in record().items()]
+    (folder / name).write_text("{" + ",\n".join(members) + "}\n")

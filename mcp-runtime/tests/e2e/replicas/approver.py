@@ -12,8 +12,10 @@ from processes import Server
 from wire import Json, expect, text
 
 
-def new_key(program: Path, config: Path, environment: dict[str, str], subject: str, *options: str) -> str:
-    command = [str(program), "key", "new", "main", "--config", str(config), "--subject", subject, *options]
+def new_key(
+    program: Path, config: Path, environment: dict[str, str], subject: str, *options: str, deployment: str = "main"
+) -> str:
+    command = [str(program), "key", "new", deployment, "--config", str(config), "--subject", subject, *options]
     made = subprocess.run(command, env={**os.environ, **environment}, capture_output=True, text=True, check=True)
     return made.stdout.strip()
 

@@ -39,11 +39,11 @@ def send(url: str, method: str, params: Json, key: str | None = None) -> HTTPCon
         "Accept": "application/json, text/event-stream",
         "Mcp-Protocol-Version": REVISION,
         "Mcp-Method": method,
-        "Mcp-Name": params.get("name") or params["taskId"],
+        "Mcp-Name": params.get("name") or params.get("uri") or params["taskId"],
     }
     if key is not None:
         headers["Authorization"] = f"Bearer {key}"
-    body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": {**params, "_meta": META}}
+    body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": {**params, "_meta": META | params.get("_meta", {})}}
     written = json.dumps(body)
     if isinstance(arguments := params.get("arguments"), JsonText):
         written = written.replace(f'"arguments": {json.dumps(arguments)}', f'"arguments": {arguments}', 1)
@@ -60,7 +60,8 @@ def receive(connection: HTTPConnection) -> tuple[Json, str]:
         connection.close()
     if response.status == 502:
         raise BadGateway
-    assert response.status == 200, (response.status, body)
+    # Some JSON-RPC errors come with 400.
+    assert response.status == 200 or (response.status == 400 and '"error"' in body), (response.status, body)
     if response.getheader("Content-Type", "").startswith("text/event-stream"):
         body = [line for line in body.split("\n") if line.startswith("data:")][-1].removeprefix("data:")
     message = json.loads(body)
