@@ -114,7 +114,7 @@ fn a_mistake_costs_only_its_own_tool() {
             fn broken(&mut self) {}
 
             #[mcp_tool]
-            fn who(#[mcp(inject)] &self) {}
+            fn who(&self) {}
         }
     }));
 }
