@@ -1,23 +1,102 @@
-//! Holds the fingerprints to the values that stores already have.
+//! Holds the fingerprints and the shown texts to the values that stores already have.
 
+use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Fingerprint, decode};
 use crate::api::generated::erased::erase;
 use crate::api::generated::param::Param;
 use crate::api::generated::tool::Tool;
+use crate::deployment::question::Question;
 use crate::schema::input::Input;
 
-#[derive(Deserialize, JsonSchema)]
-#[expect(dead_code, reason = "it is only decoded")]
-struct Address {
-    #[serde(alias = "town")]
-    city: String,
-    floor: Option<u8>,
+macro_rules! data {
+    ($($item:item)*) => { $(#[derive(Deserialize, Serialize, JsonSchema)] $item)* };
+}
+
+data! {
+    struct Address {
+        #[serde(alias = "town")]
+        city: String,
+        floor: Option<u8>,
+    }
+
+    enum Status {
+        Open,
+        #[serde(alias = "closed")]
+        Done,
+    }
+
+    struct Ticket {
+        status: Status,
+        #[serde(default = "five", alias = "cost")]
+        fee: u32,
+    }
+
+    #[serde(tag = "kind")]
+    enum Payment {
+        #[serde(alias = "plastic")]
+        Card { #[serde(alias = "no")] number: u16, ticket: Option<Ticket> },
+        #[serde(alias = "coins")]
+        Cash { status: Status },
+        Cheque { status: Status },
+        Other {
+            #[serde(default = "five", alias = "cost")]
+            fee: u32,
+            #[schemars(extend("writeOnly" = true))]
+            pin: Option<String>,
+            #[serde(flatten)]
+            more: BTreeMap<String, Value>,
+        },
+    }
+
+    #[serde(tag = "t", content = "c")]
+    enum Adjacent {
+        #[serde(alias = "uno")]
+        One(Status),
+        Two(u8, f32),
+    }
+
+    enum External {
+        Unit,
+        #[serde(alias = "at")]
+        To { address: Address },
+    }
+
+    #[serde(untagged)]
+    enum Either {
+        Host(Ipv4Addr),
+        Status(Status),
+        Place(Address),
+        Ticket(Ticket),
+        Many(Vec<Either>),
+    }
+
+    struct Letter {
+        #[serde(alias = "pwd")]
+        #[schemars(extend("writeOnly" = true))]
+        password: Option<String>,
+        #[serde(default = "five")]
+        copies: u32,
+        #[serde(flatten)]
+        parts: BTreeMap<String, String>,
+    }
+
+    struct Parcel {
+        #[serde(alias = "state")]
+        status: Status,
+        #[serde(flatten)]
+        to: Address,
+    }
+}
+
+fn five() -> u32 {
+    5
 }
 
 const PARAMS: &[Param] = &[
@@ -65,4 +144,48 @@ fn the_exact_fingerprint_stays_what_stores_have() {
     let arguments =
         r#"{"size":1e2,"age":null,"owner":"","places":[{"town":"Ås","floor":null}],"dry_run":false}"#;
     assert_eq!(fingerprint(arguments).exact, "HkzP_dFdhyvWHrHav0Se9SG0X19Tjkv-kno4JPt1Wvc");
+}
+
+const NAMED: &[Param] = &[
+    Param::argument::<Option<Ticket>>("ticket", &[]),
+    Param::argument::<Option<Payment>>("payment", &[]),
+    Param::argument::<Option<Adjacent>>("adjacent", &[]),
+    Param::argument::<Option<External>>("external", &[]),
+    Param::argument::<Option<Either>>("either", &[]),
+    Param::argument::<Option<Letter>>("letter", &[]),
+    Param::argument::<Option<Parcel>>("parcel", &[]),
+    Param::argument::<Option<(Status, Status)>>("pair", &[]),
+    Param::argument::<Option<BTreeMap<u8, Status>>>("map", &[]),
+    Param::argument::<Option<Value>>("any", &[]),
+];
+const FLATTENED: &[Param] = &[Param::flatten::<Address>("to"), Param::flatten::<Payment>("payment")];
+
+/// Each line has arguments, with the hashes and the texts that stores have of them. Never write the file again.
+const STORED: &str = include_str!("stored.jsonl");
+
+#[test]
+fn hashes_and_shown_texts_stay_what_stores_have() {
+    for line in STORED.lines() {
+        let stored: Value = line.parse().unwrap();
+        let params = match stored["tool"].as_str().unwrap() {
+            "named" => NAMED,
+            "flattened" => FLATTENED,
+            _ => PARAMS,
+        };
+        let (input, _) = Input::new(&Tool { params, ..Tool::EMPTY }, Vec::new()).unwrap();
+        let sent: &RawValue = serde_json::from_str(stored["sent"].as_str().unwrap()).unwrap();
+        let arguments = decode(&input, &[], Some(&sent.into())).expect(line).arguments;
+        let question = Question::new(stored["question"].as_str().unwrap(), &input.shapes).unwrap();
+        let Fingerprint { portable, exact } = arguments.fingerprint(&input);
+        let made = serde_json::json!({
+            "tool": stored["tool"],
+            "sent": stored["sent"],
+            "portable": portable,
+            "exact": exact,
+            "shown": arguments.show_all(&input),
+            "question": stored["question"],
+            "filled": arguments.fill(&input, &question),
+        });
+        assert_eq!(made, stored);
+    }
 }
