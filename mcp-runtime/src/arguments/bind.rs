@@ -1,19 +1,21 @@
-//! Hands checked arguments to their parameters' types.
+//! Hands checked arguments to their parameters' types, and confirms what the check had to assume.
 
 use std::borrow::Cow;
 
-use super::aliases::Aliases;
-use super::cost::{self, Excess};
-use super::{refusal, validation};
+use super::check::verdict::Assumption;
+use super::path::strip_path;
+use super::reading::Reading;
+use super::refusal::{self, Refusal};
 use crate::api::context::AddedValues;
 use crate::api::generated::erased::Erased;
 use crate::api::generated::param::{Codec, Param, Source};
-use crate::api::generated::watch::{Allowance, Watch};
+use crate::api::generated::watch::{ErrorKind, Observation};
 use crate::api::page::PageRequest;
 use crate::api::writes::{DryRun, IdempotencyKey};
-use crate::json::{Json, scalar};
+use crate::json::{Node, scalar};
 use crate::schema::added::ArgumentRole;
 use crate::schema::input::{Input, Owner};
+use crate::schema::shape::{Kind, Shapes};
 use crate::text::object_text;
 
 const WRONG_CURSOR: &str = "cursor: this is no cursor of this tool; send the `next_cursor` of its last page exactly \
@@ -27,83 +29,182 @@ pub(crate) struct Bound {
     pub added: AddedValues,
 }
 
-/// Fails with what the types refuse although the schema allows it, such as the 30th of February,
-/// or with the limit that decoding would pass.
-pub(super) fn bind(input: &Input, arguments: &Json<'_>, aliases: &Aliases<'_>) -> Result<Bound, Vec<String>> {
-    let (shapes, size) = (&input.shapes, arguments.root().text().len());
-    let mut allowance = None;
-    if shapes.has_buffers {
-        let estimate = cost::estimate(shapes, arguments, aliases, cost::step_limit(size));
-        let estimate = estimate.map_err(|excess| vec![excess.to_string()])?;
-        allowance = shapes.has_nested_tries.then(|| cost::allowance(&estimate, size));
-    }
-
-    let members =
-        arguments.root().members().map(|(key, value)| (key.string().unwrap_or_default(), value.text()));
-    bind_members(input, members, aliases, allowance)
+/// A top-level key, with the JSON of its value.
+pub(super) struct Member<'a> {
+    pub owner: Option<Owner>,
+    pub key: Cow<'a, str>,
+    pub json: Cow<'a, str>,
 }
 
-/// As [`bind`], once the cost is known to be within its limits. `members` has each argument's name and JSON.
-pub(super) fn bind_members<'a>(
+impl<'a> Member<'a> {
+    /// `name` is no alias.
+    pub(super) fn named(input: &Input, name: &'a str, json: &'a str) -> Self {
+        Self { owner: input.owner(name), key: name.into(), json: json.into() }
+    }
+}
+
+/// The members of checked arguments. `text` gives the JSON of a value.
+pub(super) fn members<'a>(
     input: &Input,
-    members: impl Iterator<Item = (Cow<'a, str>, &'a str)>,
-    aliases: &Aliases<'_>,
-    allowance: Option<Allowance>,
+    reading: &Reading,
+    arguments: Node<'a>,
+    text: impl Fn(Node<'a>) -> Cow<'a, str>,
+) -> Vec<Member<'a>> {
+    let root = reading.form(&input.shapes, Shapes::ROOT, arguments).map(|(form, _)| &form.kind);
+    let member = |(key, value): (Node<'a>, _)| {
+        let name = key.string().unwrap_or_default();
+        let own = match root {
+            Some(Kind::Object(root)) => {
+                reading.property(root, key, &name).map(|index| &*root.properties[index].name)
+            }
+            _ => None,
+        };
+        Member { owner: input.owner(own.unwrap_or(&name)), key: name, json: text(value) }
+    };
+    arguments.members().map(member).collect()
+}
+
+/// Fails with what the types refuse although the schema allows it, such as the 30th of February.
+///
+/// The cost of decoding the members must be known to be within its limits.
+pub(super) fn bind(
+    input: &Input,
+    members: &[Member<'_>],
+    assumptions: &[Assumption],
 ) -> Result<Bound, Vec<String>> {
-    let (mut bound, mut faults) = (Bound::default(), Vec::new());
-    let mut owned: Vec<(usize, Cow<'_, str>, &str)> = Vec::new();
-    for (key, value) in members {
-        match input.owner(aliases.own_name(&key)) {
-            Some(Owner::Param(index)) => owned.push((index, key, value)),
-            Some(Owner::Runtime(role)) => faults.extend(bound.add(input, role, value).err()),
-            None => {}
+    let mut bound = Bound::default();
+    let mut errors = Vec::new();
+    for member in members {
+        if let Some(Owner::Runtime(role)) = member.owner {
+            errors.extend(bound.add(input, role, &member.json).err());
         }
     }
     for (index, param) in input.params.iter().enumerate() {
-        let mut members =
-            owned.iter().filter(|(owner, ..)| *owner == index).map(|(_, key, json)| (&**key, *json));
-        let mut decode = |codec: Codec, json: &str| {
-            decode(input, param, codec, json, allowance).map_err(|fault| faults.push(fault)).ok()
-        };
-        let default = || param.default.map(|make| make());
-        bound.values.push(match param.source {
-            Source::Inject(..) => None,
-            Source::Flatten(codec) => decode(codec, &object_text(members)),
-            Source::Argument(codec) => match members.next() {
-                None => default().or_else(codec.missing),
-                Some((_, "null")) => {
-                    (codec.explicit_null)().or_else(default).or_else(|| decode(codec, "null"))
-                }
-                Some((_, json)) => decode(codec, json),
-            },
+        let value = param.codec().and_then(|codec| {
+            let default = || param.default.map(|make| make());
+            let Some(json) = json_of(param, index, members) else { return default().or_else(codec.missing) };
+            let for_null = (json == "null").then(|| (codec.explicit_null)().or_else(default)).flatten();
+            for_null.or_else(|| {
+                decode(input, param, codec, &json, assumptions).map_err(|more| errors.extend(more)).ok()
+            })
         });
+        bound.values.push(value);
     }
-    if faults.is_empty() { Ok(bound) } else { Err(faults) }
+    if errors.is_empty() { Ok(bound) } else { Err(errors) }
 }
 
-/// Decodes one parameter, or gives the fault. There is an `allowance` if decoding can run away.
+/// What one member's parameter refuses of it. A flattened one lacks its other fields, which is no error.
+pub(super) fn errors_of(input: &Input, member: Member<'_>, assumptions: &[Assumption]) -> Vec<String> {
+    let Some(Owner::Param(index)) = member.owner else { return Vec::new() };
+    let (param, members) = (&input.params[index], [member]);
+    let json = json_of(param, index, &members).filter(|json| json != "null");
+    let Some((codec, json)) = param.codec().zip(json) else { return Vec::new() };
+    let is_whole = matches!(param.source, Source::Argument(_));
+    let mut errors = decode(input, param, codec, &json, if is_whole { assumptions } else { &[] })
+        .err()
+        .unwrap_or_default();
+    errors.retain(|error| is_whole || strip_path(error, "arguments").is_none());
+    errors
+}
+
+/// Makes sure that no entry of a flattened map is the alias of an opaque property beside it. Such a
+/// value would reach its field unchecked, and a person would be shown the field's default.
+///
+/// The arguments are decoded with the absent properties written out, so that an alias is a duplicate.
+pub(super) fn confirm_entries(
+    input: &Input,
+    reading: &mut Reading,
+    arguments: Node<'_>,
+) -> Result<(), Vec<String>> {
+    if reading.absent.is_empty() {
+        return Ok(());
+    }
+    let mut members = members(input, reading, arguments, |value| reading.with_absent(value).into());
+    let at_root = reading.absent.get(&(arguments.span().end - 1)).into_iter().flatten();
+    members.extend(at_root.map(|(name, json)| Member::named(input, name, json)));
+    let mut is_confirmed = true;
+    for (index, param) in input.params.iter().enumerate() {
+        let Some((codec, json)) = param.codec().zip(json_of(param, index, &members)) else { continue };
+        let (decoded, seen) = (codec.decode_observed)(&json, None);
+        let duplicate = seen.errors.iter().find_map(|kind| match kind {
+            ErrorKind::DuplicateField(name) => Some(name),
+            _ => None,
+        });
+        if let Some(name) = duplicate {
+            let reason = format!("one of its keys is another name for `{name}`; send it as `{name}`");
+            return Err(vec![Refusal { path: refusal::path_of(param), reason }.line()]);
+        }
+        is_confirmed &= decoded.is_ok() || json == "null";
+    }
+    reading.has_unconfirmed_entries |= !is_confirmed;
+    Ok(())
+}
+
+/// The JSON of the parameter at `index`. `None` if it is left out.
+fn json_of<'a>(param: &Param, index: usize, members: &'a [Member<'_>]) -> Option<Cow<'a, str>> {
+    let mut own = members.iter().filter(|member| member.owner == Some(Owner::Param(index)));
+    match param.source {
+        Source::Flatten(_) => Some(object_text(own.map(|member| (&*member.key, &*member.json))).into()),
+        Source::Argument(_) | Source::Inject(..) => own.next().map(|member| Cow::from(&*member.json)),
+    }
+}
+
 fn decode(
     input: &Input,
     param: &Param,
     codec: Codec,
     json: &str,
-    allowance: Option<Allowance>,
-) -> Result<Erased, String> {
-    let watched = || (codec.decode_watched)(json, &Watch::default());
-    let decoded = match allowance {
-        Some(allowance) => allowance.limit(watched).ok_or_else(|| Excess::RanAway.to_string())?.0,
-        // The fast way does not say where it fails, so after a failure the slow way is taken too.
-        None => (codec.decode)(json).or_else(|_| watched()),
+    assumptions: &[Assumption],
+) -> Result<Erased, Vec<String>> {
+    // The fast way observes nothing, so after a failure the slow way is taken too.
+    let value = match assumptions.is_empty().then(|| (codec.decode)(json)) {
+        Some(Ok(value)) => value,
+        Some(Err(_)) | None => decode_observed(input, param, codec, json, assumptions)?,
     };
-    let value = decoded.map_err(|error| refusal::fault(input, param, json, &error))?;
     if let Some(validate) = param.validate {
-        validate(&*value).map_err(|complaint| validation::fault(input, param, json, &complaint))?;
+        validate(&*value)
+            .map_err(|complaint| vec![refusal::by_validate(input, param, json, &complaint).line()])?;
     }
     Ok(value)
 }
 
+fn decode_observed(
+    input: &Input,
+    param: &Param,
+    codec: Codec,
+    json: &str,
+    assumptions: &[Assumption],
+) -> Result<Erased, Vec<String>> {
+    let (decoded, seen) = (codec.decode_observed)(json, None);
+    let errors_inside = |path: &str, is_wrong: &dyn Fn(&Assumption) -> bool| -> Vec<String> {
+        let errors =
+            assumptions.iter().filter(|assumption| is_wrong(assumption)).flat_map(|wrong| &*wrong.errors);
+        errors.filter(|error| strip_path(error, path).is_some()).cloned().collect()
+    };
+    match decoded {
+        Ok(value) => {
+            let errors = errors_inside(&refusal::path_of(param), &|assumption| is_refuted(assumption, &seen));
+            if errors.is_empty() { Ok(value) } else { Err(errors) }
+        }
+        Err(error) => {
+            let refusal = refusal::by_type(input, param, json, &error, &seen);
+            let errors = errors_inside(&refusal.path, &|_| true);
+            Err(if errors.is_empty() { vec![refusal.line()] } else { errors })
+        }
+    }
+}
+
+/// A decoding that succeeds can have discarded the error, and taken another variant or dropped a flattened `Option`.
+fn is_refuted(assumption: &Assumption, seen: &Observation) -> bool {
+    seen.errors.iter().any(|kind| match (kind, &assumption.property) {
+        (ErrorKind::MissingField(missing), Some(property)) => **missing == **property,
+        (ErrorKind::UnknownField, Some(_)) | (ErrorKind::Custom | ErrorKind::InvalidValue, None) => true,
+        _ => false,
+    })
+}
+
 impl Bound {
-    /// Takes an argument that the runtime has added, or gives its fault.
+    /// Takes an argument that the runtime has added, or gives its error.
     fn add(&mut self, input: &Input, role: ArgumentRole, value: &str) -> Result<(), String> {
         let (page, number) = (self.added.page, value.parse());
         match role {

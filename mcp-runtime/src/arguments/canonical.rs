@@ -6,11 +6,12 @@
 //! goes on to parse it.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::mem::replace;
+use std::sync::Arc;
 
-use super::check::object::KeyMeaning;
-use super::check::{Certainty, Checker};
-use super::place::{PathStep, Place};
+use super::reading::{Certainty, Reading};
+use super::{Arguments, check};
 use crate::json::{Exact, Json, MAX_DEPTH, Node, Type};
 use crate::schema::input::Input;
 use crate::schema::marks::NullMeaning;
@@ -18,6 +19,11 @@ use crate::schema::shape::{Kind, Object, Property, ShapeId, Shapes, Tag};
 
 /// The most places that a decimal keeps zeros in. `rust_decimal` has no more.
 const MAX_SCALE: usize = 28;
+
+/// Past this many different keys that are no property's name, each of at most that many bytes, a struct's
+/// entries count as possible aliases. Stored hashes and texts depend on both numbers.
+const MAX_OTHER_KEYS: usize = 256;
+const MAX_COUNTED_KEY: usize = 128;
 
 /// What a person reads in place of a sensitive value.
 pub(super) const HIDDEN: &str = "(hidden)";
@@ -41,7 +47,7 @@ pub(super) struct Sorted<'a, 'n> {
     pub certainty: Certainty,
     /// The value of each property, if it has one that is not the same as having none.
     pub properties: Vec<Option<Node<'n>>>,
-    /// Set if one of the entries could really be a property, under an alias that was not looked into.
+    /// Set if one of the entries could really be a property, under an alias that is not known.
     pub may_hide_property: bool,
     /// By key, each with the shape of its value if that is known.
     pub entries: BTreeMap<Cow<'n, str>, (Option<ShapeId>, Node<'n>)>,
@@ -50,31 +56,47 @@ pub(super) struct Sorted<'a, 'n> {
 /// Reads the values of one call's arguments.
 pub(super) struct Canonical<'a> {
     input: &'a Input,
-    checker: Checker<'a>,
+    /// Of the text that is being written: the arguments, or a default.
+    reading: Arc<Reading>,
     /// Set when two arguments that give the method different values might be written alike.
     pub has_guessed: bool,
     /// Defaults as they are shown. They are written once, however many objects leave them out.
     defaults: HashMap<ShapeId, String>,
     /// Set while a default is written. What a default leaves out is not filled in, or it might never end.
     is_in_default: bool,
+    /// Set inside a value that serde reads from a buffer. There the alias of a choice is written as it came.
+    is_buffered: bool,
+    /// The keys that are no property's name, each with the address of its struct.
+    other_keys: HashSet<(usize, String)>,
+}
+
+impl Arguments {
+    /// Gives `write` the members of the arguments object. `None` if they cannot be read.
+    pub(super) fn with_canonical<'a, T>(
+        &self,
+        input: &'a Input,
+        write: impl FnOnce(&mut Canonical<'a>, Sorted<'a, '_>) -> T,
+    ) -> Option<T> {
+        let json = Json::parse(&self.checked, MAX_DEPTH).ok()?;
+        let reading = self.reading.clone().unwrap_or_default();
+        let (form, certainty) = reading.form(&input.shapes, Shapes::ROOT, json.root())?;
+        let Kind::Object(object) = &form.kind else { return None };
+        let mut canonical = Canonical {
+            input,
+            reading,
+            has_guessed: certainty != Certainty::Sure,
+            defaults: HashMap::new(),
+            is_in_default: false,
+            is_buffered: false,
+            other_keys: HashSet::new(),
+        };
+        let root =
+            canonical.sort(object, certainty, json.root(), self.left_out.as_deref().unwrap_or_default());
+        Some(write(&mut canonical, root))
+    }
 }
 
 impl<'a> Canonical<'a> {
-    /// `size` is that of the arguments, in bytes.
-    pub(super) fn new(input: &'a Input, size: usize) -> Self {
-        let checker = Checker::new(input, &[], size);
-        Self { input, checker, has_guessed: false, defaults: HashMap::new(), is_in_default: false }
-    }
-
-    /// The members of the arguments object. `None` if it is too costly to find its variant.
-    pub(super) fn root<'n>(&mut self, arguments: Node<'n>) -> Option<Sorted<'a, 'n>> {
-        let (form, certainty) =
-            self.checker.remembering(|checker| checker.form_of(Shapes::ROOT, arguments, &Place::ROOT))?;
-        self.has_guessed |= certainty != Certainty::Sure;
-        let Kind::Object(object) = &form.kind else { return None };
-        Some(self.sort(object, certainty, arguments, &Place::ROOT))
-    }
-
     /// The JSON of what a top-level argument is when it is left out, if that can be shown.
     pub(super) fn default_at_root(&self, property: &Property) -> Option<String> {
         match self.input.named_param(&property.name) {
@@ -85,49 +107,59 @@ impl<'a> Canonical<'a> {
     }
 
     /// Writes a value that is not part of the arguments' own text, such as a default.
-    pub(super) fn write_json(
+    pub(super) fn write_json(&mut self, id: ShapeId, json: &str, out: &mut impl CanonicalSink) {
+        let Ok(json) = Json::parse(json, MAX_DEPTH) else { return out.token(json) };
+        let reading = Arc::new(check::read(&self.input.shapes, id, json.root()));
+        let outer = (replace(&mut self.reading, reading), replace(&mut self.is_in_default, true));
+        self.write(Some(id), json.root(), out);
+        (self.reading, self.is_in_default) = outer;
+    }
+
+    /// Writes the value of the property at `index`, which `sorted` must have.
+    pub(super) fn write_property(
         &mut self,
-        id: ShapeId,
-        json: &str,
-        place: &Place<'_>,
+        sorted: &Sorted<'a, '_>,
+        index: usize,
         out: &mut impl CanonicalSink,
     ) {
-        let Ok(json) = Json::parse(json, MAX_DEPTH) else { return out.token(json) };
-        let was_in_default = std::mem::replace(&mut self.is_in_default, true);
-        let memo = self.checker.replace_memo(None);
-        self.write(Some(id), json.root(), place, out);
-        self.checker.replace_memo(memo);
-        self.is_in_default = was_in_default;
+        let object = sorted.object;
+        match (&object.tag, sorted.properties[index]) {
+            // What was sent as the tag may be an alias.
+            (Some(Tag::Value(tag, own)), _) if *tag == index && sorted.certainty != Certainty::SameFields => {
+                out.text(own);
+            }
+            (_, Some(value)) => {
+                let was_buffered = self.is_buffered;
+                self.is_buffered |= object.facts.opaque.contains(&index);
+                self.write(Some(object.properties[index].shape), value, out);
+                self.is_buffered = was_buffered;
+            }
+            (_, None) => {}
+        }
     }
 
     /// Writes a value of the shape `id`; with `None`, as a `serde_json::Value` reads it.
-    pub(super) fn write<O: CanonicalSink>(
-        &mut self,
-        id: Option<ShapeId>,
-        node: Node<'_>,
-        place: &Place<'_>,
-        out: &mut O,
-    ) {
+    pub(super) fn write<O: CanonicalSink>(&mut self, id: Option<ShapeId>, node: Node<'_>, out: &mut O) {
         let Some(id) = id else { return self.write_untyped(node, out) };
-        // Choosing a variant checks all that is inside it, and the choices further in use that again.
-        let starts_memo = self.input.shapes[id].forms.len() > 1 && self.checker.start_memo();
-        let found = self.checker.form_of(id, node, place);
+        let found = self.reading.form(&self.input.shapes, id, node);
         let certainty = found.map_or(Certainty::Likely, |(_, certainty)| certainty);
         self.has_guessed |= certainty != Certainty::Sure;
         let shape = &self.input.shapes[id];
         // Where it is not certain which variant a value is, any part of it could be the sensitive one.
         let is_secret = shape.sensitive || (shape.holds_sensitive && certainty != Certainty::Sure);
+        let was_buffered = self.is_buffered;
+        self.is_buffered |= shape.untagged_layers > 0;
         match found.map(|(form, _)| &form.kind) {
             _ if O::IS_FOR_READING && is_secret => out.token(HIDDEN),
             Some(Kind::Object(object)) => {
-                let sorted = self.sort(object, certainty, node, place);
-                self.write_object(&sorted, place, out);
+                let sorted = self.sort(object, certainty, node, &[]);
+                self.write_object(&sorted, out);
             }
             Some(Kind::List(list)) => {
                 out.token("[");
                 for (index, item) in node.items().enumerate() {
                     out.token(if index > 0 { "," } else { "" });
-                    self.write(Some(list.at(index)), item, &place.enter(PathStep::Index(list, index)), out);
+                    self.write(Some(list.at(index)), item, out);
                 }
                 out.token("]");
             }
@@ -136,9 +168,8 @@ impl<'a> Canonical<'a> {
             Some(Kind::Decimal(_)) if node.ty() == Type::String => out.text(&decimal(node)),
             Some(Kind::Choice(choices)) if node.ty() == Type::String => {
                 let sent = node.string().unwrap_or_default();
-                let is_listed = choices.iter().any(|choice| choice == &*sent);
-                let own = if is_listed { None } else { self.checker.choice_behind(choices, &sent, place) };
-                out.text(own.unwrap_or(&sent));
+                let alias = found.and_then(|(form, _)| form.facts.alias(&sent)).filter(|_| !self.is_buffered);
+                out.text(alias.and_then(|(_, index)| choices[(*index)?].as_str()).unwrap_or(&sent));
             }
             Some(
                 Kind::Any | Kind::Null | Kind::Bool | Kind::Text(_) | Kind::Decimal(_) | Kind::Choice(_),
@@ -147,9 +178,7 @@ impl<'a> Canonical<'a> {
                 self.write_untyped(node, out);
             }
         }
-        if starts_memo {
-            self.checker.replace_memo(None);
-        }
+        self.is_buffered = was_buffered;
     }
 
     fn write_untyped<O: CanonicalSink>(&mut self, node: Node<'_>, out: &mut O) {
@@ -195,7 +224,7 @@ impl<'a> Canonical<'a> {
         object: &'a Object,
         certainty: Certainty,
         node: Node<'n>,
-        place: &Place<'_>,
+        left_out: &[String],
     ) -> Sorted<'a, 'n> {
         let mut sorted = Sorted {
             object,
@@ -206,16 +235,28 @@ impl<'a> Canonical<'a> {
         };
         for (key, value) in node.members() {
             let name = content(key);
-            match self.checker.key_meaning(object, &name, node, value, place) {
-                KeyMeaning::Property(index) | KeyMeaning::Respelled(index) | KeyMeaning::Alias(index) => {
-                    sorted.properties[index] = Some(value);
-                }
-                KeyMeaning::Entry(shape) => _ = sorted.entries.insert(name, (Some(shape), value)),
-                KeyMeaning::Ignored | KeyMeaning::Unknown => _ = sorted.entries.insert(name, (None, value)),
+            if left_out.iter().any(|own| *own == name) {
+                continue;
+            }
+            let is_counted = name.len() <= MAX_COUNTED_KEY
+                && !object.properties.is_empty()
+                && object.position(&name).is_none();
+            if is_counted && self.other_keys.len() < MAX_OTHER_KEYS {
+                self.other_keys.insert((std::ptr::from_ref(object).addr(), name.to_string()));
+            }
+            if let Some(index) = self.reading.property(object, key, &name) {
+                sorted.properties[index] = Some(value);
+            } else {
+                // The checker has paid for the same matching.
+                let shape = object.entry(&name, |_| true);
+                sorted.entries.insert(name, (shape, value));
             }
         }
-        sorted.may_hide_property =
-            !sorted.entries.is_empty() && !object.properties.is_empty() && self.checker.has_stopped_asking();
+        let lacks_opaque = object.facts.opaque.iter().any(|&index| sorted.properties[index].is_none());
+        sorted.may_hide_property = !sorted.entries.is_empty()
+            && !object.properties.is_empty()
+            && (self.other_keys.len() >= MAX_OTHER_KEYS
+                || (lacks_opaque && self.reading.has_unconfirmed_entries));
         self.has_guessed |= sorted.may_hide_property;
         for (property, value) in object.properties.iter().zip(&mut sorted.properties) {
             let shape = &self.input.shapes[property.shape];
@@ -232,12 +273,7 @@ impl<'a> Canonical<'a> {
         sorted
     }
 
-    pub(super) fn write_object<O: CanonicalSink>(
-        &mut self,
-        sorted: &Sorted<'a, '_>,
-        place: &Place<'_>,
-        out: &mut O,
-    ) {
+    pub(super) fn write_object<O: CanonicalSink>(&mut self, sorted: &Sorted<'a, '_>, out: &mut O) {
         let (object, shapes) = (sorted.object, &self.input.shapes);
         let mut position = 0;
         out.token("{");
@@ -245,7 +281,7 @@ impl<'a> Canonical<'a> {
             // A hash goes by name, so that it stays the same when a later build reorders the fields.
             let index = if O::IS_FOR_READING { as_declared } else { by_name };
             let property = &object.properties[index];
-            let (shape, here) = (&shapes[property.shape], place.enter(PathStep::Key(object, &property.name)));
+            let shape = &shapes[property.shape];
             // A person sees a `null` that is only probably the same as nothing. A hash leaves it out.
             let is_dropped = |value: &Node<'_>| {
                 !O::IS_FOR_READING
@@ -256,17 +292,13 @@ impl<'a> Canonical<'a> {
             let is_filled = O::IS_FOR_READING && !self.is_in_default && !sorted.may_hide_property;
             let default = shape.default.as_deref().filter(|default| is_filled && *default != "null");
             match (sorted.properties[index].filter(|value| !is_dropped(value)), default) {
-                (Some(_), _) if let Some(own) = sorted.tag_at(index) => {
+                (Some(_), _) => {
                     write_key(&property.name, position, out);
-                    out.text(own);
-                }
-                (Some(value), _) => {
-                    write_key(&property.name, position, out);
-                    self.write(Some(property.shape), value, &here, out);
+                    self.write_property(sorted, index, out);
                 }
                 (None, Some(default)) => {
                     write_key(&property.name, position, out);
-                    out.token(self.shown_default(property.shape, default, &here));
+                    out.token(self.shown_default(property.shape, default));
                 }
                 (None, None) => continue,
             }
@@ -279,7 +311,7 @@ impl<'a> Canonical<'a> {
         }
         for (key, (shape, value)) in &sorted.entries {
             write_key(key, position, out);
-            self.write(*shape, *value, &place.enter(PathStep::Key(object, key)), out);
+            self.write(*shape, *value, out);
             position += 1;
         }
         out.token("}");
@@ -301,23 +333,13 @@ impl<'a> Canonical<'a> {
         at_start.zip(self.default_at_root(property)).is_some_and(|(then, now)| read(then) != read(&now))
     }
 
-    fn shown_default(&mut self, id: ShapeId, default: &str, place: &Place<'_>) -> &str {
+    fn shown_default(&mut self, id: ShapeId, default: &str) -> &str {
         if !self.defaults.contains_key(&id) {
             let mut shown = String::new();
-            self.write_json(id, default, place, &mut shown);
+            self.write_json(id, default, &mut shown);
             self.defaults.insert(id, shown);
         }
         &self.defaults[&id]
-    }
-}
-
-impl<'a> Sorted<'a, '_> {
-    /// The variant's own tag, if the property at this index holds it. What was sent may be an alias.
-    pub(super) fn tag_at(&self, index: usize) -> Option<&'a str> {
-        match &self.object.tag {
-            Some(Tag::Value(at, own)) if *at == index && self.certainty != Certainty::SameFields => Some(own),
-            Some(Tag::Value(..) | Tag::Key) | None => None,
-        }
     }
 }
 

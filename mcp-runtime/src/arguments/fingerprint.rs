@@ -7,8 +7,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use sha2::{Digest, Sha256};
 
 use super::Arguments;
-use super::canonical::{Canonical, CanonicalSink};
-use super::place::Place;
+use super::canonical::CanonicalSink;
 use crate::json::{Json, MAX_DEPTH, Node, write_normalized};
 use crate::schema::added::ArgumentRole;
 use crate::schema::input::{Input, Owner};
@@ -30,7 +29,7 @@ impl Arguments {
     /// `input` is that of the arguments' tool.
     pub(crate) fn fingerprint(&self, input: &Input) -> Fingerprint {
         let portable = portable(&self.json);
-        Fingerprint { exact: exact(input, &self.json, &portable), portable }
+        Fingerprint { exact: exact(input, self).unwrap_or_else(|| portable.clone()), portable }
     }
 }
 
@@ -47,26 +46,22 @@ fn portable(json: &str) -> String {
 }
 
 /// A hash of the values that the method gets.
-fn exact(input: &Input, json: &str, portable: &str) -> String {
-    let Ok(indexed) = Json::parse(json, MAX_DEPTH) else { return portable.to_owned() };
-    let (mut hash, mut canonical) = (Sha256::new(), Canonical::new(input, json.len()));
-    if let Some(mut root) = canonical.root(indexed.root()) {
+fn exact(input: &Input, arguments: &Arguments) -> Option<String> {
+    arguments.with_canonical(input, |canonical, mut root| {
         if let Some(index) = root.object.position(DRY_RUN) {
             // `dry_run: false` and no `dry_run` are the same call only if `false` is its default.
             let is_false_by_default = input.owner(DRY_RUN) == Some(Owner::Runtime(ArgumentRole::DryRun))
                 || canonical.default_at_root(&root.object.properties[index]).as_deref() == Some("false");
             root.properties[index].take_if(|value| is_false_by_default && value.text() == "false");
         }
-        canonical.write_object(&root, &Place::ROOT, &mut hash);
-    } else {
-        canonical.has_guessed = true;
-        canonical.write(None, indexed.root(), &Place::ROOT, &mut hash);
-    }
-    // Where it is not certain what the method gets, calls that the portable hash tells apart stay apart.
-    if canonical.has_guessed {
-        hash.update(portable);
-    }
-    URL_SAFE_NO_PAD.encode(hash.finalize())
+        let mut hash = Sha256::new();
+        canonical.write_object(&root, &mut hash);
+        // Where it is not certain what the method gets, calls that the portable hash tells apart stay apart.
+        if canonical.has_guessed {
+            hash.update(portable(arguments.with_nulls.as_ref().unwrap_or(&arguments.json)));
+        }
+        URL_SAFE_NO_PAD.encode(hash.finalize())
+    })
 }
 
 impl CanonicalSink for Sha256 {

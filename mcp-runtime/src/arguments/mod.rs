@@ -2,11 +2,11 @@
 //!
 //! [`decode`] passes the arguments through these stages, each of which can refuse the call:
 //!
-//! 1. `check` holds the JSON to the tool's schema, and repairs what has exactly one reading. What
-//!    the schema does not say, such as aliases, it learns by a `trial` of the parameter's own type.
-//! 2. `cost` estimates the time and the memory that serde would take over the repaired JSON.
-//! 3. `bind` hands the JSON to the parameters' types, and to their `validate` functions. `refusal` and
-//!    `validation` word what those refuse.
+//! 1. `check` holds the JSON to the tool's schema, and repairs what has exactly one reading. It keeps
+//!    which variant each value is in a `reading`, so that no later stage has to find that out again.
+//! 2. `cost` bounds the time and the memory that serde can take over the repaired JSON.
+//! 3. `bind` hands the JSON to the parameters' types, and to their `validate` functions. `refusal`
+//!    formats what those refuse.
 //!
 //! Where the config renames or binds arguments, [`presets`] comes first.
 //!
@@ -18,41 +18,38 @@
 //!
 //! - guess: a value that could be read in two ways, or only by rounding, is refused;
 //! - repeat a sensitive value in a refusal;
-//! - do work that grows faster than the request, as it runs on a worker that all callers share;
+//! - decode a made-up value: what a type takes beyond its schema is learnt at load, in `schema/probe.rs`;
+//! - start work that it has not bounded, as nothing can stop a decoding;
 //! - change a fingerprint or the text of a question, as stores have both.
 
-mod aliases;
 mod bind;
 mod canonical;
 mod check;
 mod cost;
 mod fingerprint;
-mod place;
+mod path;
 pub(crate) mod presets;
+mod reading;
 pub(crate) mod redact;
 mod refusal;
 mod shown;
 #[cfg(test)]
 mod tests;
-mod trial;
-mod validation;
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
-use self::aliases::NO_ALIASES;
 pub(crate) use self::bind::Bound;
-use self::check::verdict::{MAX_FAULTS, Verdict};
-use self::check::{Checker, fast_path};
-use self::cost::Excess;
+use self::bind::Member;
+use self::check::verdict::MAX_ERRORS;
+use self::check::{Checked, check, fast_path};
 pub(crate) use self::fingerprint::Fingerprint;
-use self::place::{PathStep, Place};
+use self::path::{Path, Step};
+use self::reading::Reading;
 pub(crate) use self::shown::ShownArgument;
 use crate::json::{Json, JsonText, MAX_DEPTH, Node, Type};
 use crate::schema::added::POLL_ID;
 use crate::schema::input::Input;
-use crate::schema::shape::Shapes;
-use crate::text::object_text;
+use crate::schema::shape::{ShapeId, Shapes};
 
 /// A call's arguments, as JSON and as the values of the parameters.
 pub(crate) struct Decoded {
@@ -65,22 +62,40 @@ pub(crate) struct Decoded {
 pub(crate) struct Arguments {
     /// As a JSON object.
     pub json: Arc<str>,
-    /// The top-level arguments that the deployment's config has supplied, if there are any.
+    /// `json` as it was checked, before the top-level arguments in `left_out` were taken from it.
+    checked: Arc<str>,
+    left_out: Option<Arc<[String]>>,
+    /// Of `checked`. `None` after the fast path, which takes only what can be read in one way.
+    reading: Option<Arc<Reading>>,
+    /// The top-level arguments that the deployment's config has supplied.
     supplied: Option<Arc<[String]>>,
     is_repaired: bool,
+    /// `json` with `null` for each placeholder that was sent, if any was. Only the exact fingerprint reads it.
+    with_nulls: Option<Arc<str>>,
 }
 
 impl Arguments {
+    fn new(json: Arc<str>, reading: Option<Arc<Reading>>, is_repaired: bool) -> Self {
+        Self {
+            checked: json.clone(),
+            json,
+            left_out: None,
+            reading,
+            supplied: None,
+            is_repaired,
+            with_nulls: None,
+        }
+    }
+
     /// The same arguments, less the one at the top level that has this name.
     pub(crate) fn without(&self, name: &str) -> Self {
-        self.retain(|key| key != name)
+        self.without_all(&[name.to_owned()])
     }
 
     /// The same arguments, less the defaults, fixed values and bound values that the config has supplied.
     #[allow(dead_code)]
     pub(crate) fn as_sent(&self) -> Self {
-        let Some(supplied) = &self.supplied else { return self.clone() };
-        Self { supplied: None, ..self.retain(|key| !supplied.iter().any(|name| name == key)) }
+        self.supplied.as_ref().map_or_else(|| self.clone(), |supplied| self.without_all(supplied))
     }
 
     /// Whether anything was repaired. If so, release 0.1.0 may have made other JSON of the same request.
@@ -89,27 +104,40 @@ impl Arguments {
         self.is_repaired
     }
 
-    fn retain(&self, keeps: impl Fn(&str) -> bool) -> Self {
-        let Ok(json) = Json::parse(&self.json, MAX_DEPTH) else { return self.clone() };
-        let kept = json.root().members().filter(|(key, _)| key.string().is_none_or(|key| keeps(&key)));
-        let members: Vec<_> = kept.map(|(key, value)| format!("{}:{}", key.text(), value.text())).collect();
-        Self { json: format!("{{{}}}", members.join(",")).into(), ..self.clone() }
+    fn without_all(&self, names: &[String]) -> Self {
+        let is_named = |key: Node<'_>| key.string().is_some_and(|key| names.iter().any(|name| *name == key));
+        let remove = |text: &Arc<str>| {
+            let Ok(json) = Json::parse(text, MAX_DEPTH) else { return text.clone() };
+            let kept = json.root().members().filter(|(key, _)| !is_named(*key));
+            let members: Vec<_> =
+                kept.map(|(key, value)| format!("{}:{}", key.text(), value.text())).collect();
+            format!("{{{}}}", members.join(",")).into()
+        };
+        Self {
+            json: remove(&self.json),
+            with_nulls: self.with_nulls.as_ref().map(remove),
+            left_out: Some([self.left_out.as_deref().unwrap_or_default(), names].concat().into()),
+            ..self.clone()
+        }
     }
 }
 
 /// `ignored` has the top-level keys to drop, unless the tool takes them.
 ///
-/// It fails with the faults, each of which is a path, a colon and what is wrong there.
+/// It fails with the validation errors, each of which is a path, a colon and what is wrong there.
 pub(crate) fn decode(
     input: &Input,
     ignored: &[String],
-    arguments: Option<&JsonText>,
+    sent: Option<&JsonText>,
 ) -> Result<Decoded, Vec<String>> {
-    let usual = arguments.and_then(|sent| Some((sent, fast_path::members(&input.shapes, sent)?)));
-    let mut decoded = match usual {
-        Some((sent, members)) => decode_valid(input, sent, &members)?,
-        None => check_and_decode(input, ignored, arguments)?,
+    let usual = sent.and_then(|sent| {
+        Some((sent, fast_path::members(&input.shapes, sent, |name, json| Member::named(input, name, json))?))
+    });
+    let decoded = match usual {
+        Some((sent, members)) => decode_valid(input, sent, &members),
+        None => check_and_decode(input, ignored, sent),
     };
+    let mut decoded = decoded.map_err(|errors| refuse(&errors))?;
     // A poll is the same call as the one that it waits for.
     if input.takes_poll_id {
         decoded.arguments = decoded.arguments.without(POLL_ID);
@@ -118,55 +146,58 @@ pub(crate) fn decode(
 }
 
 /// Decodes arguments that the fast path has found valid, and whose `members` it has given.
-fn decode_valid(input: &Input, sent: &JsonText, members: &[(&str, &str)]) -> Result<Decoded, Vec<String>> {
+fn decode_valid(input: &Input, sent: &JsonText, members: &[Member<'_>]) -> Result<Decoded, Vec<String>> {
     // Every test and fuzz run holds the fast path to the checker.
-    debug_assert!(Json::index(sent, MAX_DEPTH).is_ok_and(|json| {
-        let mut checker = Checker::new(input, &[], sent.get().len());
-        matches!(checker.check_root(&json), Verdict::Valid) || checker.budget.is_spent()
-    }));
-    let bound = if input.shapes.has_buffers {
-        bind::bind(input, &Json::index(sent, MAX_DEPTH).map_err(|_| too_deep())?, &NO_ALIASES)
-    } else {
-        bind::bind_members(
-            input,
-            members.iter().map(|(name, json)| (Cow::Borrowed(*name), *json)),
-            &NO_ALIASES,
-            None,
-        )
-    };
-    let arguments = Arguments { json: sent.shared(), supplied: None, is_repaired: false };
-    Ok(Decoded { arguments, bound: bound.map_err(|faults| refuse(&faults))? })
+    debug_assert!(check::finds_valid(&input.shapes, sent));
+    if input.shapes.has_buffers {
+        let json = Json::index(sent, MAX_DEPTH).map_err(|_| too_deep())?;
+        cost::bound(&input.shapes, &Reading::default(), Shapes::ROOT, &json)?;
+    }
+    Ok(Decoded {
+        bound: bind::bind(input, members, &[])?,
+        arguments: Arguments::new(sent.shared(), None, false),
+    })
 }
 
 fn check_and_decode(
     input: &Input,
     ignored: &[String],
-    arguments: Option<&JsonText>,
+    sent: Option<&JsonText>,
 ) -> Result<Decoded, Vec<String>> {
-    let sent = match arguments.filter(|raw| !matches!(raw.get(), "null" | "\"\"")) {
+    let sent = match sent.filter(|raw| !matches!(raw.get(), "null" | "\"\"")) {
         Some(raw) => Json::index(raw, MAX_DEPTH),
         None => Json::parse("{}", MAX_DEPTH),
     };
     let sent = sent.map_err(|_| too_deep())?;
-    let size = sent.root().text().len();
-    let mut checker = Checker::new(input, ignored, size);
-    let verdict = checker.check_root(&sent);
-    if checker.budget.is_spent() {
-        return Err(refuse(&[Excess::Checking(cost::step_limit(size)).to_string()]));
+    let check_root = |json: &Json<'_>| check(&input.shapes, ignored, Shapes::ROOT, json.root(), &Path::ROOT);
+    let checked =
+        check_root(&sent).map_err(|errors| [errors, errors_of_types(input, sent.root())].concat())?;
+    let Some(repaired) = &checked.repaired else { return decode_checked(input, &sent, checked, false) };
+    // A reading goes by the nodes of one text, so the repaired text gets its own.
+    let repaired = Json::parse(repaired, MAX_DEPTH).map_err(|_| too_deep())?;
+    let mut decoded = decode_checked(input, &repaired, check_root(&repaired)?, true)?;
+    if checked.has_placeholders {
+        decoded.arguments.with_nulls =
+            check::with_null_placeholders(&input.shapes, ignored, sent.root()).map(Arc::from);
     }
-    let Some(json) = verdict.text(sent.root()) else {
-        return Err(refuse(&[verdict.faults(), &faults_of_types(&mut checker, sent.root())].concat()));
-    };
+    Ok(decoded)
+}
 
-    let bound = if matches!(verdict, Verdict::Valid) {
-        bind::bind(input, &sent, &checker.aliases)
-    } else {
-        bind::bind(input, &Json::parse(&json, MAX_DEPTH).map_err(|_| too_deep())?, &checker.aliases)
-    };
-    let bound = bound.map_err(|faults| refuse(&faults))?;
-
-    let is_repaired = !matches!(verdict, Verdict::Valid);
-    Ok(Decoded { arguments: Arguments { json: json.into(), supplied: None, is_repaired }, bound })
+fn decode_checked(
+    input: &Input,
+    json: &Json<'_>,
+    checked: Checked,
+    is_repaired: bool,
+) -> Result<Decoded, Vec<String>> {
+    let Checked { mut reading, assumptions, .. } = checked;
+    cost::bound(&input.shapes, &reading, Shapes::ROOT, json)?;
+    bind::confirm_entries(input, &mut reading, json.root())?;
+    let members = bind::members(input, &reading, json.root(), |value| value.text().into());
+    let bound = bind::bind(input, &members, &assumptions)?;
+    Ok(Decoded {
+        bound,
+        arguments: Arguments::new(json.root().text().into(), Some(reading.into()), is_repaired),
+    })
 }
 
 fn too_deep() -> Vec<String> {
@@ -175,33 +206,41 @@ fn too_deep() -> Vec<String> {
 
 /// When the schema refuses some arguments, finds what the types refuse of the others, so that the
 /// agent learns of all its mistakes at once.
-fn faults_of_types(checker: &mut Checker<'_>, sent: Node<'_>) -> Vec<String> {
-    let input = checker.input;
+fn errors_of_types(input: &Input, sent: Node<'_>) -> Vec<String> {
     let (Some(root), Type::Object) = (input.shapes[Shapes::ROOT].objects().next(), sent.ty()) else {
         return Vec::new();
     };
-    let mut is_checked = vec![false; root.properties.len()];
-    let mut valid = Vec::new();
+    let mut is_done = vec![false; root.properties.len()];
+    let mut errors = Vec::new();
     for (key, value) in sent.members() {
         let Some(index) = key.string().and_then(|name| root.position(&name)) else { continue };
         let property = &root.properties[index];
-        if !std::mem::replace(&mut is_checked[index], true) && input.named_param(&property.name).is_some() {
-            let place = Place::ROOT.enter(PathStep::Key(root, &property.name)).silenced();
-            let verdict = checker.check(property.shape, value, &place);
-            valid.extend(verdict.text(value).map(|json| (property.name.as_str(), json)));
+        let path = Path::ROOT.enter(Step::Key(root, &property.name));
+        if !std::mem::replace(&mut is_done[index], true)
+            && input.named_param(&property.name).is_some()
+            && let Ok(checked) = check(&input.shapes, &[], property.shape, value, &path.silenced())
+        {
+            let json = checked.repaired.as_deref().unwrap_or(value.text());
+            errors.extend(errors_of_type(input, &property.name, property.shape, json, &path));
         }
     }
-    let valid = object_text(valid);
-    let Ok(json) = Json::parse(&valid, MAX_DEPTH) else { return Vec::new() };
-    let mut faults = bind::bind(input, &json, &checker.aliases).err().unwrap_or_default();
-    // A flattened parameter got none of its fields here, which is no fault of the agent's.
-    faults.retain(|fault| !fault.starts_with("arguments:"));
-    faults
+    errors
 }
 
-/// As many of these faults as one refusal lists.
-fn refuse(faults: &[String]) -> Vec<String> {
-    let more = (faults.len() > MAX_FAULTS)
-        .then(|| format!("and more; only the first {MAX_FAULTS} faults are listed"));
-    faults.iter().take(MAX_FAULTS).cloned().chain(more).collect()
+/// What the type of the top-level argument `name` refuses of `json`, which needs no repair.
+fn errors_of_type(input: &Input, name: &str, id: ShapeId, json: &str, path: &Path<'_>) -> Vec<String> {
+    let errors = || {
+        let indexed = Json::parse(json, MAX_DEPTH).map_err(|_| too_deep())?;
+        let checked = check(&input.shapes, &[], id, indexed.root(), path)?;
+        cost::bound(&input.shapes, &checked.reading, id, &indexed)?;
+        Ok(bind::errors_of(input, Member::named(input, name, json), &checked.assumptions))
+    };
+    errors().unwrap_or_else(|errors| errors)
+}
+
+/// As many of these errors as one refusal lists.
+fn refuse(errors: &[String]) -> Vec<String> {
+    let more = (errors.len() > MAX_ERRORS)
+        .then(|| format!("and more; only the first {MAX_ERRORS} errors are listed"));
+    errors.iter().take(MAX_ERRORS).cloned().chain(more).collect()
 }

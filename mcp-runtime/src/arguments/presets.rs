@@ -12,19 +12,16 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::aliases::Aliases;
-use super::check::Checker;
-use super::check::client_keys::is_client_key;
-use super::check::object::{KeyMeaning, unknown_key_among};
-use super::check::verdict::MAX_FAULTS;
-use super::place::{PathStep, Place, key_step};
-use super::{Decoded, bind, decode, refuse};
+use super::check::object::{KeyMeaning, is_client_key, unknown_key_among};
+use super::check::verdict::MAX_ERRORS;
+use super::check::{Checker, check};
+use super::path::{Path, Step, key_step, strip_path};
+use super::{Decoded, decode, errors_of_type, refuse};
 use crate::api::caller::Caller;
-use crate::api::generated::param::Source;
 use crate::config::arguments::{CallerPart, Origin};
 use crate::deployment::presets::{Preset, Presets, roots};
 use crate::json::{Json, JsonText, MAX_DEPTH, Node, Type};
-use crate::schema::input::{Input, Owner};
+use crate::schema::input::Input;
 use crate::schema::marks::NullMeaning;
 use crate::schema::shape::{Object, Shape, fold};
 use crate::text::{listed, object_text};
@@ -73,21 +70,17 @@ fn unrepaired(input: &Input, name: &str, value: &Value) -> Option<String> {
 
 /// Checks a value that the server gives an argument, by the schema and by the type. Gives it repaired.
 pub(crate) fn check_value(input: &Input, name: &str, json: &str) -> Result<String, Vec<String>> {
-    let fault = |what: &str| vec![format!("{name}: {what}")];
-    let (root, shape) = property(input, name).ok_or_else(|| fault("no such argument"))?;
-    let parsed = Json::parse(json, MAX_DEPTH - 1).map_err(|_| fault("nested too deeply"))?;
-    let mut checker = Checker::new(input, &[], json.len());
-    let verdict = checker.check(shape, parsed.root(), &Place::ROOT.enter(PathStep::Key(root, name)));
-    let repaired = verdict.text(parsed.root()).ok_or_else(|| verdict.faults().to_vec())?;
+    let error = |what: &str| vec![format!("{name}: {what}")];
+    let (root, shape) = property(input, name).ok_or_else(|| error("no such argument"))?;
+    let parsed = Json::parse(json, MAX_DEPTH - 1).map_err(|_| error("nested too deeply"))?;
+    let path = Path::ROOT.enter(Step::Key(root, name));
+    let repaired =
+        check(&input.shapes, &[], shape, parsed.root(), &path)?.repaired.unwrap_or_else(|| json.to_owned());
     if repaired == "null" || asks_for_default(&input.shapes[shape], &repaired) {
-        return Err(fault("this counts as no value"));
+        return Err(error("this counts as no value"));
     }
-    let alone = object_text([(name, &repaired)]);
-    let alone = Json::parse(&alone, MAX_DEPTH).map_err(|_| fault("nested too deeply"))?;
-    let mut faults = bind::bind(input, &alone, &Aliases::default()).err().unwrap_or_default();
-    // A flattened parameter lacks its other fields here.
-    faults.retain(|fault| !fault.starts_with("arguments:"));
-    if faults.is_empty() { Ok(repaired) } else { Err(faults) }
+    let errors = errors_of_type(input, name, shape, &repaired, &path);
+    if errors.is_empty() { Ok(repaired) } else { Err(errors) }
 }
 
 fn property<'a>(input: &'a Input, name: &str) -> Option<(&'a Object, usize)> {
@@ -106,7 +99,7 @@ fn asks_for_default(shape: &Shape, json: &str) -> bool {
     }
 }
 
-/// As [`decode`], for an operation that has presets. The faults name the arguments as they are listed.
+/// As [`decode`], for an operation that has presets. The errors name the arguments as they are listed.
 pub(crate) fn decode_with_presets(
     input: &Input,
     presets: &Presets,
@@ -119,15 +112,15 @@ pub(crate) fn decode_with_presets(
     let no_object = || vec![format!("arguments: expected an object, nested at most {MAX_DEPTH} levels deep")];
     let sent = sent.ok_or_else(no_object)?;
 
-    let checker = Checker::new(input, &[], text.len());
+    let checker = Checker::new(&input.shapes, &[], text.len());
     let mut translator =
-        Translator { input, presets, ignored, checker, members: Vec::new(), faults: Vec::new() };
+        Translator { input, presets, ignored, checker, members: Vec::new(), errors: Vec::new() };
     for (key, value) in sent.root().members() {
-        if translator.faults.len() <= MAX_FAULTS {
-            translator.take(key, value, sent.root());
+        if translator.errors.len() <= MAX_ERRORS {
+            translator.take(key, value);
         }
     }
-    let Translator { mut members, mut faults, .. } = translator;
+    let Translator { mut members, mut errors, .. } = translator;
     let sent_count = members.len();
     for preset in presets.iter() {
         if let Origin::Default(default) = &preset.origin
@@ -140,36 +133,24 @@ pub(crate) fn decode_with_presets(
 
     let own = JsonText::check(&object_text(members.iter().map(|(key, json)| (&**key, json))));
     match decode(input, &[], Some(&own.map_err(|_| no_object())?)) {
-        Ok(mut decoded) if faults.is_empty() => {
+        Ok(mut decoded) if errors.is_empty() => {
             let supplied = members[sent_count..].iter().map(|(name, _)| name.to_string());
             decoded.arguments.supplied = Some(supplied.collect());
             return Ok(decoded);
         }
         Ok(_) => {}
-        Err(more) => faults.extend(more.into_iter().map(|fault| as_listed(presets, fault))),
+        Err(more) => errors.extend(more.into_iter().map(|error| as_listed(presets, error))),
     }
-    Err(refuse(&faults))
+    Err(refuse(&errors))
 }
 
-/// A bound field that its flattened parameter can do without, given `arguments` that are valid.
-///
-/// serde makes `None` of a flattened `Option` when any of its fields is missing or wrong, so an agent could
-/// have the bound one dropped. No schema shows that. A type that takes nonsense in the field's place does.
-pub(crate) fn droppable<'a>(input: &Input, bound: &BoundValues<'a>, arguments: &str) -> Option<&'a str> {
-    const NONSENSE: &str = "[{},true]";
-    let takes_nonsense = |name: &str| {
-        let Owner::Param(index) = input.owner(name)? else { return None };
-        let Source::Flatten(codec) = input.params.get(index)?.source else { return None };
-        let arguments = Json::parse(arguments, MAX_DEPTH).ok()?;
-        let members: Vec<(Cow<'_, str>, &str)> = (arguments.root().members())
-            .filter_map(|(key, value)| Some((key.string()?, value.text())))
-            // A key without an owner is an alias, or an entry of a flattened map.
-            .filter(|(key, _)| input.owners.get(&**key).is_none_or(|owner| *owner == Owner::Param(index)))
-            .collect();
-        let spoilt = members.iter().map(|(key, json)| (&**key, if key == name { NONSENSE } else { *json }));
-        Some((codec.decode)(&object_text(spoilt)).is_ok() && check_value(input, name, NONSENSE).is_err())
+/// A bound field that its flattened parameter can do without, so that an agent could have it dropped.
+pub(crate) fn droppable<'a>(input: &Input, bound: &BoundValues<'a>) -> Option<&'a str> {
+    let is_droppable = |name: &&str| {
+        roots(input)
+            .any(|root| root.position(name).is_some_and(|index| root.facts.droppable.contains(&index)))
     };
-    bound.iter().map(|(name, _)| *name).find(|name| takes_nonsense(name) == Some(true))
+    bound.iter().map(|(name, _)| *name).find(is_droppable)
 }
 
 /// The text of the arguments object, which a model may have put inside a string.
@@ -184,13 +165,12 @@ fn unquoted(arguments: Option<&JsonText>) -> Cow<'_, str> {
     text
 }
 
-/// A fault, whose path starts with an argument's name, under the name that the agent knows.
-fn as_listed(presets: &Presets, fault: String) -> String {
+/// An error, whose path starts with an argument's name, under the name that the agent knows.
+fn as_listed(presets: &Presets, error: String) -> String {
     let renamed = presets.iter().find_map(|preset| {
-        let rest = fault.strip_prefix(&key_step(&preset.own, false))?;
-        rest.starts_with([':', '.', '[']).then(|| key_step(&preset.listed, false) + rest)
+        Some(key_step(&preset.listed, false) + strip_path(&error, &key_step(&preset.own, false))?)
     });
-    renamed.unwrap_or(fault)
+    renamed.unwrap_or(error)
 }
 
 /// What a key that the agent has sent stands for.
@@ -212,16 +192,15 @@ struct Translator<'a, 'n> {
     checker: Checker<'a>,
     /// The keys under the code's names, with the JSON of their values.
     members: Vec<(Cow<'n, str>, Cow<'n, str>)>,
-    faults: Vec<String>,
+    errors: Vec<String>,
 }
 
 impl<'a: 'n, 'n> Translator<'a, 'n> {
-    /// Takes one member of the object `all`.
-    fn take(&mut self, key: Node<'n>, value: Node<'n>, all: Node<'n>) {
+    fn take(&mut self, key: Node<'n>, value: Node<'n>) {
         let Some(name) = key.string() else {
-            return self.faults.push("arguments: a key is not valid Unicode".to_owned());
+            return self.errors.push("arguments: a key is not valid Unicode".to_owned());
         };
-        let what = match self.meaning(&name, value, all) {
+        let what = match self.meaning(&name) {
             Sent::Preset(preset) if preset.origin.is_bound() => {
                 "the server sets this itself; leave it out".to_owned()
             }
@@ -238,10 +217,10 @@ impl<'a: 'n, 'n> Translator<'a, 'n> {
             Sent::FormerName(preset) => format!("unknown key; send it as `{}`", preset.listed),
             Sent::Unknown => self.unknown_key(&name),
         };
-        self.faults.push(format!("{}: {what}", key_step(&name, false)));
+        self.errors.push(format!("{}: {what}", key_step(&name, false)));
     }
 
-    fn meaning(&mut self, name: &str, value: Node<'_>, all: Node<'_>) -> Sent<'a> {
+    fn meaning(&self, name: &str) -> Sent<'a> {
         let presets = self.presets;
         if let Some(preset) = presets.iter().find(|preset| preset.listed == name && !preset.origin.is_bound())
         {
@@ -266,10 +245,10 @@ impl<'a: 'n, 'n> Translator<'a, 'n> {
         if let Some(preset) = presets.iter().find(|preset| fold(&preset.own) == folded) {
             return Sent::FormerName(preset);
         }
-        let mut meaning = if is_client_key(name, &Place::ROOT) { Sent::Other } else { Sent::Unknown };
+        let mut meaning = if is_client_key(name, &Path::ROOT) { Sent::Other } else { Sent::Unknown };
         for root in roots(self.input) {
-            match self.checker.key_meaning(root, name, all, value, &Place::ROOT) {
-                KeyMeaning::Property(index) | KeyMeaning::Respelled(index) | KeyMeaning::Alias(index) => {
+            match self.checker.key_meaning(root, name, &Path::ROOT) {
+                KeyMeaning::Property(index) | KeyMeaning::Respelled(index) => {
                     match presets.of(&root.properties[index].name) {
                         Some(preset) => return Sent::Preset(preset),
                         None => meaning = Sent::Other,
@@ -290,6 +269,6 @@ impl<'a: 'n, 'n> Translator<'a, 'n> {
         let mut names: Vec<&str> =
             self.input.owners.keys().map(String::as_str).filter_map(as_listed).collect();
         names.sort_unstable();
-        unknown_key_among(name, &listed(names.iter().map(|name| format!("`{name}`"))), &Place::ROOT)
+        unknown_key_among(name, &listed(names.iter().map(|name| format!("`{name}`"))), &Path::ROOT)
     }
 }

@@ -1,105 +1,129 @@
-//! Words the fault when a parameter's type refuses a value that its schema allows.
+//! Formats the error when a parameter's type, or its `validate` function, refuses a value that its
+//! schema allows.
 //!
 //! Most often the type knows more than its schema, as a date does. But the two can also disagree,
 //! and then to repeat what the schema expects would ask the agent for just what it sent.
 
 use serde_path_to_error::Segment;
 
-use super::place::{key_step, quote};
+use super::path::{key_step, quote};
 use crate::api::generated::param::{LocatedError, Param, Source};
+use crate::api::generated::watch::{ErrorKind, Observation};
 use crate::json::{Json, MAX_DEPTH, Node, Type};
 use crate::schema::input::Input;
 use crate::schema::shape::{Kind, Object, Shape, ShapeId, Shapes};
 use crate::text::cut;
 
-/// The most characters of a type's own reason that a fault repeats.
+/// The most characters that an error repeats of a type's own reason, and of a `validate` function's.
 const MAX_REASON: usize = 200;
+const MAX_COMPLAINT: usize = 2000;
 
-/// The most that a key's pattern may backtrack only to word a fault.
+/// Beside a sensitive value of more bytes than this, a complaint is withheld without a search.
+const MAX_SEARCHED: usize = 16 * 1024;
+
+/// The most that a key's pattern may backtrack only to format an error.
 const MAX_BACKTRACKING: usize = 256;
 
-/// serde's message, without the line and column that `serde_json` adds.
-pub(super) fn complaint(error: &serde_json::Error) -> String {
-    let mut text = error.to_string();
-    let position = format!(" at line {} column {}", error.line(), error.column());
-    text.truncate(text.strip_suffix(&position).map_or(text.len(), str::len));
-    text
+/// A parameter's value is refused.
+pub(super) struct Refusal {
+    /// Empty for a flattened parameter as a whole.
+    pub path: String,
+    pub reason: String,
 }
 
-/// The line that says why the type of `param` refuses `json`.
-pub(super) fn fault(input: &Input, param: &Param, json: &str, error: &LocatedError) -> String {
+impl Refusal {
+    pub(super) fn line(&self) -> String {
+        format!("{}: {}", if self.path.is_empty() { "arguments" } else { &self.path }, self.reason)
+    }
+}
+
+/// The path of the parameter as a whole.
+pub(super) fn path_of(param: &Param) -> String {
+    if matches!(param.source, Source::Argument(_)) { key_step(param.name, false) } else { String::new() }
+}
+
+/// Says why the type of `param` refuses `json`.
+pub(super) fn by_type(
+    input: &Input,
+    param: &Param,
+    json: &str,
+    error: &LocatedError,
+    seen: &Observation,
+) -> Refusal {
     let shapes = &input.shapes;
     let indexed = Json::parse(json, MAX_DEPTH).ok();
     let Spot { path, shape, value, is_hidden } =
         locate(shapes, param, indexed.as_ref().map(Json::root), error);
-    let path = if path.is_empty() { "arguments" } else { &path };
     let is_hidden = is_hidden || shapes[shape].holds_sensitive;
-    let complaint = complaint(error.inner());
-    let came = match value {
-        Some(value) if !is_hidden => quote(value),
-        Some(_) | None => "a value (hidden)".to_owned(),
-    };
-
-    let is_about_key = is_about_key(json, error.inner());
-    if let Some(cause) = disagreement(shapes, shape, &complaint).filter(|_| !is_about_key) {
-        // serde's message can quote the value.
-        let detail = if is_hidden { String::new() } else { format!(" ({})", one_line(&complaint)) };
-        return format!("{path}: got {came}, which fits the schema, but {cause}{detail}");
-    }
+    let message = error.message();
+    let detail = one_line(&message, MAX_REASON);
     let expected = shapes.expectation(shape, 1);
-    if is_hidden {
-        return format!("{path}: the value (hidden) is not valid, expected {expected}");
-    }
-    if is_about_key {
+    let is_about_key = is_about_key(json, &error.error);
+    let cause = disagreement(shapes, shape, &message, seen).filter(|_| !is_about_key);
+    let came = value.map_or_else(|| "a value".to_owned(), quote);
+    let reason = match cause {
+        // serde's message can quote the value.
+        Some(cause) if is_hidden => format!("got a value (hidden), which fits the schema, but {cause}"),
+        Some(cause) => format!("got {came}, which fits the schema, but {cause} ({detail})"),
+        None if is_hidden => format!("the value (hidden) is not valid, expected {expected}"),
         // serde's own messages name Rust types, which tell an agent nothing here.
-        let is_serdes =
-            ["invalid type", "invalid value", "invalid length"].iter().any(|own| complaint.starts_with(own));
-        let reason = if is_serdes { "wrong form, or out of range".to_owned() } else { one_line(&complaint) };
-        return format!("{path}: the map does not take this key ({reason})");
-    }
-    let came = value.map_or("a value that is not valid", |_| &came);
-    format!("{path}: got {came} ({}), expected {expected}", one_line(&complaint))
+        None if is_about_key
+            && matches!(seen.last_error, Some(ErrorKind::InvalidType | ErrorKind::InvalidValue)) =>
+        {
+            "the map does not take this key (wrong form, or out of range)".to_owned()
+        }
+        None if is_about_key => format!("the map does not take this key ({detail})"),
+        None => format!("got {came} ({detail}), expected {expected}"),
+    };
+    Refusal { path, reason }
 }
 
-fn one_line(reason: &str) -> String {
-    cut(reason, MAX_REASON).replace(char::is_control, " ")
+/// Passes on the `complaint` of the parameter's `validate` function about `json`.
+///
+/// The agent needs it to correct its call. But validation libraries quote the value that they refuse,
+/// so a complaint about a sensitive parameter is searched for its values first.
+pub(super) fn by_validate(input: &Input, param: &Param, json: &str, complaint: &str) -> Refusal {
+    let reason = if may_reveal(input, param, json, complaint) {
+        "the value (hidden) breaks a rule of the tool's, whose message would repeat it".to_owned()
+    } else {
+        one_line(complaint, MAX_COMPLAINT)
+    };
+    Refusal { path: path_of(param), reason }
 }
 
-/// The cause, if serde's complaint shows that the type does not read what its schema describes.
-fn disagreement(shapes: &Shapes, shape: ShapeId, complaint: &str) -> Option<&'static str> {
+fn one_line(text: &str, most: usize) -> String {
+    cut(text, most).replace(char::is_control, " ")
+}
+
+/// The cause, if the kind of serde's error shows that the type does not read what its schema describes.
+fn disagreement(shapes: &Shapes, shape: ShapeId, message: &str, seen: &Observation) -> Option<&'static str> {
     const INTEGER_KEYS: &str = "serde cannot read a map with integer keys inside a tagged or untagged enum \
-        or a flattened struct. Only the tool's author can mend that, by giving the map `String` keys";
+        or a flattened struct. Only the tool's author can fix that, by giving the map `String` keys";
     const LONG_INTEGERS: &str = "serde cannot read a 128-bit integer inside a tagged or untagged enum or \
-        a flattened struct. Only the tool's author can mend that, by giving the field another type";
+        a flattened struct. Only the tool's author can fix that, by giving the field another type";
     const NO_VARIANT: &str = "no variant of its type takes it. A value in it breaks a rule that the \
         schema does not show, or the type's `Deserialize` disagrees with its schema";
     const NO_VARIANT_FOR_KEYS: &str = "no variant of its type takes it. If it has a map with integer \
-        keys, serde cannot read that inside an untagged enum, and only the tool's author can mend it, by \
+        keys, serde cannot read that inside an untagged enum, and only the tool's author can fix it, by \
         giving the map `String` keys. Otherwise a value in it breaks a rule that the schema does not show";
     const NOT_OPTIONAL: &str = "its type requires a key that the schema does not. Send that key too, as \
-        null if it has no value. The tool's author can mend this with `#[serde(default)]`";
+        null if it has no value. The tool's author can fix this with `#[serde(default)]`";
     const OTHER_TYPE: &str = "its type reads something else. The type's `Deserialize` disagrees with its \
-        schema, as a `deserialize_with` does that has no `#[schemars(with)]`. Only the tool's author can mend that";
+        schema, as a `deserialize_with` does that has no `#[schemars(with)]`. Only the tool's author can fix that";
 
     let reaches = |test: &dyn Fn(&Shape) -> bool| shapes.reach([shape], test);
     let has_integer_keys = reaches(&|shape| shape.objects().any(Object::has_integer_keys));
-    let expected = complaint.rsplit(", expected ").next().unwrap_or_default();
-    let expects_integer =
-        expected.strip_prefix(['u', 'i']).is_some_and(|bits| bits == "size" || bits.parse::<u8>().is_ok())
-            || expected.starts_with("a nonzero ");
-    if complaint.starts_with("invalid type: string") && expects_integer && has_integer_keys {
-        Some(INTEGER_KEYS)
-    } else if complaint.ends_with("128 is not supported") {
-        Some(LONG_INTEGERS)
-    } else if complaint.starts_with("data did not match") || complaint.starts_with("no variant of enum") {
-        Some(if has_integer_keys { NO_VARIANT_FOR_KEYS } else { NO_VARIANT })
-    } else if complaint.starts_with("missing field") {
-        Some(NOT_OPTIONAL)
-    } else {
-        ["invalid type", "unknown field", "unknown variant"]
-            .iter()
-            .any(|start| complaint.starts_with(start))
-            .then_some(OTHER_TYPE)
+    let is_as_probed =
+        |shape: &Shape| shape.forms.iter().any(|form| form.facts.refusal.as_deref() == Some(message));
+    match seen.last_error? {
+        ErrorKind::Custom if seen.has_retried && reaches(&|shape| shape.untagged_layers > 0) => {
+            Some(if has_integer_keys { NO_VARIANT_FOR_KEYS } else { NO_VARIANT })
+        }
+        ErrorKind::Custom if reaches(&is_as_probed) => Some(LONG_INTEGERS),
+        ErrorKind::InvalidType if has_integer_keys => Some(INTEGER_KEYS),
+        ErrorKind::InvalidType | ErrorKind::UnknownField | ErrorKind::UnknownVariant(_) => Some(OTHER_TYPE),
+        ErrorKind::MissingField(_) => Some(NOT_OPTIONAL),
+        ErrorKind::Custom | ErrorKind::InvalidValue | ErrorKind::DuplicateField(_) => None,
     }
 }
 
@@ -119,7 +143,7 @@ fn locate<'a>(shapes: &Shapes, param: &Param, whole: Option<Node<'a>>, error: &L
         spot.enter(shapes, &Segment::Map { key: param.name.to_owned() });
         spot.value = whole;
     }
-    for segment in error.path() {
+    for segment in &error.path {
         if (spot.is_hidden && !spot.path.is_empty()) || !spot.enter(shapes, segment) {
             break;
         }
@@ -160,4 +184,40 @@ fn is_about_key(json: &str, error: &serde_json::Error) -> bool {
     let line = json.lines().nth(error.line().saturating_sub(1)).and_then(|line| line.get(error.column()..));
     line.is_some_and(|rest| rest.strip_prefix('"').unwrap_or(rest).trim_start().starts_with(':'))
         && error.line() > 0
+}
+
+fn may_reveal(input: &Input, param: &Param, json: &str, complaint: &str) -> bool {
+    if !input.shapes[Shapes::ROOT].holds_sensitive {
+        return false;
+    }
+    // A key that is no property can be an alias of a sensitive one.
+    let is_open = |key: &str| {
+        input.shapes_of(key).next().is_some() && input.shapes_of(key).all(|shape| !shape.holds_sensitive)
+    };
+    let Ok(json) = Json::parse(json, MAX_DEPTH) else { return true };
+    let secrets: Vec<Node<'_>> = if matches!(param.source, Source::Argument(_)) {
+        (!is_open(param.name)).then(|| json.root()).into_iter().collect()
+    } else {
+        let members = json.root().members();
+        members
+            .filter(|(key, _)| !key.string().is_some_and(|key| is_open(&key)))
+            .map(|(_, value)| value)
+            .collect()
+    };
+    let size: usize = secrets.iter().map(|secret| secret.text().len()).sum();
+    size > MAX_SEARCHED
+        || (size > 0 && complaint.len() > MAX_SEARCHED)
+        || secrets.into_iter().any(|secret| quotes(complaint, secret))
+}
+
+/// Whether the complaint has any text or number of this value, as it is or as Rust or JSON escapes it.
+fn quotes(complaint: &str, value: Node<'_>) -> bool {
+    if value.is_container() {
+        return value.items().any(|part| quotes(complaint, part));
+    }
+    let content = value.string().unwrap_or(value.text().into());
+    let unquoted = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
+    let escaped = [format!("{content:?}"), serde_json::Value::from(&*content).to_string()].map(unquoted);
+    !content.is_empty()
+        && (complaint.contains(&*content) || escaped.iter().any(|form| complaint.contains(form)))
 }

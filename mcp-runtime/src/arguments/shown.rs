@@ -9,10 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Arguments;
 use super::canonical::{Canonical, CanonicalSink, HIDDEN, Sorted};
-use super::check::Certainty;
-use super::place::{PathStep, Place};
+use super::reading::Certainty;
 use crate::deployment::question::Question;
-use crate::json::{Json, MAX_DEPTH};
 use crate::schema::input::Input;
 use crate::schema::shape::Shapes;
 use crate::text::{cut, visible};
@@ -45,63 +43,58 @@ pub(crate) struct ShownArgument {
 impl Arguments {
     /// The question's text, with these arguments in it. `input` is that of their tool.
     pub(crate) fn fill(&self, input: &Input, question: &Question) -> String {
-        let json = Json::parse(&self.json, MAX_DEPTH).ok();
         question.fill(|name| {
-            excerpt(MAX_SHOWN, &[MAX_SHOWN_OF_A_PART], |out| {
-                let mut canonical = Canonical::new(input, self.json.len());
-                match json.as_ref().and_then(|json| canonical.root(json.root())) {
-                    Some(root) => write_argument(&mut canonical, &root, name, out),
-                    None => out.token(TOO_LARGE),
-                }
-            })
+            let shown = self.with_canonical(input, |canonical, root| {
+                excerpt(MAX_SHOWN, &[MAX_SHOWN_OF_A_PART], |out| write_argument(canonical, &root, name, out))
+            });
+            shown.unwrap_or_else(|| TOO_LARGE.to_owned())
         })
     }
 
     /// Every argument that was given or has a default, in the order of the method's signature.
     pub(crate) fn show_all(&self, input: &Input) -> Vec<ShownArgument> {
-        let all_as =
-            |note: &str| vec![ShownArgument { name: "arguments".to_owned(), value: note.to_owned() }];
-        let Ok(json) = Json::parse(&self.json, MAX_DEPTH) else { return all_as(TOO_LARGE) };
-        let mut canonical = Canonical::new(input, self.json.len());
-        let Some(root) = canonical.root(json.root()) else { return all_as(TOO_LARGE) };
-        let all = &input.shapes[Shapes::ROOT];
-        if all.sensitive || (all.holds_sensitive && root.certainty != Certainty::Sure) {
-            return all_as(HIDDEN);
-        }
-
-        let has_secret_entries = canonical.has_secret_entries(&root);
-        let declared = root.object.declared_order.iter().map(|&index| &*root.object.properties[index].name);
-        let entries = root.entries.keys().take(if has_secret_entries { 0 } else { MAX_ENTRIES });
-        let (mut shown, mut unused) = (Vec::new(), MAX_LISTED_IN_ALL);
-        for name in declared.chain(entries.map(|key| &**key)) {
-            let space = unused.clamp(MAX_SHOWN, MAX_LISTED);
-            let left_out = root.object.position(name).filter(|&index| root.properties[index].is_none());
-            // An approval covers what is shown, so a value that changes by itself could never be approved.
-            let value = if left_out
-                .is_some_and(|index| canonical.has_changing_default(&root.object.properties[index]))
-            {
-                "(its default at the time that the call runs)".to_owned()
-            } else {
-                let write = |out: &mut Excerpt| write_argument(&mut canonical, &root, name, out);
-                excerpt(
-                    space,
-                    &[space / 3, (space / 10).max(MAX_SHOWN_OF_A_PART), MAX_SHOWN_OF_A_PART],
-                    write,
-                )
-            };
-            if value != NOT_GIVEN {
-                unused = unused.saturating_sub(value.chars().count());
-                shown.push(ShownArgument { name: visible(&cut(name, MAX_SHOWN_OF_A_PART)), value });
-            }
-        }
-        let rest = match root.entries.len().saturating_sub(MAX_ENTRIES) {
-            _ if has_secret_entries => Some(HIDDEN.to_owned()),
-            0 => None,
-            more => Some(format!("({more} more arguments)")),
-        };
-        shown.extend(rest.map(|value| ShownArgument { name: "…".to_owned(), value }));
-        shown
+        let shapes = &input.shapes[Shapes::ROOT];
+        let shown = self.with_canonical(input, |canonical, root| {
+            let is_hidden = shapes.sensitive || (shapes.holds_sensitive && root.certainty != Certainty::Sure);
+            if is_hidden { all_as(HIDDEN) } else { show_each(canonical, &root) }
+        });
+        shown.unwrap_or_else(|| all_as(TOO_LARGE))
     }
+}
+
+fn all_as(note: &str) -> Vec<ShownArgument> {
+    vec![ShownArgument { name: "arguments".to_owned(), value: note.to_owned() }]
+}
+
+fn show_each<'a>(canonical: &mut Canonical<'a>, root: &Sorted<'a, '_>) -> Vec<ShownArgument> {
+    let has_secret_entries = canonical.has_secret_entries(root);
+    let declared = root.object.declared_order.iter().map(|&index| &*root.object.properties[index].name);
+    let entries = root.entries.keys().take(if has_secret_entries { 0 } else { MAX_ENTRIES });
+    let (mut shown, mut unused) = (Vec::new(), MAX_LISTED_IN_ALL);
+    for name in declared.chain(entries.map(|key| &**key)) {
+        let space = unused.clamp(MAX_SHOWN, MAX_LISTED);
+        let left_out = root.object.position(name).filter(|&index| root.properties[index].is_none());
+        // An approval covers what is shown, so a value that changes by itself could never be approved.
+        let value = if left_out
+            .is_some_and(|index| canonical.has_changing_default(&root.object.properties[index]))
+        {
+            "(its default at the time that the call runs)".to_owned()
+        } else {
+            let write = |out: &mut Excerpt| write_argument(canonical, root, name, out);
+            excerpt(space, &[space / 3, (space / 10).max(MAX_SHOWN_OF_A_PART), MAX_SHOWN_OF_A_PART], write)
+        };
+        if value != NOT_GIVEN {
+            unused = unused.saturating_sub(value.chars().count());
+            shown.push(ShownArgument { name: visible(&cut(name, MAX_SHOWN_OF_A_PART)), value });
+        }
+    }
+    let rest = match root.entries.len().saturating_sub(MAX_ENTRIES) {
+        _ if has_secret_entries => Some(HIDDEN.to_owned()),
+        0 => None,
+        more => Some(format!("({more} more arguments)")),
+    };
+    shown.extend(rest.map(|value| ShownArgument { name: "…".to_owned(), value }));
+    shown
 }
 
 /// As much of what `write` writes as fits in `room` characters. If a list or an object does not fit, its
@@ -125,21 +118,19 @@ fn excerpt(room: usize, shorter: &[usize], mut write: impl FnMut(&mut Excerpt)) 
 }
 
 fn write_argument<'a>(canonical: &mut Canonical<'a>, root: &Sorted<'a, '_>, name: &str, out: &mut Excerpt) {
-    let place = &Place::ROOT.enter(PathStep::Key(root.object, name));
     let Some(index) = root.object.position(name) else {
         return match root.entries.get(name) {
-            Some(&(shape, value)) => canonical.write(shape, value, place, out),
+            Some(&(shape, value)) => canonical.write(shape, value, out),
             None => out.token(NOT_GIVEN),
         };
     };
     let property = &root.object.properties[index];
-    match (root.properties[index], root.tag_at(index)) {
-        (Some(_), Some(tag)) => out.text(tag),
-        (Some(value), None) => canonical.write(Some(property.shape), value, place, out),
-        (None, _) if root.may_hide_property => out.token("(not known)"),
+    match root.properties[index] {
+        Some(_) => canonical.write_property(root, index, out),
+        None if root.may_hide_property => out.token("(not known)"),
         // A default of `null` is `None`, which is not the `null` that an agent can send to erase.
-        (None, _) => match canonical.default_at_root(property).filter(|default| default != "null") {
-            Some(default) => canonical.write_json(property.shape, &default, place, out),
+        None => match canonical.default_at_root(property).filter(|default| default != "null") {
+            Some(default) => canonical.write_json(property.shape, &default, out),
             None => out.token(NOT_GIVEN),
         },
     }

@@ -13,6 +13,7 @@ use crate::api::generated::erased::erase;
 use crate::api::generated::param::Param;
 use crate::api::generated::tool::Tool;
 use crate::deployment::question::Question;
+use crate::json::JsonText;
 use crate::schema::input::Input;
 
 macro_rules! data {
@@ -188,4 +189,14 @@ fn hashes_and_shown_texts_stay_what_stores_have() {
         });
         assert_eq!(made, stored);
     }
+}
+
+#[test]
+fn an_argument_that_is_left_out_counts_in_no_hash() {
+    let (input, _) = Input::new(&Tool { params: NAMED, ..Tool::EMPTY }, Vec::new()).unwrap();
+    let arguments =
+        |json: &str| decode(&input, &[], Some(&JsonText::check(json).unwrap())).unwrap().arguments;
+    let both = arguments(r#"{"any":[1],"either":{"town":"Oslo","floor":""}}"#);
+    let one = arguments(r#"{"either":{"town":"Oslo","floor":""}}"#);
+    assert_eq!(both.without("any").fingerprint(&input), one.fingerprint(&input));
 }

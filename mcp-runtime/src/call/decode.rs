@@ -1,40 +1,167 @@
 //! The decode step: has `arguments/` make the parameters' values, and turns what it refuses into a failure.
+//!
+//! Most arguments take microseconds, and are decoded on the worker. Those that can take long go to a
+//! blocking thread, so that the worker's other calls do not wait for them.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
+
+use tokio::sync::Semaphore;
 
 use super::caught::unwinding;
-use super::failure::{Failure, Ran};
+use super::failure::{Code, Failure, Ran};
 use super::request::Request;
+use crate::api::caller::Caller;
 use crate::arguments::presets::{bound_values, decode_with_presets, droppable};
 use crate::arguments::{self, Decoded};
 use crate::deployment::operation::Operation;
+use crate::json::JsonText;
+use crate::store::Account;
+
+/// The most bytes of arguments that are decoded on a worker.
+const MAX_ON_WORKER: usize = 256 * 1024;
+
+/// How many calls of one caller may wait for a slot or hold one. It is a quarter of the calls that a
+/// deployment runs at once by default, so that one caller's queue leaves room for the others.
+const MAX_QUEUED: usize = 256;
+
+/// One slot for each core. They bound the memory of the process, so all its deployments share them.
+static SLOTS: LazyLock<Slots> =
+    LazyLock::new(|| Slots::new(std::thread::available_parallelism().map_or(1, usize::from)));
 
 /// `ignored` has the top-level keys to drop, unless the operation takes them.
-#[allow(clippy::unused_async)]
 pub(super) async fn decode(
     operation: &Arc<Operation>,
     ignored: &[String],
     request: &Request,
 ) -> Result<Decoded, Failure> {
-    let Operation { input, presets, .. } = &**operation;
-    let (kind, sent) = (operation.id.kind, request.arguments.as_ref());
+    let size = request.arguments.as_ref().map_or(0, |sent| sent.get().len());
+    // Where untagged enums nest, a few hundred bytes can use up the limit on steps.
+    if size <= MAX_ON_WORKER && !operation.input.shapes.has_nested_tries {
+        return decode_here(operation, ignored, request.arguments.as_ref(), &request.caller);
+    }
+    Box::pin(decode_off_worker(operation, ignored, request)).await
+}
+
+async fn decode_off_worker(
+    operation: &Arc<Operation>,
+    ignored: &[String],
+    request: &Request,
+) -> Result<Decoded, Failure> {
+    let Some(slot) = SLOTS.take(&request.caller).await else {
+        let outcome = operation.id.kind.did_not_run();
+        let message =
+            format!("too many of your calls wait to be decoded, and {outcome}; call it again in a second");
+        return Err(Failure::refusal(Code::Busy, message));
+    };
+    let operation = operation.clone();
+    let ignored = ignored.to_vec();
+    let sent = request.arguments.clone();
+    let caller = request.caller.clone();
+    let span = tracing::Span::current();
+    let decoding = tokio::task::spawn_blocking(move || {
+        // The thread goes on if the client leaves, so it is the thread that holds the slot.
+        let _slot = slot;
+        span.in_scope(|| decode_here(&operation, &ignored, sent.as_ref(), &caller))
+    });
+    decoding
+        .await
+        .map_err(|_| Failure::hidden("the runtime shut down before the arguments were decoded", Ran::No))?
+}
+
+fn decode_here(
+    operation: &Operation,
+    ignored: &[String],
+    sent: Option<&JsonText>,
+    caller: &Caller,
+) -> Result<Decoded, Failure> {
+    let Operation { input, presets, .. } = operation;
+    let kind = operation.id.kind;
     let decode = || {
-        let invalid = |faults| Failure::invalid_arguments(kind, faults);
+        let invalid = |errors| Failure::invalid_arguments(kind, errors);
         if presets.is_empty() {
             return arguments::decode(input, ignored, sent).map_err(invalid);
         }
-        let bound = bound_values(input, presets, &request.caller)
-            .map_err(|part| Failure::missing_claim(kind, part))?;
-        let decoded = decode_with_presets(input, presets, &bound, ignored, sent).map_err(invalid)?;
-        if let Some(name) = droppable(input, &bound, &decoded.arguments.json) {
+        let bound =
+            bound_values(input, presets, caller).map_err(|part| Failure::missing_claim(kind, part))?;
+        if let Some(name) = droppable(input, &bound) {
             let cause = format!(
-                "the config binds `{name}`, which its type can drop, as in a flattened `Option`: \
-                bind a field that the type always reads"
+                "the config binds `{name}`, which its type may drop, as in a flattened `Option`: bind a field \
+                that the type always reads. If it is one, give the required fields beside it a `#[schemars(example)]`"
             );
             return Err(Failure::hidden(&cause, Ran::No));
         }
-        Ok(decoded)
+        decode_with_presets(input, presets, &bound, ignored, sent).map_err(invalid)
     };
     // Decoding runs the application's `Deserialize` and `validate`, which can panic.
     unwinding(decode).map_err(|panic| Failure::of_application(&panic, Ran::No))?
+}
+
+/// Bounds how many arguments are decoded off the workers at once. One caller gets at most half of the slots.
+struct Slots {
+    all: Arc<Semaphore>,
+    share: usize,
+    /// Each call that waits or decodes holds its caller's share, so a share's references count those calls.
+    shares: Mutex<HashMap<Account, Weak<Semaphore>>>,
+}
+
+impl Slots {
+    fn new(count: usize) -> Self {
+        let count = count.max(2);
+        Self { all: Arc::new(Semaphore::new(count)), share: count / 2, shares: Mutex::default() }
+    }
+
+    /// Waits for a slot, which is held until it is dropped. `None` if the caller's queue is full.
+    async fn take(&self, caller: &Caller) -> Option<impl Send + use<>> {
+        let own = self.share_of(caller)?.acquire_owned().await.ok()?;
+        Some((own, self.all.clone().acquire_owned().await.ok()?))
+    }
+
+    fn share_of(&self, caller: &Caller) -> Option<Arc<Semaphore>> {
+        let mut shares = self.shares.lock().unwrap_or_else(PoisonError::into_inner);
+        shares.retain(|_, share| share.strong_count() > 0);
+        let known = shares.entry(Account::new(caller, "decoding")).or_default();
+        if known.strong_count() >= MAX_QUEUED {
+            return None;
+        }
+        let share = known.upgrade().unwrap_or_else(|| Arc::new(Semaphore::new(self.share)));
+        *known = Arc::downgrade(&share);
+        Some(share)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn one_callers_queue_does_not_hold_up_another_caller() {
+        let slots = Slots::new(2);
+        let greedy = Caller::new("greedy");
+        let held = slots.take(&greedy).await;
+        let mut waiting = Box::pin(slots.take(&greedy));
+        assert!((&mut waiting).now_or_never().is_none());
+        assert!(slots.take(&Caller::new("other")).now_or_never().flatten().is_some());
+        drop(held);
+        assert!(waiting.await.is_some());
+    }
+
+    #[tokio::test]
+    async fn no_more_are_decoded_at_once_than_there_are_slots() {
+        let slots = Slots::new(2);
+        let _held = [slots.take(&Caller::new("a")).await, slots.take(&Caller::new("b")).await];
+        assert!(slots.take(&Caller::new("c")).now_or_never().is_none());
+    }
+
+    #[test]
+    fn a_callers_queue_is_bounded() {
+        let slots = Slots::new(2);
+        let greedy = Caller::new("greedy");
+        let mut queue: Vec<_> = std::iter::from_fn(|| slots.share_of(&greedy)).take(2 * MAX_QUEUED).collect();
+        assert_eq!(queue.len(), MAX_QUEUED);
+        queue.pop();
+        assert!(slots.share_of(&greedy).is_some());
+    }
 }

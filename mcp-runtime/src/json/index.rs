@@ -111,6 +111,11 @@ impl<'a> Node<'a> {
         &self.json.text[self.token().start as usize..self.token().end as usize]
     }
 
+    /// Where its text is in the whole text, in bytes.
+    pub(crate) fn span(self) -> std::ops::Range<usize> {
+        self.token().start as usize..self.token().end as usize
+    }
+
     pub(crate) fn to_text(self) -> JsonText {
         JsonText::unchecked(self.text())
     }

@@ -49,7 +49,9 @@ pub(crate) fn compile(document: &Document) -> Result<Shapes, String> {
 
 struct Compiler<'a> {
     definitions: &'a Map,
-    /// By the schema's text: a recursive type comes back to a text that was seen.
+    /// By the schema's text: a recursive type comes back to a text that was seen. Only a shape that has
+    /// properties stays here once it is compiled, as a `Url` and a `String` can have one schema and
+    /// other facts.
     known: HashMap<String, ShapeId>,
     shapes: Vec<Shape>,
 }
@@ -57,7 +59,8 @@ struct Compiler<'a> {
 impl Compiler<'_> {
     fn shape(&mut self, schema: &Value) -> Result<ShapeId, String> {
         let next = self.shapes.len();
-        let id = *self.known.entry(schema.to_string()).or_insert(next);
+        let key = schema.to_string();
+        let id = *self.known.entry(key.clone()).or_insert(next);
         if id != next {
             return Ok(id);
         }
@@ -74,7 +77,11 @@ impl Compiler<'_> {
             });
             match (kind, earlier) {
                 (Kind::Choice(more), Some(choices)) => choices.extend(more),
-                (kind, _) => forms.push(Form { other_rules: self.other_rules(alternative, &kind)?, kind }),
+                (kind, _) => forms.push(Form {
+                    other_rules: self.other_rules(alternative, &kind)?,
+                    kind,
+                    facts: Box::default(),
+                }),
             }
         }
         forms.shrink_to_fit();
@@ -89,6 +96,9 @@ impl Compiler<'_> {
             null_meaning: NullMeaning::of(&expanded.notes),
             untagged_layers: expanded.untagged_layers,
         };
+        if self.shapes[id].objects().all(|object| object.properties.is_empty()) {
+            self.known.remove(&key);
+        }
         Ok(id)
     }
 
@@ -166,9 +176,9 @@ impl Compiler<'_> {
             entries: map,
             size: count(schema, "Properties"),
             is_map,
-            is_closed: closed,
             flattens: schema.contains_key(FLATTENS),
             tag,
+            facts: Box::default(),
         })
     }
 

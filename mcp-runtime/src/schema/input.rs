@@ -8,7 +8,7 @@ use super::compile::compile;
 use super::expand::{expand, is_null, merge};
 use super::marks::{NullMeaning, ORDER, property_order};
 use super::shape::{Kind, Shape, Shapes};
-use super::{Document, Map, constraints, learn, object, text};
+use super::{Document, Map, constraints, learn, object, probe, text};
 use crate::api::generated::param::{Codec, Param, Source};
 use crate::api::generated::tool::{Tool, doc_text};
 use crate::cursor::Cursors;
@@ -71,7 +71,12 @@ impl Input {
         }
         let document = Document { root, definitions };
         match compile(&document) {
-            Ok(shapes) if mistakes.is_empty() => {
+            Ok(mut shapes) if mistakes.is_empty() => {
+                probe::learn_facts(&mut shapes, tool.params, |key| match owners.get(key) {
+                    Some(Owner::Param(index)) => Some(*index),
+                    Some(Owner::Runtime(_)) => None,
+                    None => catch_all,
+                });
                 return Ok((
                     Self { shapes, owners, catch_all, params: tool.params, takes_poll_id, cursors: None },
                     document,

@@ -14,7 +14,7 @@ use super::expand::{definition_name, expand, is_null};
 use super::marks::{FLATTENS, NullMeaning, ORDER};
 use super::{Map, entries, is_required, list, text};
 use crate::api::generated::param::Codec;
-use crate::api::generated::watch::{Sighting, TypeRequest, Watch};
+use crate::api::generated::watch::{Observation, TypeRequest};
 
 /// Keywords whose schemas describe the same value as the schema that has them.
 const ALTERNATIVES: [&str; 3] = ["anyOf", "oneOf", "allOf"];
@@ -120,17 +120,15 @@ struct Watcher<'a> {
 
 impl Watcher<'_> {
     /// Decodes a value that has nothing but the present place in it.
-    fn look(&self) -> Sighting {
+    fn look(&self) -> Observation {
         let json = self.path.iter().rev().fold("{}".to_owned(), |inner, step| match step {
             Some(key) => crate::text::object_text([(key.as_str(), inner)]),
             None => format!("[{inner}]"),
         });
-        let watch = Watch::at(self.path.len());
-        // The decoding is cut short and fails. A type that panics over that has shown all the same
-        // what it asks for, and must not keep the deployment from starting.
-        let decode = std::panic::AssertUnwindSafe(|| (self.codec.decode_watched)(&json, &watch).is_ok());
-        std::panic::catch_unwind(decode).ok();
-        watch.sighting()
+        let route = vec![0; self.path.len()];
+        // A type that panics over a value that is cut short must not keep the deployment from starting.
+        let decode = std::panic::AssertUnwindSafe(|| (self.codec.decode_observed)(&json, Some(&route)).1);
+        std::panic::catch_unwind(decode).unwrap_or_default()
     }
 
     fn visit(&mut self, schema: &mut Value) {
@@ -205,13 +203,13 @@ impl Watcher<'_> {
     }
 
     fn mark_null(&self, property: &mut Value) {
-        let sighting = self.look();
+        let seen = self.look();
         let expanded = expand(property, self.definitions);
-        if sighting.first_request != Some(TypeRequest::Option) || !expanded.alternatives.iter().any(is_null) {
+        if seen.first_request != Some(TypeRequest::Option) || !expanded.alternatives.iter().any(is_null) {
             return;
         }
         let meaning = match property.get("default") {
-            _ if !sighting.is_bare_option => NullMeaning::Unknown,
+            _ if !seen.is_bare_option => NullMeaning::Unknown,
             Some(Value::Null) => NullMeaning::Absent,
             Some(_) => NullMeaning::Unknown,
             None if expanded.references.is_empty() => NullMeaning::Absent,

@@ -8,7 +8,8 @@
 //! 2. `learn` finds out what schemars does not write down, such as the order of fields, and notes
 //!    it in the input's document as [`marks`].
 //! 3. [`compile`] turns that document into shapes, which calls are checked against. The rare
-//!    keywords are left to jsonschema, in [`rules`], and [`describe`] puts a shape into words.
+//!    keywords are left to jsonschema, in [`rules`], and [`describe`] puts a shape into words. `probe`
+//!    then tries the types themselves, and adds [`facts`] such as their aliases to the shapes.
 //! 4. `edit` applies what the config says of the arguments, [`portable`] rewrites a document with only
 //!    what every client takes, and [`ordered`] writes a
 //!    listing's text.
@@ -28,6 +29,7 @@ mod constraints;
 pub(crate) mod describe;
 mod edit;
 pub(crate) mod expand;
+pub(crate) mod facts;
 pub(crate) mod fields;
 pub(crate) mod form;
 pub(crate) mod input;
@@ -36,6 +38,7 @@ pub(crate) mod marks;
 pub(crate) mod ordered;
 pub(crate) mod output;
 pub(crate) mod portable;
+mod probe;
 pub(crate) mod rules;
 mod sample;
 pub(crate) mod shape;

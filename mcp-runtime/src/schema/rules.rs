@@ -24,7 +24,7 @@ pub(crate) struct OtherRules {
 }
 
 /// Why a value does not pass.
-pub(crate) enum Breach<'a> {
+pub(crate) enum Violation<'a> {
     Rule(ValidationError<'a>),
     /// The caller would not pay for the backtracking, or the highest limit was not enough.
     Undecided,
@@ -63,16 +63,16 @@ impl OtherRules {
         value: &'a Value,
         size: usize,
         pay: impl Fn(usize) -> bool,
-    ) -> Result<(), Breach<'a>> {
+    ) -> Result<(), Violation<'a>> {
         let steps_each = if self.rescans { 1 + size / BYTES_SCANNED_IN_A_STEP } else { 1 };
         for (_, validator) in
             self.attempts.iter().take_while(|(limit, _)| pay(limit.saturating_mul(steps_each)))
         {
             match validator.validate(value) {
                 Err(error) if matches!(error.kind(), ValidationErrorKind::BacktrackLimitExceeded { .. }) => {}
-                decided => return decided.map_err(Breach::Rule),
+                decided => return decided.map_err(Violation::Rule),
             }
         }
-        Err(Breach::Undecided)
+        Err(Violation::Undecided)
     }
 }

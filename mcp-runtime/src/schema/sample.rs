@@ -4,9 +4,12 @@ use super::describe::format_example;
 use super::shape::{Kind, ShapeId, Shapes};
 use crate::text::object_text;
 
+/// The most items of a list in a sample, and the most characters of a text.
+pub(super) const MAX_SAMPLE_ITEMS: usize = 32;
+
 impl Shapes {
     /// A small value that the shape's Rust type is likely to take, as JSON.
-    pub(crate) fn sample(&self, id: ShapeId, depth: u8) -> String {
+    pub(super) fn sample(&self, id: ShapeId, depth: u8) -> String {
         let shape = &self[id];
         if let Some(example) = &shape.example {
             return example.to_string();
@@ -25,12 +28,14 @@ impl Shapes {
             Kind::Number { .. } => "1".to_owned(),
             Kind::Decimal(_) => "\"1\"".to_owned(),
             Kind::Text(text) => {
-                format!("\"{}\"", text.format.as_deref().and_then(format_example).unwrap_or("1"))
+                let digits = "1".repeat(text.length.min.clamp(1, MAX_SAMPLE_ITEMS));
+                format!("\"{}\"", text.format.as_deref().and_then(format_example).unwrap_or(&digits))
             }
             Kind::Choice(choices) => choices.first().map_or_else(|| "null".to_owned(), ToString::to_string),
             Kind::List(list) => {
-                let items: Vec<String> =
-                    (0..list.length.min.min(32)).map(|i| self.sample(list.at(i), depth)).collect();
+                let items: Vec<String> = (0..list.length.min.min(MAX_SAMPLE_ITEMS))
+                    .map(|i| self.sample(list.at(i), depth))
+                    .collect();
                 format!("[{}]", items.join(","))
             }
             Kind::Object(object) => {

@@ -1,7 +1,10 @@
 //! An input schema in the form that arguments are checked against.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
+use super::facts::{ObjectFacts, ScalarFacts};
 use super::marks::NullMeaning;
 use super::rules::OtherRules;
 use crate::json::Type;
@@ -16,6 +19,8 @@ pub(crate) struct Shapes {
     pub has_buffers: bool,
     /// Whether one untagged enum can hold another, so that the tries of their variants multiply.
     pub has_nested_tries: bool,
+    /// The names of the properties of all objects, if there is an untagged enum.
+    pub property_names: BTreeSet<String>,
 }
 
 impl Shapes {
@@ -23,7 +28,12 @@ impl Shapes {
     pub(crate) const ROOT: ShapeId = 0;
 
     pub(crate) fn new(all: Vec<Shape>) -> Self {
-        let mut shapes = Self { all, has_buffers: false, has_nested_tries: false };
+        let mut shapes =
+            Self { all, has_buffers: false, has_nested_tries: false, property_names: BTreeSet::new() };
+        if shapes.all.iter().any(|shape| shape.untagged_layers > 0) {
+            let properties = shapes.all.iter().flat_map(Shape::objects).flat_map(|object| &object.properties);
+            shapes.property_names = properties.map(|property| property.name.clone()).collect();
+        }
         let buffers = |object: &Object| object.flattens || matches!(object.tag, Some(Tag::Value(..)));
         shapes.has_buffers =
             shapes.all.iter().any(|shape| shape.untagged_layers > 0 || shape.objects().any(buffers));
@@ -84,6 +94,7 @@ pub(crate) struct Form {
     pub kind: Kind,
     /// Patterns and the rare keywords, left to a general validator.
     pub other_rules: Option<OtherRules>,
+    pub facts: Box<ScalarFacts>,
 }
 
 /// What a form accepts.
@@ -148,11 +159,10 @@ pub(crate) struct Object {
     pub size: Count,
     /// A map keyed by an enum: its "properties" are data, and are never respelled.
     pub is_map: bool,
-    /// Whether serde itself refuses an unknown key. The checker always does.
-    pub is_closed: bool,
     /// Whether it is a struct that is known to have a flattened field.
     pub flattens: bool,
     pub tag: Option<Tag>,
+    pub facts: Box<ObjectFacts>,
 }
 
 pub(crate) struct KeyPattern {
@@ -202,6 +212,11 @@ impl Shape {
         self.forms.iter().any(
             |form| matches!(&form.kind, Kind::Choice(choices) if choices.iter().any(|own| own == choice)),
         )
+    }
+
+    /// Whether this text is an alias of one of its fixed choices.
+    pub(crate) fn has_alias(&self, text: &str) -> bool {
+        self.forms.iter().any(|form| form.facts.alias(text).is_some())
     }
 
     pub(crate) fn is_nullable(&self) -> bool {
@@ -276,6 +291,11 @@ impl Object {
             return self.properties.iter().position(|property| property.name == name);
         }
         self.properties.binary_search_by(|property| property.name.as_str().cmp(name)).ok()
+    }
+
+    /// The property that has this name or alias. The aliases of an opaque property are not known.
+    pub(crate) fn named(&self, key: &str) -> Option<usize> {
+        self.position(key).or_else(|| self.facts.alias(key))
     }
 
     /// The shape of a map's value under this key, if the map takes the key.

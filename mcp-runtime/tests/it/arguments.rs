@@ -161,7 +161,8 @@ async fn nested_unions_are_checked_up_to_the_nesting_limit() {
     let nest = |depth: usize, end: &str| {
         format!(r#"{{"v":{}{end}{}}}"#, r#"{"next":"#.repeat(depth), "}".repeat(depth))
     };
-    assert_eq!(served.call_raw("nested", &nest(60, r#""1""#)).await["isError"], false);
+    assert_eq!(served.call_raw("nested", &nest(12, r#""1""#)).await["isError"], false);
+    assert!(text(&served.call_raw("nested", &nest(60, r#""1""#)).await).contains("too costly to decode"));
     assert_eq!(served.call_raw("nested", &nest(60, "[]")).await["isError"], true);
     assert!(text(&served.call_raw("nested", &nest(100_000, "1")).await).contains("the limit is 64 levels"));
 

@@ -49,6 +49,49 @@ data! {
         Large { size: u8, tree: Tree },
     }
 
+    /// serde does not enforce the range, and so goes on to `next`.
+    #[serde(untagged)]
+    enum Ranged {
+        Low { #[schemars(range(max = 1))] level: u8, next: Box<Ranged>, low: u8 },
+        High { level: u8, next: Box<Ranged> },
+        End(u8),
+    }
+
+    /// serde reads a struct from an array too.
+    #[serde(untagged)]
+    enum Positional {
+        Pair(Pair),
+        Many(Vec<Positional>),
+    }
+
+    struct Pair {
+        first: Box<Positional>,
+        second: u8,
+    }
+
+    /// One variant's alias is the other's field.
+    #[serde(untagged)]
+    enum Clashing {
+        Left { #[serde(alias = "right")] left: Box<Clashing>, plus: u8 },
+        Right { right: Box<Clashing> },
+        End(u8),
+    }
+
+    /// Its variants share no key, so their tries do not multiply.
+    #[serde(untagged)]
+    enum Logic {
+        All { all: Vec<Logic> },
+        Any { any: Vec<Logic> },
+        Operation(Operation),
+        Is(bool),
+    }
+
+    #[serde(tag = "op")]
+    enum Operation {
+        Not { of: Box<Logic> },
+        Same { of: Box<Logic> },
+    }
+
     #[serde(tag = "kind")]
     enum Tagged {
         Wrap { inner: Box<Tagged> },
@@ -102,6 +145,10 @@ macro_rules! tools {
 tools! {
     expr: Expr,
     exprs: Vec<Expr>,
+    ranged: Ranged,
+    positional: Positional,
+    clashing: Clashing,
+    logic: Logic,
     tree: Tree,
     hollow: Hollow,
     guarded: Guarded,
@@ -149,16 +196,24 @@ async fn variants_whose_tries_multiply_are_refused() {
     assert_refused("expr", &differences(40), "steps").await;
     assert_refused("expr", &json!(differences(40)).to_string(), "steps").await;
     assert_refused("exprs", &list(1000, &differences(12)), "steps").await;
-    // Each fault here is found by a trial, or is worded after the other arguments are decoded.
+    // Each of these has an unknown key, and what else is valid is decoded all the same.
     assert_refused("expr", &differences(40).replace("left", "l"), "").await;
     assert_refused("expr", &sums(40, r#"{"left":2,"unknown":1}"#), "").await;
     assert_refused("expr", &(differences(40) + r#","other":1"#), "other: unknown key").await;
 }
 
 #[tokio::test]
-async fn a_decoding_that_runs_away_is_stopped() {
-    assert_refused("expr", &sums(40, "13"), "the limit on time").await;
+async fn a_decoding_that_could_run_away_is_not_started() {
+    assert_refused("expr", &sums(40, "13"), "steps").await;
+    assert_refused("expr", &sums(20, "2"), "steps").await;
     assert_refused("expr", &sums(3, "13"), "no variant of its type takes it").await;
+}
+
+#[tokio::test]
+async fn tries_that_the_schema_does_not_show_are_counted() {
+    assert_refused("ranged", &nest(40, r#"{"level":7,"next":"#, "1", "}"), "steps").await;
+    assert_refused("positional", &nest(40, "[", "", "]"), "steps").await;
+    assert_refused("clashing", &nest(40, r#"{"right":"#, "1", "}"), "steps").await;
 }
 
 #[tokio::test]
@@ -173,12 +228,15 @@ async fn buffers_that_multiply_are_refused() {
 #[tokio::test]
 async fn large_and_deep_values_that_are_cheap_are_served() {
     for (tool, value) in [
-        ("expr", sums(60, "2")),
+        ("expr", sums(12, "2")),
         ("expr", differences(10)),
         ("expr", sums(5, "2").replace("left", "l")),
         ("exprs", list(20_000, &differences(2))),
         ("tree", nest(60, "[", &list(1000, "1"), "]")),
         ("tree", nest(2, "[", &list(200_000, "1"), "]")),
+        ("logic", nest(30, r#"{"any":["#, "true", "]}")),
+        ("logic", nest(60, r#"{"of":"#, "true", r#","op":"Same"}"#)),
+        ("tree", list(200_000, "1")),
         ("tagged", wrapped(60, 100_000)),
         ("flattening", wrapped(60, 100)),
         ("words", json!({ "page": "a".repeat(50_000) }).to_string()),

@@ -1,6 +1,7 @@
 //! The runtime, tested from outside. One binary, as linking is slow.
 
 mod access;
+mod aliases;
 mod approval_pages;
 mod approvals;
 mod arguments;

@@ -9,7 +9,7 @@ use serde::{Deserializer, Serialize};
 use serde_json::Value;
 
 use super::erased::{Erased, erase};
-use super::watch::Watch;
+use super::watch::{Observation, observe};
 use crate::api::BoxFuture;
 use crate::api::context::Call;
 use crate::api::error::ToolError;
@@ -45,16 +45,30 @@ type Validator = fn(&(dyn Any + Send)) -> Result<(), String>;
 pub struct Codec {
     pub schema: fn(&mut SchemaGenerator) -> Schema,
     pub decode: fn(&str) -> serde_json::Result<Erased>,
-    /// Decodes more slowly than `decode`, but under a [`Watch`], and says where it fails.
-    pub decode_watched: fn(&str, &Watch) -> Result<Erased, LocatedError>,
+    /// Decodes more slowly than `decode`, but says where it fails. For the second argument, see [`observe`].
+    pub decode_observed: fn(&str, Option<&[usize]>) -> Observed,
     /// The value of an argument that is left out, if the type has one.
     pub missing: fn() -> Option<Erased>,
     /// `Some(None)`, if the type is an `Option<Option<T>>`. serde by itself reads `null` as `None`.
     pub explicit_null: fn() -> Option<Erased>,
 }
 
+type Observed = (Result<Erased, LocatedError>, Observation);
+
 /// Why a type refuses a value, and where in the value.
-pub(crate) type LocatedError = serde_path_to_error::Error<serde_json::Error>;
+pub struct LocatedError {
+    pub(crate) path: serde_path_to_error::Path,
+    pub(crate) error: serde_json::Error,
+}
+
+impl LocatedError {
+    /// serde's message, without the line and column that `serde_json` adds.
+    pub(crate) fn message(&self) -> String {
+        let text = self.error.to_string();
+        let position = format!(" at line {} column {}", self.error.line(), self.error.column());
+        text.strip_suffix(&position).unwrap_or(&text).to_owned()
+    }
+}
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a tool's argument",
@@ -71,11 +85,12 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Argument for T {
     const CODEC: Codec = Codec {
         schema: SchemaGenerator::subschema_for::<T>,
         decode: |json| serde_json::from_str::<T>(json).map(erase),
-        decode_watched: |json, watch| {
-            let mut deserializer = serde_json::Deserializer::from_str(json);
-            serde_path_to_error::deserialize::<_, T>(watch.over(&mut deserializer))
-                .map(erase)
-                .map_err(|error| LocatedError::new(error.path().clone(), error.into_inner().0))
+        decode_observed: |json, watched| {
+            let mut reader = serde_json::Deserializer::from_str(json);
+            let mut track = serde_path_to_error::Track::new();
+            let (decoded, seen) =
+                observe::<T, _>(serde_path_to_error::Deserializer::new(&mut reader, &mut track), watched);
+            (decoded.map(erase).map_err(|error| LocatedError { path: track.path(), error }), seen)
         },
         missing: || T::deserialize(Missing { outer_options: 0 }).ok().map(erase),
         explicit_null: || {

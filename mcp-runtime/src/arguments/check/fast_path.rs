@@ -6,12 +6,17 @@
 use crate::json::{JsonText, MAX_DEPTH, Scanner, Type, scalar};
 use crate::schema::shape::{Form, Kind, List, Object, ShapeId, Shapes};
 
-/// The name and the JSON of each argument, if the checker would find them valid as they are.
-pub(crate) fn members<'a>(shapes: &'a Shapes, arguments: &'a JsonText) -> Option<Vec<(&'a str, &'a str)>> {
+/// What `member` makes of the name and the JSON of each argument, if the checker would find them
+/// valid as they are.
+pub(crate) fn members<'a, M>(
+    shapes: &'a Shapes,
+    arguments: &'a JsonText,
+    member: impl Fn(&'a str, &'a str) -> M,
+) -> Option<Vec<M>> {
     let (mut pass, mut members) = (Pass { shapes, scanner: Scanner::new(arguments.get()) }, Vec::new());
     let ty = pass.scanner.advance()?;
     let Kind::Object(root) = &pass.only_form(Shapes::ROOT, ty)?.kind else { return None };
-    pass.object(root, 1, |name, json| members.push((name, json)))?;
+    pass.object(root, 1, |name, json| members.push(member(name, json)))?;
     Some(members)
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Checker;
 use super::verdict::{PartVerdicts, Verdict};
-use crate::arguments::place::{PathStep, Place};
+use crate::arguments::path::{Path, Step};
 use crate::json::{Json, MAX_DEPTH, Node, write_normalized};
 use crate::schema::shape::{Form, List};
 
@@ -14,7 +14,7 @@ impl<'a> Checker<'a> {
         form: &Form,
         list: &'a List,
         node: Node<'_>,
-        place: &Place<'_>,
+        path: &Path<'_>,
     ) -> Verdict {
         let mut parts = PartVerdicts::default();
         if !list.length.is_free() {
@@ -23,9 +23,9 @@ impl<'a> Checker<'a> {
             if !list.length.admits(length) {
                 parts.add(
                     node,
-                    self.fault(place, || {
-                        let expected = self.input.shapes.form_expectation(form, 1);
-                        place.fault(format_args!("got {length} items, expected {expected}"))
+                    self.error(path, || {
+                        let expected = self.shapes.form_expectation(form, 1);
+                        path.error(format_args!("got {length} items, expected {expected}"))
                     }),
                 );
             }
@@ -34,7 +34,7 @@ impl<'a> Checker<'a> {
             if parts.is_settled() {
                 break;
             }
-            parts.add(item, self.check(list.at(index), item, &place.enter(PathStep::Index(list, index))));
+            parts.add(item, self.check(list.at(index), item, &path.enter(Step::Index(index))));
         }
         let verdict = parts.verdict();
         if !list.unique || !verdict.passes() {
@@ -45,7 +45,7 @@ impl<'a> Checker<'a> {
         if Json::parse(&repaired, MAX_DEPTH).is_ok_and(|json| self.are_all_different(json.root())) {
             verdict
         } else {
-            self.broken_rule(form, node, place, "it has non-unique elements")
+            self.broken_rule(form, node, path, "it has non-unique elements")
         }
     }
 

@@ -2,43 +2,58 @@
 
 use serde_json::Value;
 
+use super::placeholder::looks_like_placeholder;
 use super::verdict::Verdict;
 use super::{BYTES_IN_A_STEP, Checker};
-use crate::arguments::place::Place;
-use crate::arguments::trial::Fact;
+use crate::arguments::path::Path;
 use crate::json::{Exact, MAX_SAFE_INTEGER, Node, Type};
-use crate::schema::shape::{Bounds, Kind, fold};
+use crate::schema::shape::{Bounds, Form, Kind, Text, fold};
 
 /// The most characters of a decimal, written out. Parsing a longer one takes quadratic time.
 const MAX_DECIMAL_LENGTH: usize = 10_000;
 
 impl Checker<'_> {
-    /// The value is of a JSON type that the kind takes. `None` when it does not fit.
-    pub(super) fn check_scalar(&mut self, kind: &Kind, node: Node<'_>, place: &Place<'_>) -> Option<Verdict> {
+    /// The value is of a JSON type that the form takes. `None` when it does not fit.
+    pub(super) fn check_scalar(&self, form: &Form, node: Node<'_>, path: &Path<'_>) -> Option<Verdict> {
         if !node.is_container() && !self.budget.spend(node.text().len() / BYTES_IN_A_STEP) {
             return Some(Verdict::Refused);
         }
-        match kind {
-            Kind::Integer { min, max } => self.integer(node, place, |number| {
+        match &form.kind {
+            Kind::Integer { min, max } => self.integer(node, path, |number| {
                 number.map_or(*max == i128::MAX, |n| (*min..=*max).contains(&n))
             }),
             Kind::Number { bounds, .. } => bounds.admit(node.float()?).then_some(Verdict::Valid),
-            Kind::Decimal(bounds) => self.decimal(*bounds, node, place),
-            Kind::Text(text) => {
-                let content = node.string()?;
-                let has_length = text.length.is_free() || text.length.admits(content.chars().count());
-                (has_length && self.fits_format(text, &content, place)).then_some(Verdict::Valid)
-            }
-            Kind::Choice(choices) => self.choice(choices, node, place),
+            Kind::Decimal(bounds) => self.decimal(form, *bounds, node, path),
+            Kind::Text(text) => self.text(form, text, node, path),
+            Kind::Choice(choices) => self.choice(form, choices, node, path),
             Kind::Any | Kind::Null | Kind::Bool | Kind::List(_) | Kind::Object(_) => Some(Verdict::Valid),
         }
+    }
+
+    /// On a `String`, a format is the only check, and is enforced. But a `Url` or a date parses its text
+    /// itself, and takes more than the format's standard does. There the type has the last word.
+    fn text(&self, form: &Form, text: &Text, node: Node<'_>, path: &Path<'_>) -> Option<Verdict> {
+        let content = node
+            .string()
+            .filter(|content| text.length.is_free() || text.length.admits(content.chars().count()))?;
+        if text
+            .format_rule
+            .as_ref()
+            .is_none_or(|rule| self.apply(rule, &(*content).into(), content.len()).is_ok())
+        {
+            return Some(Verdict::Valid);
+        }
+        (form.facts.parses_text && !looks_like_placeholder(&content)).then(|| {
+            let error = path.mismatch(node, false, &self.shapes.form_expectation(form, 1));
+            Verdict::Valid.assuming(vec![self.assumption(None, [error])])
+        })
     }
 
     /// `admits` is given `None` for a number that only a `u128` holds.
     fn integer(
         &self,
         node: Node<'_>,
-        place: &Place<'_>,
+        path: &Path<'_>,
         admits: impl Fn(Option<i128>) -> bool,
     ) -> Option<Verdict> {
         if let Some(number) = node.short_integer() {
@@ -56,12 +71,12 @@ impl Checker<'_> {
         if may_have_lost_digits(text, &plain) {
             let expected =
                 "an integer with all its digits and no `.` or `e`, as a float this large has lost some";
-            return Some(self.fault(place, || place.mismatch(node, false, expected)));
+            return Some(self.error(path, || path.mismatch(node, false, expected)));
         }
         Some(Verdict::replace(plain))
     }
 
-    fn decimal(&mut self, bounds: Bounds, node: Node<'_>, place: &Place<'_>) -> Option<Verdict> {
+    fn decimal(&self, form: &Form, bounds: Bounds, node: Node<'_>, path: &Path<'_>) -> Option<Verdict> {
         let content = node.string();
         let exact = Exact::read(content.as_deref().unwrap_or(node.text()))?;
         let plain = exact.plain();
@@ -69,14 +84,14 @@ impl Checker<'_> {
         self.budget.spend(plain.len() / 2);
         if plain.len() > MAX_DECIMAL_LENGTH {
             let expected = format!("a decimal number of at most {MAX_DECIMAL_LENGTH} characters");
-            return Some(self.fault(place, || place.mismatch(node, false, &expected)));
+            return Some(self.error(path, || path.mismatch(node, false, &expected)));
         }
         if !bounds.admit(plain.parse().ok()?) {
             return None;
         }
-        if !exact.reduced().fits_96_bits() && !self.takes_long_decimals(place) {
+        if !exact.reduced().fits_96_bits() && !form.facts.takes_long_decimals {
             return Some(
-                self.fault(place, || place.mismatch(node, false, "a decimal number of at most 28 digits")),
+                self.error(path, || path.mismatch(node, false, "a decimal number of at most 28 digits")),
             );
         }
         // It goes on as a string, so that it never passes through a float.
@@ -87,15 +102,8 @@ impl Checker<'_> {
         })
     }
 
-    /// `rust_decimal` rounds past 28 digits and `bigdecimal` does not, and both have one schema.
-    fn takes_long_decimals(&self, place: &Place<'_>) -> bool {
-        let (anchor, path) = place.nearest_field();
-        let ask = || self.trials.decode(place, format!("\"1{}\"", "0".repeat(40))).is_ok();
-        self.trials.remember(Fact::TakesLongDecimals, anchor, &path, ask)
-    }
-
-    fn choice(&mut self, choices: &[Value], node: Node<'_>, place: &Place<'_>) -> Option<Verdict> {
-        let Some(content) = node.string() else { return self.choice_that_is_no_text(choices, node, place) };
+    fn choice(&self, form: &Form, choices: &[Value], node: Node<'_>, path: &Path<'_>) -> Option<Verdict> {
+        let Some(content) = node.string() else { return self.choice_that_is_no_text(choices, node, path) };
         self.budget.spend(choices.len() / 32);
         if choices.iter().any(|choice| choice == &*content) {
             return Some(Verdict::Valid);
@@ -106,23 +114,18 @@ impl Checker<'_> {
             choices.iter().filter(|choice| choice.as_str().is_some_and(|choice| fold(choice) == folded));
         match (alike.next(), alike.next()) {
             (Some(only), None) if !folded.is_empty() => Some(Verdict::replace(only.to_string())),
-            _ => self.is_choice_alias(choices, &content, place).then_some(Verdict::Valid),
+            _ => form.facts.alias(&content).map(|_| Verdict::Valid),
         }
     }
 
-    fn choice_that_is_no_text(
-        &self,
-        choices: &[Value],
-        node: Node<'_>,
-        place: &Place<'_>,
-    ) -> Option<Verdict> {
+    fn choice_that_is_no_text(&self, choices: &[Value], node: Node<'_>, path: &Path<'_>) -> Option<Verdict> {
         if node.ty() == Type::Number && choices.iter().all(|choice| choice.is_i64() || choice.is_u64()) {
             let is_listed = |number: Option<i128>| {
                 choices
                     .iter()
                     .any(|choice| choice.as_number().and_then(serde_json::Number::as_i128) == number)
             };
-            return self.integer(node, place, is_listed);
+            return self.integer(node, path, is_listed);
         }
         // A container is parsed only if it could be a choice, as it can be very large.
         let is_alike = |choice: &Value| {

@@ -1,13 +1,16 @@
 //! Chooses among the variants that take a value's JSON type.
 //!
 //! A tag narrows the choice first. Of the variants that are left, the first that the value fits as
-//! it is wins. Failing that, a repair is made if all the variants that have one agree on it.
+//! it is wins. Failing that, a repair is made if all the variants that have one agree on it. A variant
+//! that needs an assumption comes last.
 
 use serde_json::Value;
 
-use super::verdict::Verdict;
-use super::{BYTES_IN_A_STEP, Checker, client_keys};
-use crate::arguments::place::{PathStep, Place};
+use super::object::is_client_key;
+use super::verdict::{PartVerdicts, Verdict};
+use super::{BYTES_IN_A_STEP, Checker};
+use crate::arguments::path::{Path, Step};
+use crate::arguments::reading::Certainty;
 use crate::json::Node;
 use crate::schema::shape::{Form, Kind, Object, Property, ShapeId, Tag};
 use crate::text::listed;
@@ -23,16 +26,6 @@ enum Naming {
     Alias,
 }
 
-/// How sure it is that serde reads a value as the form that was found for it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Certainty {
-    Sure,
-    /// serde could take an earlier untagged variant, by overlooking a key or a constraint.
-    Likely,
-    /// The tag is an alias, of this variant or of another that has the same fields.
-    SameFields,
-}
-
 /// The forms of a shape that a value could have.
 struct Candidates<'a> {
     /// Those that its tag names, and then those that have no tag.
@@ -44,58 +37,49 @@ struct Candidates<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn check_union(&mut self, id: ShapeId, node: Node<'_>, place: &Place<'_>) -> Option<Verdict> {
+    pub(super) fn check_union(&mut self, id: ShapeId, node: Node<'_>, path: &Path<'_>) -> Option<Verdict> {
         // A key that is harmless in one variant may be sensitive in the next.
-        let place = &place.hiding_if(self.input.shapes[id].holds_sensitive);
-        let Candidates { forms, is_aliased, tagged } = self.candidates(id, node, place);
+        let path = &path.hiding_if(self.shapes[id].holds_sensitive);
+        let Candidates { forms, is_aliased, tagged } = self.candidates(id, node);
+        if let [first, ..] = forms[..] {
+            match (forms.len(), is_aliased) {
+                (1, false) => self.choose(id, node, first, Certainty::Sure),
+                (1, true) => self.choose(id, node, first, Certainty::Likely),
+                (_, true) => self.choose(id, node, first, Certainty::SameFields),
+                (_, false) => {}
+            }
+        }
         match forms[..] {
             // serde does not say which variant an alias names, so every one that it could name must pass.
             _ if is_aliased => self.remembering(|this| {
                 let verdicts: Option<Vec<_>> =
-                    forms.iter().map(|form| this.check_form(form, node, place)).collect();
-                verdicts?.into_iter().max_by_key(|verdict| (!verdict.passes(), verdict.faults().len()))
+                    forms.iter().map(|form| this.check_form(form, node, path)).collect();
+                verdicts?.into_iter().max_by_key(|verdict| {
+                    (!verdict.passes(), verdict.errors().len(), verdict.assumptions().len())
+                })
             }),
-            [] => self.unknown_tag(&tagged, node, place),
+            [] => self.unknown_tag(&tagged, node, path),
             [only] => self
-                .check_form(only, node, place)
+                .check_form(only, node, path)
                 .filter(|verdict| tagged.is_empty() || tag_of(only).is_some() || verdict.passes()),
-            _ => self.remembering(|this| this.best(id, &forms, node, place)),
+            _ => self.remembering(|this| this.best(id, &forms, node, path)),
         }
     }
 
-    /// The form of a value that has been repaired. `None` if the budget does not allow finding it.
-    pub(crate) fn form_of(
-        &mut self,
-        id: ShapeId,
-        node: Node<'_>,
-        place: &Place<'_>,
-    ) -> Option<(&'a Form, Certainty)> {
-        let mut fitting = self.input.shapes[id].forms.iter().filter(|form| form.takes(node.ty()));
-        if let (only, None) = (fitting.next()?, fitting.next()) {
-            return Some((only, Certainty::Sure));
+    /// Notes the form that the value is read as.
+    fn choose(&mut self, id: ShapeId, node: Node<'_>, form: &Form, certainty: Certainty) {
+        if let Some(position) = self.shapes[id].forms.iter().position(|own| std::ptr::eq(own, form)) {
+            self.reading.forms.insert((id, node.index), (position, certainty));
         }
-        let Candidates { forms, is_aliased, .. } = self.candidates(id, node, place);
-        let found = if let [only] = forms[..] {
-            (only, if is_aliased { Certainty::Likely } else { Certainty::Sure })
-        } else {
-            let place = &place.silenced();
-            let is_valid =
-                |form: &&'a Form| matches!(self.check_form(form, node, place), Some(Verdict::Valid));
-            (
-                forms.into_iter().find(is_valid)?,
-                if is_aliased { Certainty::SameFields } else { Certainty::Likely },
-            )
-        };
-        (!self.budget.is_spent()).then_some(found)
     }
 
-    fn candidates(&mut self, id: ShapeId, node: Node<'_>, place: &Place<'_>) -> Candidates<'a> {
-        let all = &self.input.shapes[id].forms;
+    fn candidates(&self, id: ShapeId, node: Node<'_>) -> Candidates<'a> {
+        let all = &self.shapes[id].forms;
         self.budget.spend(2 + all.len() / 4);
         let (tagged, untagged): (Vec<&Form>, Vec<&Form>) =
             all.iter().filter(|form| form.takes(node.ty())).partition(|form| tag_of(form).is_some());
         for naming in [Naming::Exact, Naming::Respelled, Naming::Alias] {
-            let mut forms = self.named(&tagged, naming, node, place);
+            let mut forms = self.named(&tagged, naming, node);
             if forms.is_empty() {
                 continue;
             }
@@ -114,20 +98,14 @@ impl<'a> Checker<'a> {
     }
 
     /// Those of the tagged variants that the value names in this way.
-    fn named(
-        &mut self,
-        tagged: &[&'a Form],
-        naming: Naming,
-        node: Node<'_>,
-        place: &Place<'_>,
-    ) -> Vec<&'a Form> {
+    fn named(&self, tagged: &[&'a Form], naming: Naming, node: Node<'_>) -> Vec<&'a Form> {
         // Variants nearly always share their tag's key, so its value is looked for only once.
         let (mut tag_key, mut sent) = (None, None);
         let mut named = Vec::new();
         for &form in tagged {
             let Some((object, tag)) = tag_of(form) else { continue };
             let is_named = match tag {
-                Tag::Key => self.has_key_of(object, naming, node, place),
+                Tag::Key => self.has_key_of(object, naming, node),
                 Tag::Value(index, own) => {
                     let property = &object.properties[*index];
                     if tag_key.replace(&property.name) != Some(&property.name) {
@@ -137,7 +115,7 @@ impl<'a> Checker<'a> {
                     sent.as_deref().is_some_and(|sent| match naming {
                         Naming::Exact => sent == own,
                         Naming::Respelled => self.folded(sent) == self.folded(own),
-                        Naming::Alias => self.is_tag_alias(object, *index, own, sent, place),
+                        Naming::Alias => self.shapes[property.shape].has_alias(sent),
                     })
                 }
             };
@@ -146,13 +124,13 @@ impl<'a> Checker<'a> {
         named
     }
 
-    fn has_key_of(&mut self, variant: &'a Object, naming: Naming, node: Node<'_>, place: &Place<'_>) -> bool {
-        node.members().take(MAX_NAMING_KEYS).enumerate().any(|(position, (key, value))| {
+    fn has_key_of(&self, variant: &Object, naming: Naming, node: Node<'_>) -> bool {
+        node.members().take(MAX_NAMING_KEYS).enumerate().any(|(position, (key, _))| {
             self.budget.spend(position.min(1) + key.text().len() / BYTES_IN_A_STEP)
                 && key.string().is_some_and(|name| match naming {
                     Naming::Exact => variant.position(&name).is_some(),
                     Naming::Respelled => self.respelled(variant, &name).is_some(),
-                    Naming::Alias => self.key_alias(variant, &name, node, value, place).is_some(),
+                    Naming::Alias => variant.facts.alias(&name).is_some(),
                 })
         })
     }
@@ -175,20 +153,25 @@ impl<'a> Checker<'a> {
         id: ShapeId,
         candidates: &[&'a Form],
         node: Node<'_>,
-        place: &Place<'_>,
+        path: &Path<'_>,
     ) -> Option<Verdict> {
-        // Most variants are tried in vain, so their faults are worded only if none of them passes.
-        let (silent, mut repairs, mut failing) = (place.silenced(), Vec::new(), Vec::new());
-        let mut dropping_client_key = Vec::new();
+        // Most variants are tried in vain, so their errors are formatted only if none of them passes.
+        let silent = path.silenced();
+        let (mut repairs, mut dropping_client_key, mut assumed, mut failing) =
+            (vec![], vec![], vec![], vec![]);
         for &form in candidates {
             let dropped_before = std::mem::take(&mut self.has_dropped_client_key);
             let verdict = self.check_form(form, node, &silent);
             let has_dropped = std::mem::replace(&mut self.has_dropped_client_key, dropped_before);
             match verdict {
-                Some(Verdict::Valid) => return Some(Verdict::Valid),
+                Some(Verdict::Valid) => {
+                    self.choose(id, node, form, Certainty::Likely);
+                    return Some(Verdict::Valid);
+                }
                 Some(repaired @ Verdict::Repaired(_)) if has_dropped => dropping_client_key.push(repaired),
                 Some(repaired @ Verdict::Repaired(_)) => repairs.push(repaired),
-                Some(Verdict::Faulty(_) | Verdict::Refused) => failing.push(form),
+                Some(verdict @ Verdict::Assumed(_)) => assumed.push((form, verdict)),
+                Some(Verdict::Invalid(_) | Verdict::Refused) => failing.push(form),
                 None => {}
             }
         }
@@ -197,7 +180,14 @@ impl<'a> Checker<'a> {
             if !self.budget.spend(dropping_client_key.len() * (node.text().len() / 4)) {
                 return Some(Verdict::Refused);
             }
-            repairs = client_keys::narrow_repairs(dropping_client_key, node, place);
+            repairs = narrow_repairs(dropping_client_key, node, path);
+        }
+        if repairs.is_empty() {
+            if let Some((form, verdict)) = assumed.iter().find(|(_, verdict)| verdict.is_unchanged()) {
+                self.choose(id, node, form, Certainty::Likely);
+                return Some(verdict.clone());
+            }
+            repairs.extend(assumed.into_iter().map(|(_, verdict)| verdict));
         }
         if let Some((first, others)) = repairs.split_first() {
             if !self.budget.spend(others.len() * (node.text().len() / 4)) {
@@ -207,21 +197,24 @@ impl<'a> Checker<'a> {
             if others.iter().all(|other| Some(other.text(node)) == reading) {
                 return Some(first.clone());
             }
-            return Some(self.fault(place, || {
-                let all = self.input.shapes.expectation(id, 1);
-                place.mismatch(node, false, &format!("exactly one of these, and it could be several: {all}"))
+            return Some(self.error(path, || {
+                let all = self.shapes.expectation(id, 1);
+                path.mismatch(node, false, &format!("exactly one of these, and it could be several: {all}"))
             }));
         }
-        if place.is_silent {
+        if path.is_silent {
             return (!failing.is_empty()).then_some(Verdict::Refused);
         }
-        // The faults of the variant that is plainly nearest say more than a list of all variants.
-        let mut failures: Vec<_> =
-            failing.iter().filter_map(|form| self.check_form(form, node, place)).collect();
-        failures.sort_by_key(|verdict| verdict.faults().len());
+        // The errors of the variant that is plainly nearest say more than a list of all variants.
+        let mut failures: Vec<_> = failing
+            .iter()
+            .filter_map(|form| self.check_form(form, node, path))
+            .filter(|verdict| !verdict.passes())
+            .collect();
+        failures.sort_by_key(|verdict| verdict.errors().len());
         match &failures[..] {
             [nearest, next, ..]
-                if nearest.faults().len() == next.faults().len() && nearest.faults() != next.faults() =>
+                if nearest.errors().len() == next.errors().len() && nearest.errors() != next.errors() =>
             {
                 None
             }
@@ -229,9 +222,9 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// The fault when all variants share a tag, and the value names none of them.
-    fn unknown_tag(&self, variants: &[&Form], node: Node<'_>, place: &Place<'_>) -> Option<Verdict> {
-        if place.is_silent {
+    /// The error when all variants share a tag, and the value names none of them.
+    fn unknown_tag(&self, variants: &[&Form], node: Node<'_>, path: &Path<'_>) -> Option<Verdict> {
+        if path.is_silent {
             return None;
         }
         let (object, &Tag::Value(index, _)) = tag_of(variants.first()?)? else { return None };
@@ -243,10 +236,10 @@ impl<'a> Checker<'a> {
             (_, Tag::Value(..) | Tag::Key) => None,
         };
         let expected = format!("one of {}", listed(variants.iter().map(choice).collect::<Option<Vec<_>>>()?));
-        let here = place.enter(PathStep::Key(object, &property.name));
-        Some(self.fault(place, || match self.tag_value(property, node) {
+        let here = path.enter(Step::Key(object, &property.name));
+        Some(self.error(path, || match self.tag_value(property, node) {
             Some(sent) => here.mismatch(sent, false, &expected),
-            None => here.fault(format_args!("missing, expected {expected}")),
+            None => here.error(format_args!("missing, expected {expected}")),
         }))
     }
 }
@@ -254,4 +247,22 @@ impl<'a> Checker<'a> {
 fn tag_of(form: &Form) -> Option<(&Object, &Tag)> {
     let Kind::Object(object) = &form.kind else { return None };
     Some((object, object.tag.as_ref()?))
+}
+
+/// Narrows down the `repairs` that a union's variants have for `node`, each of which drops a client's key.
+///
+/// The key must not change which variant is chosen. Without it, a variant that needs no other repair
+/// would have won outright, and so it does here.
+fn narrow_repairs(mut repairs: Vec<Verdict>, node: Node<'_>, path: &Path<'_>) -> Vec<Verdict> {
+    let mut removal = PartVerdicts::default();
+    for (key, _) in node.members() {
+        if key.string().is_some_and(|name| is_client_key(&name, path)) {
+            removal.remove(key);
+        }
+    }
+    let without_keys = removal.verdict().text(node);
+    match repairs.iter().position(|repair| repair.text(node) == without_keys) {
+        Some(index) => vec![repairs.swap_remove(index)],
+        None => repairs,
+    }
 }

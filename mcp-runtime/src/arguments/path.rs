@@ -1,37 +1,37 @@
-//! Where in the arguments a value stands, and how a fault there is worded.
+//! Where in the arguments a value stands, and how a validation error there is formatted.
 
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 
 use crate::json::{Node, Type};
-use crate::schema::shape::{List, Object};
+use crate::schema::shape::Object;
 
 /// The most characters of an agent's own text that a message repeats.
 const MAX_QUOTED: usize = 60;
 
 /// Where a value stands. It is a chain up the stack to the root, so that a valid call builds no paths.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
-    pub parent: Option<(&'a Place<'a>, PathStep<'a>)>,
+pub(super) struct Path<'a> {
+    pub parent: Option<(&'a Path<'a>, Step<'a>)>,
     /// Counts JSON inside a string as one more level.
     pub depth: usize,
     /// Inside something sensitive: no value or key from here is repeated.
     pub is_hidden: bool,
-    /// Inside a variant that is only being tried: no fault is worded, and the first ends the check.
+    /// Inside a variant that is only being tried: no error is formatted, and the first ends the check.
     pub is_silent: bool,
 }
 
 /// The step from a container to one of its parts.
 #[derive(Clone, Copy)]
-pub(super) enum PathStep<'a> {
+pub(super) enum Step<'a> {
     Key(&'a Object, &'a str),
-    Index(&'a List, usize),
+    Index(usize),
 }
 
-impl<'a> Place<'a> {
-    pub(super) const ROOT: Place<'static> =
-        Place { parent: None, depth: 0, is_hidden: false, is_silent: false };
+impl<'a> Path<'a> {
+    pub(super) const ROOT: Path<'static> =
+        Path { parent: None, depth: 0, is_hidden: false, is_silent: false };
 
-    pub(super) fn enter(&'a self, step: PathStep<'a>) -> Self {
+    pub(super) fn enter(&'a self, step: Step<'a>) -> Self {
         Self { parent: Some((self, step)), depth: self.depth + 1, ..*self }
     }
 
@@ -43,25 +43,8 @@ impl<'a> Place<'a> {
         Self { is_silent: true, ..*self }
     }
 
-    /// Names the Rust type that stands here: the address of the nearest field that it is in, and the
-    /// way from there. A shape cannot name it, because types with equal schemas share one shape.
-    pub(super) fn nearest_field(&self) -> (usize, String) {
-        let (mut place, mut way) = (self, String::new());
-        while let Some((parent, step)) = place.parent {
-            match step {
-                PathStep::Key(object, key) => match object.position(key).filter(|_| !object.is_map) {
-                    Some(index) => return (std::ptr::from_ref(&object.properties[index]).addr(), way),
-                    None => way.push('*'),
-                },
-                PathStep::Index(list, index) => _ = write!(way, "[{}]", index.min(list.prefix.len())),
-            }
-            place = parent;
-        }
-        (0, way)
-    }
-
-    /// A fault's line: the path, and what is wrong there.
-    pub(super) fn fault(&self, what: impl Display) -> String {
+    /// An error's line: the path, and what is wrong there.
+    pub(super) fn error(&self, what: impl Display) -> String {
         format!("{self}: {what}")
     }
 
@@ -76,11 +59,11 @@ impl<'a> Place<'a> {
             Type::Array => "an array (hidden)".to_owned(),
             Type::Object => "an object (hidden)".to_owned(),
         };
-        self.fault(format_args!("got {came}, expected {expected}"))
+        self.error(format_args!("got {came}, expected {expected}"))
     }
 }
 
-impl Display for Place<'_> {
+impl Display for Path<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some((parent, step)) = self.parent else { return f.write_str("arguments") };
         let nested = parent.parent.is_some();
@@ -88,11 +71,11 @@ impl Display for Place<'_> {
             parent.fmt(f)?;
         }
         match step {
-            PathStep::Index(_, index) => write!(f, "[{index}]"),
-            PathStep::Key(object, key) if nested && parent.is_hidden && object.position(key).is_none() => {
+            Step::Index(index) => write!(f, "[{index}]"),
+            Step::Key(object, key) if nested && parent.is_hidden && object.position(key).is_none() => {
                 f.write_str("[(hidden)]")
             }
-            PathStep::Key(_, key) => f.write_str(&key_step(key, nested)),
+            Step::Key(_, key) => f.write_str(&key_step(key, nested)),
         }
     }
 }
@@ -104,6 +87,11 @@ pub(super) fn key_step(key: &str, nested: bool) -> String {
     } else {
         format!("[{}]", serde_json::Value::from(shorten(key)))
     }
+}
+
+/// What follows `prefix` in an error's line, if the error is at that path or inside it.
+pub(super) fn strip_path<'a>(line: &'a str, prefix: &str) -> Option<&'a str> {
+    line.strip_prefix(prefix).filter(|rest| prefix.is_empty() || rest.starts_with([':', '.', '[']))
 }
 
 /// The start of a value as it was sent, on one line.
