@@ -53,6 +53,7 @@ pub fn mcp_api(keys: proc_macro::TokenStream, item: proc_macro::TokenStream) -> 
 /// | `outputs(a, b)` | Names the result, or the parts of a tuple |
 /// | `fields` | Adds the argument `fields`, which picks the properties of a `Page`'s items |
 /// | `confirm = "Delete {id}?"` | A question that a person must approve first; `{id}` shows that argument |
+/// | `preview` | Makes a dry run before `confirm` asks; `{preview.count}` shows a property of its result |
 /// | `long_running` | Runs as a task for clients that take tasks, by default for up to an hour |
 /// | `view = "ui://..."` | The resource that an MCP Apps host draws for the tool's result |
 /// | `rest = "GET /clients/{id}"` | Its route in a deployment with `rest_path`; by default, `POST /{name}` |

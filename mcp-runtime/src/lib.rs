@@ -25,6 +25,10 @@
 // Without the command line, some of what the server knows has no reader.
 #![cfg_attr(not(feature = "cli"), allow(dead_code))]
 
+// The macros name this crate, and its own tests use them.
+#[cfg(test)]
+extern crate self as mcp_runtime;
+
 mod api;
 #[cfg(feature = "server")]
 mod app;
@@ -78,7 +82,8 @@ mod transport;
 pub use mcp_derive::{McpError, mcp_api, mcp_prompt, mcp_resource, mcp_tool};
 
 pub use api::BoxError;
-pub use api::ask::{Ask, AskError};
+pub use api::ask::Ask;
+pub use api::ask_error::AskError;
 pub use api::base64::Base64;
 pub use api::caller::Caller;
 pub use api::cancellation::Cancellation;

@@ -14,6 +14,10 @@ pub enum CrmError {
     #[error("client {0} already has this name")]
     #[mcp(status = 409)]
     NameTaken(u32),
+    /// The data is no longer what the person has approved.
+    #[error("the orders have changed since this was approved, and nothing was done")]
+    #[mcp(status = 409)]
+    Changed,
     /// The name is only white space.
     #[error("a client's name cannot be blank")]
     BlankName,

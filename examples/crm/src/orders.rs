@@ -158,11 +158,16 @@ impl Orders {
 
     /// Deletes every cancelled order for good, and returns how many. A dry run only counts them.
     #[mcp_tool(destructive, outputs(count), scopes = ["crm:write"])]
-    #[mcp_tool(confirm = "Delete every cancelled order for good?", rest = "DELETE /orders/cancelled")]
+    #[mcp_tool(confirm = "Delete every cancelled order for good? There are {preview.count}.", preview)]
+    #[mcp_tool(rest = "DELETE /orders/cancelled")]
     pub fn purge(&self, #[mcp(inject)] dry_run: DryRun) -> Result<u32, CrmError> {
         self.0.write(|db| {
             let query = "SELECT count(*) FROM orders WHERE status = 'cancelled'";
-            let count = db.query_one(query, [], |row| row.get(0))?;
+            let count: u32 = db.query_one(query, [], |row| row.get(0))?;
+            // This is in the write's own transaction, so not even an order that was just cancelled slips in.
+            if dry_run.approved().is_some_and(|approved| approved["count"] != count) {
+                return Err(CrmError::Changed);
+            }
             if !dry_run.is_requested() {
                 db.execute("DELETE FROM orders WHERE status = 'cancelled'", [])?;
             }

@@ -93,29 +93,26 @@ impl Refunds {
         #[mcp(inject)] ask: Ask,
         #[mcp(inject)] caller: &Caller,
     ) -> Result<Refund, RefundError> {
-        // This part runs again after each answer, so it only reads.
-        let look_up = move |db: &Connection| {
-            let order = orders::find(db, order_id)?;
-            Ok((clients::find(db, order.client_id)?, is_refunded(db, order_id)?, order))
-        };
-        let (client, refunded, order) = self.0.on_thread(move |database| database.read(look_up)).await?;
-        if order.status != Status::Shipped {
-            return Err(RefundError::NotShipped(order_id, order.status));
-        }
-        if refunded {
-            return Err(RefundError::AlreadyRefunded(order_id));
-        }
+        let look_up = move |db: &Connection| Ok(refundable(db, order_id));
+        let (name, order) = self.0.on_thread(move |database| database.read(look_up)).await??;
 
         // An agent can choose a client's name, so it is quoted.
-        let what = format!("{} to {:?} for order {order_id}", price(&order), client.name);
+        let what = format!("{} to {:?} for order {order_id}", price(&order), name);
         let payout: Payout =
             ask.form("payout", format!("Refunding {what}. Where does the money go?")).await?;
         ask.confirm("refund", format!("Refund {what}, {}?", payout.destination.in_words())).await?;
 
+        // The person can have taken minutes, so the write reads again, in its own transaction.
         let subject = caller.subject().to_owned();
-        let record = move |db: &Connection| Ok(insert(db, order_id, &payout, &subject)?);
-        let refund = self.0.on_thread(move |database| database.write(record)).await?;
-        refund.ok_or(RefundError::AlreadyRefunded(order_id))
+        let record = move |db: &Connection| {
+            Ok(refundable(db, order_id).and_then(|(_, now)| {
+                if now.total_cents != order.total_cents {
+                    return Err(CrmError::Changed.into());
+                }
+                insert(db, &now, &payout, &subject).map_err(|error| CrmError::from(error).into())
+            }))
+        };
+        self.0.on_thread(move |database| database.write(record)).await?
     }
 }
 
@@ -146,26 +143,27 @@ fn price(order: &Order) -> String {
     format!("€{}.{:02}", order.total_cents / 100, order.total_cents % 100)
 }
 
-fn is_refunded(db: &Connection, order_id: u32) -> rusqlite::Result<bool> {
-    db.prepare("SELECT 1 FROM refunds WHERE order_id = ?1")?.exists([order_id])
+/// The order with its client's name, unless it cannot be refunded.
+fn refundable(db: &Connection, order_id: u32) -> Result<(String, Order), RefundError> {
+    let order = orders::find(db, order_id)?;
+    if order.status != Status::Shipped {
+        return Err(RefundError::NotShipped(order_id, order.status));
+    }
+    let refund = db
+        .prepare("SELECT 1 FROM refunds WHERE order_id = ?1")
+        .and_then(|mut query| query.exists([order_id]));
+    if refund.map_err(CrmError::from)? {
+        return Err(RefundError::AlreadyRefunded(order_id));
+    }
+    Ok((clients::find(db, order.client_id)?.name, order))
 }
 
-/// `None` if another call has refunded the order since this one looked. A shipped order never
-/// changes, so the amount is the one that the person saw.
-fn insert(
-    db: &Connection,
-    order_id: u32,
-    payout: &Payout,
-    subject: &str,
-) -> rusqlite::Result<Option<Refund>> {
-    if is_refunded(db, order_id)? {
-        return Ok(None);
-    }
+fn insert(db: &Connection, order: &Order, payout: &Payout, subject: &str) -> rusqlite::Result<Refund> {
     let insert = "INSERT INTO refunds (order_id, amount_cents, destination, reason, refunded_by)
                   SELECT ?1, sum(quantity * unit_price_cents), ?2, ?3, ?4 FROM order_lines WHERE order_id = ?1
                   RETURNING *";
-    db.query_one(insert, params![order_id, payout.destination.as_str(), payout.reason, subject], from_row)
-        .map(Some)
+    let values = params![order.id, payout.destination.as_str(), payout.reason, subject];
+    db.query_one(insert, values, from_row)
 }
 
 fn from_row(row: &Row) -> rusqlite::Result<Refund> {

@@ -161,6 +161,7 @@ pub(super) struct ToolKeys {
     pub outputs: Vec<Ident>,
     pub fields: bool,
     pub confirm: Option<LitStr>,
+    pub preview: bool,
     pub long_running: bool,
     pub view: Option<LitStr>,
     pub rest: Option<Route>,

@@ -1,18 +1,19 @@
 //! Questions that a method puts to the person at the client, or to the client itself.
 //!
-//! This file has only what a method sees. The runtime's side is an [`Asker`], in `call/asking/`.
+//! This file has only what a method sees. The runtime's side is an [`Asker`], in `call/question/`.
 
 use std::any::{TypeId, type_name};
 use std::collections::BTreeMap;
-use std::fmt::{self, Display};
+use std::fmt;
 use std::future::ready;
 use std::sync::{Arc, OnceLock};
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio_util::sync::CancellationToken;
 
+use super::BoxFuture;
+use super::ask_error::AskError;
 use super::context::Call;
 use super::error::ToolError;
 use super::generated::erased::{Erased, erase};
@@ -21,9 +22,8 @@ use super::inject::{FromCall, Needs};
 
 /// Asks in the middle of an `async` method.
 ///
-/// Where an answer is missing, the method is dropped at that `await`. Once the answer has come, it
-/// runs again from its start. So ask before changing anything, confirm last, and await nothing but
-/// other questions beside a question.
+/// The method waits at the `await` until the answer has come, and then goes on. That can take minutes, so
+/// hold no lock across a question, and read again what the write after it depends on.
 ///
 /// ```
 /// use mcp_runtime::{Ask, ToolError, mcp_api};
@@ -55,39 +55,19 @@ pub struct Ask {
     /// The answers of a direct call, by key.
     given: BTreeMap<String, Value>,
     /// Present if the runtime has made it.
-    run: Option<Arc<RunLink>>,
+    asker: Option<AskerSlot>,
 }
 
-/// Why a question has no answer that the method can use.
-///
-/// A method that returns it as the [`ToolError`] that it converts into counts as not having run.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum AskError {
-    /// The person said no.
-    Declined,
-    /// The question was closed with no decision, or no answer came.
-    Unanswered,
-    /// The client cannot be asked this.
-    Unsupported,
-    /// The run that this `Ask` was made for is over.
-    Ended,
-}
+/// It is filled when the method starts, so that nothing before the method can ask. A call whose method takes
+/// an `Ask` has one among its extensions.
+pub(crate) type AskerSlot = Arc<OnceLock<Arc<dyn Asker>>>;
 
-/// Joins an [`Ask`] to one run of its method. A call whose method takes an `Ask` has one among its extensions.
-#[derive(Default)]
-pub(crate) struct RunLink {
-    /// It is set when the method starts, so that nothing before it can ask.
-    pub asker: OnceLock<Arc<dyn Asker>>,
-    pub ended: CancellationToken,
-}
-
-/// Answers the questions of one run.
+/// Gets the answers to the questions of one run.
 pub(crate) trait Asker: Send + Sync {
     fn supports(&self, capability: &str) -> bool;
 
-    /// `None` if the run cannot go on. The value is a `()`, the form's type, or a `Value`.
-    fn answer(&self, key: &str, query: Query) -> Option<Result<Erased, AskError>>;
+    /// The value is a `()`, the form's type, or a `Value`.
+    fn ask<'a>(&'a self, key: &'a str, query: Query) -> BoxFuture<'a, Result<Erased, AskError>>;
 }
 
 /// One question, as the method has put it.
@@ -132,7 +112,7 @@ impl Ask {
 
     /// Has a person approve, as the attribute's `confirm` does. A dry run passes unasked.
     ///
-    /// `key` tells the questions of one method apart.
+    /// `key` names the question to clients and tests. Questions that wait at the same time need different keys.
     pub async fn confirm(&self, key: &str, message: impl Into<String>) -> Result<(), AskError> {
         let read = |given: &Value| (*given == true).then(|| erase(()));
         self.put(key, Query::Confirm { message: message.into() }, read).await
@@ -158,8 +138,8 @@ impl Ask {
     /// Whether the client can be asked for `elicitation` (forms), `elicitation.url`, `sampling`,
     /// `sampling.tools`, `sampling.context` or `roots`. In a direct call, whether any answer was given.
     pub fn supports(&self, capability: &str) -> bool {
-        match &self.run {
-            Some(run) => run.asker.get().is_some_and(|asker| asker.supports(capability)),
+        match &self.asker {
+            Some(asker) => asker.get().is_some_and(|asker| asker.supports(capability)),
             None => !self.given.is_empty(),
         }
     }
@@ -171,8 +151,8 @@ impl Ask {
         query: Query,
         read_given: fn(&Value) -> Option<Erased>,
     ) -> Result<T, AskError> {
-        let value = match &self.run {
-            Some(run) => run.put(key, query).await?,
+        let value = match &self.asker {
+            Some(asker) => asker.get().ok_or(AskError::Ended)?.ask(key, query).await?,
             None => match self.given.get(key) {
                 Some(Value::Bool(false)) => return Err(AskError::Declined),
                 given => given.and_then(read_given).ok_or(AskError::Unanswered)?,
@@ -188,53 +168,13 @@ impl FromCall for Ask {
     fn from_call(call: &Call) -> impl Future<Output = Result<Self, ToolError>> + Send {
         let missing =
             || ToolError::internal("only a method with an `#[mcp(inject)] ask: Ask` of its own can ask");
-        let of_run = |run: &Arc<RunLink>| Self { given: BTreeMap::new(), run: Some(run.clone()) };
-        ready(RunLink::of(call).map(of_run).ok_or_else(missing))
-    }
-}
-
-impl RunLink {
-    pub(crate) fn of(call: &Call) -> Option<&Arc<Self>> {
-        call.extensions.get()
-    }
-
-    pub(crate) async fn put(&self, key: &str, query: Query) -> Result<Erased, AskError> {
-        let asker = self.asker.get().filter(|_| !self.ended.is_cancelled()).ok_or(AskError::Ended)?;
-        if let Some(answer) = asker.answer(key, query) {
-            return answer;
-        }
-        // The method is dropped while it waits here. Only a task that it has spawned gets further.
-        self.ended.cancelled().await;
-        Err(AskError::Ended)
+        let with = |asker| Self { given: BTreeMap::new(), asker: Some(asker) };
+        ready(call.extensions.get().cloned().map(with).ok_or_else(missing))
     }
 }
 
 impl fmt::Debug for Ask {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Ask").finish_non_exhaustive()
-    }
-}
-
-impl Display for AskError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Declined => "the person declined",
-            Self::Unanswered => "the question got no answer",
-            Self::Unsupported => "the client cannot be asked this",
-            Self::Ended => "an `Ask` was used outside the run of its method",
-        })
-    }
-}
-
-impl std::error::Error for AskError {}
-
-impl From<AskError> for ToolError {
-    fn from(error: AskError) -> Self {
-        match error {
-            AskError::Declined => Self::new("declined", error),
-            AskError::Unanswered => Self::new("question_unanswered", error),
-            AskError::Unsupported => Self::new("missing_capability", error),
-            AskError::Ended => Self::internal(error),
-        }
     }
 }

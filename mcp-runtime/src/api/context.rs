@@ -1,6 +1,7 @@
 //! The call in progress, as injectors and interceptors see it.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use http::{Extensions, HeaderMap};
 
@@ -23,8 +24,14 @@ pub struct Call {
     pub(crate) progress: Progress,
     pub(crate) cancellation: Cancellation,
     pub(crate) added: AddedValues,
+    /// Takes the place of `added.dry_run` in the write after a preview.
+    pub(crate) approved: OnceLock<DryRun>,
     /// Of a resource: the URI as the client has sent it.
     pub(crate) uri: Option<Box<str>>,
+    /// Whether the application has looked at the headers, and at the extensions. Its result can then
+    /// depend on who has sent the request, also where all callers are one subject.
+    pub(crate) has_read_headers: AtomicBool,
+    pub(crate) has_read_extensions: AtomicBool,
 }
 
 /// What a client has asked for.
@@ -141,11 +148,13 @@ impl Call {
 
     /// The HTTP request's headers; empty on other transports.
     pub fn headers(&self) -> &HeaderMap {
+        self.has_read_headers.store(true, Ordering::Relaxed);
         &self.headers
     }
 
     /// What the host's middleware put on the HTTP request.
     pub fn extensions(&self) -> &Extensions {
+        self.has_read_extensions.store(true, Ordering::Relaxed);
         &self.extensions
     }
 

@@ -5,6 +5,7 @@ use std::error::Error;
 use std::fmt::{self, Display};
 
 use super::BoxError;
+use super::ask_error::{AskCause, AskError};
 
 /// Why a call failed. Agents read it, unless it is [internal](Self::internal).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,17 +15,19 @@ pub struct ToolError {
     internal: bool,
     /// What `#[mcp(status = ...)]` says.
     pub(crate) status: Option<u16>,
+    /// The [`AskError`] that it was made of, or that was among its sources.
+    pub(crate) unanswered: Option<AskError>,
 }
 
 impl ToolError {
     /// An error that agents read as `code: message`.
     pub fn new(code: impl Into<Cow<'static, str>>, message: impl Display) -> Self {
-        Self { code: Some(code.into()), message: message.to_string(), internal: false, status: None }
+        Self { code: Some(code.into()), ..Self::shown(message) }
     }
 
     /// An error that agents read as its text. Suits `map_err = ToolError::shown`.
     pub fn shown(message: impl Display) -> Self {
-        Self { code: None, message: message.to_string(), internal: false, status: None }
+        Self::from(message.to_string())
     }
 
     /// An error for the log alone, sources included. Agents get a reference to it.
@@ -36,9 +39,11 @@ impl ToolError {
     pub(crate) fn from_chain(error: &(impl Error + ?Sized)) -> Self {
         // The number of sources is bounded, since a faulty `source` can lead in a circle.
         let sources = std::iter::successors(error.source(), |&error| error.source()).take(32);
+        let cause = sources.clone().find_map(|source| source.downcast_ref::<AskCause>());
         let texts: Vec<String> =
             [error.to_string()].into_iter().chain(sources.map(ToString::to_string)).collect();
-        Self { code: Some("internal".into()), message: texts.join(": "), internal: true, status: None }
+        let unanswered = cause.map(|cause| cause.0.clone());
+        Self { internal: true, unanswered, ..Self::new("internal", texts.join(": ")) }
     }
 
     /// For generated code.
@@ -73,11 +78,27 @@ impl Display for ToolError {
     }
 }
 
-impl Error for ToolError {}
+impl Error for ToolError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.unanswered.as_ref()?.source()
+    }
+}
+
+impl From<AskError> for ToolError {
+    fn from(error: AskError) -> Self {
+        let code = match error {
+            AskError::Declined => "declined",
+            AskError::Unanswered => "question_unanswered",
+            AskError::Unsupported => "missing_capability",
+            AskError::Ended => return Self::internal(error),
+        };
+        Self { unanswered: Some(error.clone()), ..Self::new(code, error) }
+    }
+}
 
 impl From<String> for ToolError {
     fn from(message: String) -> Self {
-        Self { code: None, message, internal: false, status: None }
+        Self { code: None, message, internal: false, status: None, unanswered: None }
     }
 }
 

@@ -42,7 +42,7 @@ pub trait FromCall: Sized + Send + 'static {
     fn from_call(call: &Call) -> impl Future<Output = Result<Self, ToolError>> + Send;
 }
 
-/// What a built-in type adds to its tool: arguments, or rounds of questions.
+/// What a built-in type adds to its tool: arguments, or questions.
 #[derive(Clone, Copy)]
 pub enum Needs {
     Nothing,
@@ -72,8 +72,15 @@ built_in! {
     Progress, Nothing, progress;
     Cancellation, Nothing, cancellation;
     IdempotencyKey, Nothing, added.key;
-    DryRun, DryRun, added.dry_run;
     PageRequest, Page, added.page;
+}
+
+impl FromCall for DryRun {
+    const NEEDS: Needs = Needs::DryRun;
+
+    fn from_call(call: &Call) -> impl Future<Output = Result<Self, ToolError>> + Send {
+        ready(Ok(call.approved.get().copied().unwrap_or(call.added.dry_run)))
+    }
 }
 
 impl<K: DeserializeOwned + Send + 'static> FromCall for CursorRequest<K> {
@@ -109,12 +116,12 @@ impl<T: Clone + Send + Sync + 'static> FromCall for Extension<T> {
                 std::any::type_name::<T>()
             ))
         };
-        ready(call.extensions.get().cloned().map(Self).ok_or_else(missing))
+        ready(call.extensions().get().cloned().map(Self).ok_or_else(missing))
     }
 }
 
 impl<T: Clone + Send + Sync + 'static> FromCall for Option<Extension<T>> {
     fn from_call(call: &Call) -> impl Future<Output = Result<Self, ToolError>> + Send {
-        ready(Ok(call.extensions.get().cloned().map(Extension)))
+        ready(Ok(call.extensions().get().cloned().map(Extension)))
     }
 }

@@ -22,15 +22,15 @@ use super::error::ToolError;
 /// }
 /// ```
 pub trait Interceptor: Send + Sync + 'static {
-    /// Runs once the arguments are valid, in the order of adding. An error refuses the call.
+    /// Runs for each request once its arguments are valid, in the order of adding. An error refuses it.
     fn before(&self, _call: &Call) -> impl Future<Output = Result<(), ToolError>> + Send {
         async { Ok(()) }
     }
 
-    /// Wraps an `async` method, to set its task-locals. The first interceptor is the outermost.
+    /// Wraps the method, to set its task-locals. The first interceptor is the outermost.
     ///
-    /// The only way to a `T` is to await `method`, so it runs exactly once and its result stands.
-    /// A blocking method runs on a thread of its own, and is not wrapped.
+    /// The only way to a `T` is to await `method`, so it runs exactly once. A panic after that, as when
+    /// a commit fails, makes a write's outcome unknown. Around a blocking method, this runs on its thread.
     ///
     /// ```
     /// use mcp_runtime::{Call, Interceptor};

@@ -7,7 +7,7 @@
 //! | Before a method | `context.rs`, `intercept.rs`, `inject.rs` | The call, and the hooks that are given it |
 //! | As parameters | `ask.rs`, `caller.rs`, `cancellation.rs`, `page.rs`, `cursor_page.rs`, `progress.rs`, `writes.rs` | What can be injected |
 //! | As an argument | `base64.rs` | A file |
-//! | As results | `content.rs`, `page.rs`, `cursor_page.rs`, `message.rs`, `resource.rs`, `error.rs` | What a method can return besides its own types |
+//! | As results | `content.rs`, `page.rs`, `cursor_page.rs`, `message.rs`, `resource.rs`, `error.rs`, `ask_error.rs` | What a method can return besides its own types |
 //!
 //! The pipeline makes a [`Call`](context::Call) once the arguments are valid. Interceptors read it,
 //! and each injected parameter is made from it. The method itself sees only its parameters.
@@ -16,6 +16,7 @@
 //! server. No injected type may lack a plain constructor, since methods are also called directly.
 
 pub(crate) mod ask;
+pub(crate) mod ask_error;
 pub(crate) mod base64;
 pub(crate) mod caller;
 pub(crate) mod cancellation;

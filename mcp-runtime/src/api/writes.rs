@@ -1,18 +1,62 @@
 //! What an agent can say about a write, besides its arguments: that it is a preview, and its key.
 
-/// Whether the agent asked for a preview. Injecting it adds the argument `dry_run`.
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use serde_json::Value;
+
+/// Whether this run must change nothing. Injecting it adds the argument `dry_run`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct DryRun(bool);
+pub struct DryRun {
+    is_requested: bool,
+    /// The number of an [`ApprovedPreview`]. The value itself would keep this type from being `Copy`.
+    approved: Option<u64>,
+}
 
 impl DryRun {
     /// For direct calls.
     pub fn new(requested: bool) -> Self {
-        Self(requested)
+        Self { is_requested: requested, approved: None }
     }
 
     /// When true, the method must change nothing.
     pub fn is_requested(self) -> bool {
-        self.0
+        self.is_requested
+    }
+
+    /// In the write of a tool with `preview`: the dry run's result that the person has approved, as the
+    /// object that an agent would get. `None` if nobody was asked, and once the method has returned.
+    pub fn approved(self) -> Option<Value> {
+        previews().get(&self.approved?).cloned()
+    }
+}
+
+/// Keeps a result for [`DryRun::approved`] until it is dropped.
+pub(crate) struct ApprovedPreview(u64);
+
+/// There is one for each such write that is running.
+fn previews() -> MutexGuard<'static, BTreeMap<u64, Value>> {
+    static PREVIEWS: Mutex<BTreeMap<u64, Value>> = Mutex::new(BTreeMap::new());
+    PREVIEWS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl ApprovedPreview {
+    pub(crate) fn new(result: Value) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let number = NEXT.fetch_add(1, Ordering::Relaxed);
+        previews().insert(number, result);
+        Self(number)
+    }
+
+    pub(crate) fn for_the_write(&self) -> DryRun {
+        DryRun { is_requested: false, approved: Some(self.0) }
+    }
+}
+
+impl Drop for ApprovedPreview {
+    fn drop(&mut self) {
+        previews().remove(&self.0);
     }
 }
 

@@ -21,7 +21,7 @@ use crate::transport::routes::DeploymentRoutes;
 /// One loaded deployment. It installs no subscriber, signal handler or fallback route.
 #[derive(Clone)]
 pub struct Deployment {
-    running: Arc<RunningDeployment>,
+    pub(super) running: Arc<RunningDeployment>,
     source: Arc<Source>,
     metrics: Arc<Registry>,
 }

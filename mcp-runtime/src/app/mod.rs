@@ -5,6 +5,8 @@
 
 pub(crate) mod embedded;
 pub(crate) mod error;
+#[cfg(all(test, feature = "redis"))]
+mod tests;
 
 use std::sync::Arc;
 

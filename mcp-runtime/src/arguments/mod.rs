@@ -42,7 +42,6 @@ pub(crate) use self::bind::Bound;
 use self::bind::Member;
 use self::check::verdict::MAX_ERRORS;
 use self::check::{Checked, check, fast_path};
-pub(crate) use self::fingerprint::Fingerprint;
 use self::path::{Path, Step};
 use self::reading::Reading;
 pub(crate) use self::shown::ShownArgument;
@@ -92,14 +91,13 @@ impl Arguments {
         self.without_all(&[name.to_owned()])
     }
 
-    /// The same arguments, less the defaults, fixed values and bound values that the config has supplied.
-    #[allow(dead_code)]
+    /// The same arguments, less the config's defaults and fixed values. A value that is bound to the caller
+    /// stays, as it comes with the request and says whom the call is for.
     pub(crate) fn as_sent(&self) -> Self {
         self.supplied.as_ref().map_or_else(|| self.clone(), |supplied| self.without_all(supplied))
     }
 
     /// Whether anything was repaired. If so, release 0.1.0 may have made other JSON of the same request.
-    #[allow(dead_code)]
     pub(crate) fn is_repaired(&self) -> bool {
         self.is_repaired
     }

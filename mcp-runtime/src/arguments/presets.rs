@@ -134,7 +134,13 @@ pub(crate) fn decode_with_presets(
     let own = JsonText::check(&object_text(members.iter().map(|(key, json)| (&**key, json))));
     match decode(input, &[], Some(&own.map_err(|_| no_object())?)) {
         Ok(mut decoded) if errors.is_empty() => {
-            let supplied = members[sent_count..].iter().map(|(name, _)| name.to_string());
+            let is_callers = |name: &str| {
+                presets.of(name).is_some_and(|preset| matches!(preset.origin, Origin::Caller(_)))
+            };
+            let supplied = members[sent_count..]
+                .iter()
+                .map(|(name, _)| name.to_string())
+                .filter(|name| !is_callers(name));
             decoded.arguments.supplied = Some(supplied.collect());
             return Ok(decoded);
         }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Fingerprint, decode};
+use super::decode;
+use super::fingerprint::Fingerprint;
 use crate::api::generated::erased::erase;
 use crate::api::generated::param::Param;
 use crate::api::generated::tool::Tool;
@@ -176,7 +177,7 @@ fn hashes_and_shown_texts_stay_what_stores_have() {
         let (input, _) = Input::new(&Tool { params, ..Tool::EMPTY }, Vec::new()).unwrap();
         let sent: &RawValue = serde_json::from_str(stored["sent"].as_str().unwrap()).unwrap();
         let arguments = decode(&input, &[], Some(&sent.into())).expect(line).arguments;
-        let question = Question::new(stored["question"].as_str().unwrap(), &input.shapes).unwrap();
+        let question = Question::new(stored["question"].as_str().unwrap(), &input.shapes, None).unwrap();
         let Fingerprint { portable, exact } = arguments.fingerprint(&input);
         let made = serde_json::json!({
             "tool": stored["tool"],

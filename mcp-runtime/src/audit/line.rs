@@ -33,13 +33,11 @@ pub(crate) struct Line<'a> {
 }
 
 /// Which request for approval a call or a decision belongs to.
-#[derive(Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
 pub(crate) struct ApprovalNote {
     pub id: String,
     /// The approver's subject.
     pub decided_by: Option<String>,
-    #[serde(skip)]
-    pub expires: jiff::Timestamp,
 }
 
 /// The caller, without its scopes and claims.

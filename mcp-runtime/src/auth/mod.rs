@@ -33,7 +33,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::header::AUTHORIZATION;
-use http::request::Parts;
+use http::{Extensions, HeaderMap};
 
 use self::keys::{KeyRefusal, KeyRing};
 use crate::api::caller::Caller;
@@ -100,15 +100,16 @@ impl Authenticator {
     pub(crate) async fn identify(
         &self,
         config: &DeploymentConfig,
-        request: &Parts,
+        headers: &HeaderMap,
+        extensions: &Extensions,
         address: Option<IpAddr>,
     ) -> Result<Caller, Denied> {
         match config.access.auth {
             Auth::Absent | Auth::None => return Ok(config.default_caller.clone()),
-            Auth::Host => return request.extensions.get().cloned().ok_or(Denied::Missing),
+            Auth::Host => return extensions.get().cloned().ok_or(Denied::Missing),
             Auth::Bearer { .. } => {}
         }
-        let credential = bearer_credential(request).ok_or(Denied::Missing)?;
+        let credential = bearer_credential(headers).ok_or(Denied::Missing)?;
         // A wrong token is never throttled: only a 401 makes its client sign in again, and the many
         // clients behind one address can all have expired tokens at once.
         #[cfg(feature = "oauth")]
@@ -157,7 +158,7 @@ impl Authenticator {
 }
 
 /// What follows `Bearer` in the `Authorization` header.
-fn bearer_credential(request: &Parts) -> Option<&str> {
-    let (scheme, credential) = request.headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+fn bearer_credential(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, credential) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| credential.trim())
 }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::failure::{Failure, Ran};
+use super::output::{Items, Reply, Suggestions};
 use super::pipeline::Pipeline;
-use super::reply::{Items, Reply, Suggestions};
 use super::request::{Answer, Request};
 use crate::api::resource::Resource;
 use crate::deployment::operation::Operation;
@@ -40,7 +40,7 @@ pub(crate) struct ResourcePage {
 ///
 /// Only the caller, the headers, the extensions and the origin of `request` count.
 pub(crate) async fn list_resources(
-    pipeline: &Pipeline,
+    pipeline: &Arc<Pipeline>,
     request: &Request,
     from: Position,
 ) -> Result<ResourcePage, Failure> {
@@ -81,7 +81,7 @@ pub(crate) async fn list_resources(
 
 /// All that one resource or template adds to the list.
 async fn entries(
-    pipeline: &Pipeline,
+    pipeline: &Arc<Pipeline>,
     request: &Request,
     operation: &Operation,
 ) -> Result<Vec<Resource>, Failure> {
@@ -117,7 +117,7 @@ pub(crate) struct Typing {
 
 /// Suggests values for an argument of `operation`, which has been found for the request's caller.
 pub(crate) async fn complete(
-    pipeline: &Pipeline,
+    pipeline: &Arc<Pipeline>,
     request: &Request,
     operation: &Operation,
     typing: Typing,
@@ -162,7 +162,7 @@ fn choices(shapes: &Shapes, argument: &str, typed: &str) -> Vec<String> {
 }
 
 async fn call_helper(
-    pipeline: &Pipeline,
+    pipeline: &Arc<Pipeline>,
     request: &Request,
     helper: &Arc<Operation>,
     arguments: Map,

@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
 use tokio::sync::Semaphore;
 
 use super::caught::unwinding;
-use super::failure::{Code, Failure, Ran};
+use super::failure::{Failure, Ran};
 use super::request::Request;
 use crate::api::caller::Caller;
 use crate::arguments::presets::{bound_values, decode_with_presets, droppable};
@@ -49,10 +49,7 @@ async fn decode_off_worker(
     request: &Request,
 ) -> Result<Decoded, Failure> {
     let Some(slot) = SLOTS.take(&request.caller).await else {
-        let outcome = operation.id.kind.did_not_run();
-        let message =
-            format!("too many of your calls wait to be decoded, and {outcome}; call it again in a second");
-        return Err(Failure::refusal(Code::Busy, message));
+        return Err(Failure::busy("too many of your calls wait to be decoded"));
     };
     let operation = operation.clone();
     let ignored = ignored.to_vec();

@@ -6,16 +6,19 @@
 //! them may have to take a text apart: an application's own error can begin with any word, `busy`
 //! and `timeout` included. The text that an agent reads is this type's [`Display`].
 //!
-//! A text that a resource or a prompt can get too speaks of "the call", and never of "the tool".
+//! A text that a resource or a prompt can get too speaks of "the call", and never of "the tool". One
+//! that can refuse a request whose method is already running speaks of "this request", and never says that
+//! nothing ran.
 
 use std::fmt::{self, Display};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::capability::Capability;
+use super::question::Capability;
 use crate::api::context::CallKind;
 use crate::api::error::ToolError;
+use crate::audit::ApprovalNote;
 use crate::store::Unavailable;
 use crate::text::cut;
 
@@ -37,8 +40,8 @@ pub(crate) struct Failure {
     pub faults: Vec<String>,
     /// Present for an error that the agent must not read.
     pub hidden: Option<Box<Hidden>>,
-    /// What the client lacks, if that is why the call was refused. Such a failure is never stored.
-    #[serde(skip)]
+    /// What the client lacks, if that is why the call has failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub missing: Option<Capability>,
     /// The HTTP status that the application has given its error.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -46,6 +49,9 @@ pub(crate) struct Failure {
     /// The page at which a person decides, if the call waits for that. Such a failure is never stored.
     #[serde(skip)]
     pub approval_url: Option<Box<str>>,
+    /// The request for approval that this is about, for the audit log.
+    #[serde(skip)]
+    pub approval: Option<Box<ApprovalNote>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -104,15 +110,18 @@ macro_rules! codes {
 codes! {
     InvalidArguments = "invalid_arguments",
     MissingClaim = "missing_claim",
+    AccessRevoked = "access_revoked",
     Busy = "busy",
     RateLimited = "rate_limited",
     Unavailable = "unavailable",
     IdempotencyKeyReused = "idempotency_key_reused",
     InProgress = "in_progress",
+    AlreadyEnded = "already_ended",
     ConfirmationRequired = "confirmation_required",
     ApprovalPending = "approval_pending",
     Declined = "declined",
     ApprovalUsed = "approval_used",
+    PreviewChanged = "preview_changed",
     QuestionUnanswered = "question_unanswered",
     MissingCapability = "missing_capability",
     StillRunning = "still_running",
@@ -149,6 +158,7 @@ impl Failure {
             missing: None,
             status: None,
             approval_url: None,
+            approval: None,
         }
     }
 
@@ -182,41 +192,50 @@ impl Failure {
         Self::of_class(Class::Application(Some(NOT_FOUND.to_owned())), Ran::No, message)
     }
 
-    pub(super) fn declined() -> Self {
-        let message =
-            "the person did not approve, and the call did not run; do not ask again unless they say so";
-        Self::refusal(Code::Declined, message)
+    /// A person has said no, before the method has started.
+    pub(super) fn declined(approval: Option<ApprovalNote>) -> Self {
+        let message = "the person did not approve, so this request has not started the call; do not ask again \
+            unless they say so";
+        Self { approval: approval.map(Box::new), ..Self::refusal(Code::Declined, message) }
+    }
+
+    pub(super) fn declined_question() -> Self {
+        Self::new(Code::Declined, Ran::Yes, "the person said no; do not ask again unless they say so")
     }
 
     pub(super) fn approval_used() -> Self {
-        Self::refusal(Code::ApprovalUsed, "this approval was already used, and the call did not run again")
+        let message = "another request has used this approval, and the call does not run again; look whether \
+            it took effect";
+        Self::refusal(Code::ApprovalUsed, message)
     }
 
     /// A person must approve the call, and nobody has decided. `why` is a clause that says how that came.
     pub(crate) fn unconfirmed(why: &str) -> Self {
         let message = format!(
-            "a person must approve this call, and {why}. The call did not run. The server's operator can set \
-             `approvals.scope` in its config, so that a person can approve on a page whatever the client"
+            "a person must approve this call, and {why}. The server's operator can set `approvals.scope` in its \
+             config, so that a person can approve on a page whatever the client"
         );
         Self::refusal(Code::ConfirmationRequired, message)
     }
 
     /// A method cannot go on without an answer. `why` is a clause that says why it has none.
-    pub(crate) fn unanswered(why: impl Display) -> Self {
-        Self::refusal(
-            Code::QuestionUnanswered,
-            format_args!("the call needs an answer and has changed nothing: {why}"),
-        )
+    pub(super) fn unanswered(why: &str) -> Self {
+        Self::refusal(Code::QuestionUnanswered, format_args!("the call needs an answer, and {why}"))
     }
 
     pub(super) fn missing_capability(missing: Capability) -> Self {
         let message = format!(
-            "the call has to ask the client, and has changed nothing. It needs the capability `{}`. A client \
-             from before revision 2026-07-28 declares that in `initialize`, and over HTTP also has to send its \
-             `Mcp-Session-Id` and accept an event stream",
+            "the call has to ask the client, which lacks the capability `{}`. A client from before revision \
+             2026-07-28 declares that in `initialize`, and over HTTP also has to send its `Mcp-Session-Id` and \
+             accept an event stream",
             missing.name()
         );
         Self { missing: Some(missing), ..Self::refusal(Code::MissingCapability, message) }
+    }
+
+    /// The same failure, with a further sentence.
+    pub(super) fn and(self, sentence: impl Display) -> Self {
+        Self { message: format!("{}. {sentence}", self.message), ..self }
     }
 
     /// An error that the agent must not read. It gets a reference to the server's log.
@@ -247,6 +266,18 @@ impl Failure {
             ran,
             format_args!("no answer within {limit}, and nothing was changed; {advice}"),
         )
+    }
+
+    pub(super) fn busy(reason: &str) -> Self {
+        Self::refusal(
+            Code::Busy,
+            format_args!("{reason}, so this request was refused; send it again in a second"),
+        )
+    }
+
+    /// A write has started, and nobody knows how it has ended or will end. `what` is a clause that says why.
+    pub(super) fn outcome_unknown(what: impl Display) -> Self {
+        Self::new(Code::OutcomeUnknown, Ran::Unknown, what)
     }
 
     /// A write has succeeded, and for this reason its result does not reach the agent.
@@ -285,7 +316,7 @@ impl From<Unavailable> for Failure {
     fn from(_: Unavailable) -> Self {
         Self::refusal(
             Code::Unavailable,
-            "the server's store is down or full, so this call did not run; send it again later, unchanged",
+            "the server's store is down or full, so this request was refused; send it again later, unchanged",
         )
     }
 }

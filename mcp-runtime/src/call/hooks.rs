@@ -3,6 +3,7 @@
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use futures_util::FutureExt;
 
@@ -27,6 +28,13 @@ pub(super) struct Hooks {
     wrappers: Vec<Arc<dyn DynInterceptor>>,
 }
 
+/// How a method has ended, with the interceptors around it.
+pub(super) enum Ended {
+    Returned(Finished),
+    /// An `around` has panicked after the method had returned, as it must when its commit fails.
+    AroundFailed(ToolError),
+}
+
 impl Hooks {
     pub(super) fn new(interceptors: Vec<Arc<dyn DynInterceptor>>) -> Self {
         let wrappers = interceptors.iter().filter(|interceptor| interceptor.wraps()).cloned().collect();
@@ -37,78 +45,77 @@ impl Hooks {
         !self.interceptors.is_empty()
     }
 
-    /// The prepare step: runs each interceptor's `before`, gets the API object, and makes the injected
-    /// parameters.
-    ///
-    /// `values` has one item for each of the method's parameters, and `None` for those to inject.
-    pub(super) async fn prepare(
+    /// What guards every request: runs each interceptor's `before`, and gets the API object.
+    pub(super) async fn before(
         &self,
         operation: &Operation,
         call: &Call,
         source: &ObjectSource,
-        mut values: Vec<Option<Erased>>,
-    ) -> Result<Values, Failure> {
-        let object = match source {
-            ObjectSource::Built(object) if !self.has_interceptors() && values.iter().all(Option::is_some) => {
-                object.clone()
+    ) -> Result<ApiObject, Failure> {
+        if let (ObjectSource::Built(object), false) = (source, self.has_interceptors()) {
+            return Ok(object.clone());
+        }
+        let steps = async {
+            for interceptor in &self.interceptors {
+                interceptor.before(call).await?;
             }
-            ObjectSource::Built(_) | ObjectSource::PerCall(_) => {
-                let steps = pin!(catching(self.run_before(operation, call, source, &mut values)));
-                let prepared = within(operation.policy.timeout, steps)
-                    .await
-                    .ok_or_else(|| Failure::timeout(operation.policy.timeout, Ran::No))?;
-                prepared.map_err(|error| Failure::of_application(&error, Ran::No))?
+            // What a `before` has seen cannot reach the result.
+            call.has_read_headers.store(false, Ordering::Relaxed);
+            call.has_read_extensions.store(false, Ordering::Relaxed);
+            match source {
+                ObjectSource::Built(object) => Ok(object.clone()),
+                ObjectSource::PerCall(build) => build(call).await,
             }
         };
+        before_the_method(operation, steps).await
+    }
+
+    /// Makes the injected parameters. They can hold a connection or a lock, so they are made only for a run.
+    ///
+    /// `values` has one item for each of the method's parameters, and `None` for those to inject.
+    pub(super) async fn inject(
+        operation: &Operation,
+        call: &Call,
+        object: ApiObject,
+        mut values: Vec<Option<Erased>>,
+    ) -> Result<Values, Failure> {
+        if !values.iter().all(Option::is_some) {
+            let steps = async {
+                for (param, value) in operation.input.params.iter().zip(&mut values) {
+                    if let Source::Inject(_, inject) = param.source {
+                        *value = Some(inject(call).await?);
+                    }
+                }
+                Ok(())
+            };
+            before_the_method(operation, steps).await?;
+        }
         Ok(Values { object, params: values.into_iter() })
     }
 
-    async fn run_before(
-        &self,
-        operation: &Operation,
-        call: &Call,
-        source: &ObjectSource,
-        values: &mut [Option<Erased>],
-    ) -> Result<ApiObject, ToolError> {
-        for interceptor in &self.interceptors {
-            interceptor.before(call).await?;
+    /// Runs a method inside each interceptor's `around`.
+    pub(super) async fn around(&self, call: &Call, method: impl Future<Output = Finished> + Send) -> Ended {
+        if self.wrappers.is_empty() {
+            return Ended::Returned(catching(method).await);
         }
-        let object = match source {
-            ObjectSource::Built(object) => object.clone(),
-            ObjectSource::PerCall(build) => build(call).await?,
-        };
-        for (param, value) in operation.input.params.iter().zip(values) {
-            if let Source::Inject(_, inject) = param.source {
-                *value = Some(inject(call).await?);
-            }
-        }
-        Ok(object)
-    }
-
-    /// Puts an `async` method inside each interceptor's `around`.
-    pub(super) fn around<'a>(
-        &'a self,
-        call: &'a Call,
-        method: BoxFuture<'a, Finished>,
-    ) -> BoxFuture<'a, Finished> {
-        if self.wrappers.is_empty() { method } else { Box::pin(self.run_wrapped(call, method)) }
-    }
-
-    /// The result never passes through an interceptor, so it stands even if one panics afterwards.
-    async fn run_wrapped(&self, call: &Call, method: BoxFuture<'_, Finished>) -> Finished {
         let mut finished = None;
         let innermost: BoxFuture<'_, ()> = Box::pin(async { finished = Some(catching(method).await) });
         let outermost =
             self.wrappers.iter().rev().fold(innermost, |inner, wrapper| wrapper.around(call, inner));
         match (catching(outermost.map(Ok)).await, finished) {
-            (Ok(()), Some(finished)) => finished,
-            (Err(panic), Some(finished)) => {
-                tracing::error!(tool = call.tool(), error = ?panic.message(), "an interceptor failed after the call");
-                finished
+            (Ok(()), Some(finished)) => Ended::Returned(finished),
+            (Err(panic), Some(_)) => Ended::AroundFailed(panic),
+            (Err(panic), None) => Ended::Returned(Err(panic)),
+            (Ok(()), None) => {
+                Ended::Returned(Err(ToolError::internal("an interceptor's `around` did not run the method")))
             }
-            (Err(panic), None) => Err(panic),
-            (Ok(()), None) => Err(ToolError::internal("an interceptor's `around` did not run the method")),
         }
+    }
+
+    /// The same for a blocking method, on its own thread, where it then sees the task-locals that they set.
+    pub(super) fn around_blocking(&self, call: &Call, method: impl FnOnce() -> Finished + Send) -> Ended {
+        // Under Tokio's own `block_on`, a method that blocks on a lock or a channel of Tokio's would panic.
+        pollster::block_on(self.around(call, async { method() }))
     }
 
     /// Runs each interceptor's `after`. The reply is settled by now, so one that fails is only logged.
@@ -126,4 +133,15 @@ impl Hooks {
             tracing::error!(tool = operation.name(), ?error, "an interceptor failed after the call");
         }
     }
+}
+
+/// Runs steps whose error, panic or timeout refuses the request.
+async fn before_the_method<T>(
+    operation: &Operation,
+    steps: impl Future<Output = Result<T, ToolError>>,
+) -> Result<T, Failure> {
+    let timeout = operation.policy.timeout;
+    let done =
+        within(timeout, pin!(catching(steps))).await.ok_or_else(|| Failure::timeout(timeout, Ran::No))?;
+    done.map_err(|error| Failure::of_application(&error, Ran::No))
 }

@@ -1,106 +1,205 @@
 //! The order of a call's steps.
 //!
+//! A request makes a *pass* through the steps, and never waits for a person or another request inside one.
+//! It waits between passes (`passes.rs`), where it holds nothing, and each further pass checks everything anew.
+//!
 //! An `async fn` copies its arguments and the futures inside it, which shows in a small call's time.
-//! So what is large is lent or boxed here, and so are the futures of the steps that most calls skip.
+//! So the futures of the steps that most calls skip are boxed.
+
+mod passes;
+mod prepare;
+mod tasks;
 
 use std::collections::BTreeSet;
-use std::mem::take;
+use std::mem::replace;
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 
 use foldhash::HashMap;
 use tracing::Instrument;
 
-use super::approvals::ApprovalDesk;
-use super::asking::Round;
-use super::commit::CommitStep;
-use super::confirmation::heed_earlier_question;
+use super::admit::{self};
 use super::decode::decode;
-use super::failure::{Failure, Ran};
-use super::find::{Found, find};
-use super::limit::CallPlace;
-use super::once::Commitment;
-use super::record::{CallRecord, Recorder};
-use super::request::{Answer, Request, Stop};
-use super::run::Job;
-use super::shape::SizeLimits;
+use super::execution::{self, Attendance, Found, Identity, Started};
+use super::failure::Failure;
+use super::hooks::Hooks;
+use super::question::Approval;
+use super::question::approvals::ApproverApi;
+use super::question::state::State;
+use super::record::{CallRecord, Ending, Recorder};
+use super::request::{Answer, Request};
 use super::shared::SharedState;
-use super::task::{self, PolledCall, Task};
-use crate::api::ask::RunLink;
+use super::step::{Admitted, Context, Stop};
+use crate::api::BoxFuture;
 use crate::api::caller::Caller;
-use crate::api::cancellation::Cancellation;
-use crate::api::context::{AddedValues, Call};
-use crate::api::generated::tool::Values;
-use crate::api::progress::Progress;
-use crate::api::writes::IdempotencyKey;
-use crate::arguments::Arguments;
+use crate::arguments::Decoded;
 use crate::audit::AuditLog;
+use crate::config::writes::Idempotency;
 use crate::deployment::operation::Operation;
 use crate::deployment::registry::ServedObject;
 use crate::deployment::table::Table;
-use crate::store::Unavailable;
 
-/// A deployment under one version of its config. A reload makes a new one, and a running call keeps
+/// A deployment under one version of its config. A reload makes a new one, and a running method keeps
 /// the one that it began under.
 pub(crate) struct Pipeline {
     pub table: Table,
     /// The API objects, by their index in the registry.
     pub objects: HashMap<usize, ServedObject>,
     pub shared: Arc<SharedState>,
+    /// It is set once the deployment runs, and is the same for all of its pipelines.
+    pub deployment: Arc<OnceLock<Weak<dyn Recheck>>>,
     recorder: Arc<Recorder>,
 }
 
-/// What the steps before the method have made of a request.
-struct Prepared {
-    call: Box<Call>,
-    values: Values,
-    place: CallPlace,
-    commitment: Commitment,
-    /// Present if the method takes an `Ask`.
-    round: Option<Box<Round>>,
-    /// Present if the client is to wait for the call's task, and may be told to call again.
-    polled: Option<Box<PolledCall>>,
+pub(crate) trait Recheck: Send + Sync {
+    /// Checks a request's credential again, and updates its caller. Gives the pipeline of the current config.
+    fn recheck<'a>(&'a self, request: &'a mut Request) -> BoxFuture<'a, Result<Arc<Pipeline>, Failure>>;
+}
+
+/// What a request keeps from one pass to the next.
+#[derive(Default)]
+struct Passes {
+    operation: Option<Arc<Operation>>,
+    /// `None` while the execution that this request has started has it.
+    record: Option<Box<CallRecord>>,
+    attendance: Option<Box<Attendance>>,
+    is_counted: bool,
+    is_counted_as_call: bool,
+    /// The id of the request for approval that it has last found open.
+    approval_seen: Option<String>,
 }
 
 impl Pipeline {
+    /// It takes the state of the `earlier` pipeline of the same deployment.
     pub(crate) fn new(
         table: Table,
         objects: HashMap<usize, ServedObject>,
         shared: Arc<SharedState>,
         audit: Option<Arc<AuditLog>>,
+        earlier: Option<&Self>,
     ) -> Self {
         let recorder = Arc::new(Recorder::new(table.config.name.clone(), shared.metrics.clone(), audit));
-        Self { table, objects, shared, recorder }
+        let deployment = earlier.map(|earlier| earlier.deployment.clone()).unwrap_or_default();
+        Self { table, objects, shared, deployment, recorder }
+    }
+
+    /// Answers one request. Dropping the future is how a client leaves.
+    pub(crate) async fn call(self: &Arc<Self>, request: &mut Request) -> Answer {
+        if self.shared.senders.has_host {
+            return Box::pin(self.call_on_own_task(request)).await;
+        }
+        self.answer(request).await
+    }
+
+    /// The admit step's first half, and then all others.
+    async fn pass(&self, request: &mut Request, passes: &mut Passes) -> Stop {
+        let found = admit::find(&self.table, request);
+        let record = passes.record.get_or_insert_with(|| self.recorder.open(found.operation(), request));
+        let span = record.span().clone();
+        match (found, &passes.operation) {
+            // A reload can give the name to another method while the request waits.
+            (admit::Found::Operation(found), earlier)
+                if earlier.as_ref().is_none_or(|earlier| earlier.selector() == found.selector()) =>
+            {
+                let passed = pin!(self.pass_steps(&found, request, passes)).instrument(span).await;
+                passes.operation = Some(found);
+                passed.map_or_else(|stop| stop, |answer| Stop::Answer(answer, None))
+            }
+            (admit::Found::Refused(_, failure), _) => Stop::Refuse(failure),
+            (admit::Found::Nothing(Some(failure)), _) => {
+                Stop::Answer(Answer::Reply((*failure).into()), Some(Ending::UnknownTool))
+            }
+            (admit::Found::Nothing(None) | admit::Found::Operation(_), _) => {
+                Stop::Answer(Answer::NotFound, Some(Ending::UnknownTool))
+            }
+        }
+    }
+
+    async fn pass_steps(
+        &self,
+        operation: &Arc<Operation>,
+        request: &mut Request,
+        passes: &mut Passes,
+    ) -> Result<Answer, Stop> {
+        let (config, shared) = (&self.table.config, &self.shared);
+
+        // Admit.
+        let state = State::open(self.context(operation, request))?;
+        let mut permit = shared.limiter.permit(&config.limits)?;
+        if let (Some(rate), false) = (config.limits.rate, replace(&mut passes.is_counted, true)) {
+            let has_answers = state.as_ref().is_some_and(|state| state.is_live());
+            shared.limiter.count_request(rate, &request.caller, has_answers).await?;
+        }
+
+        // Decode, and guard.
+        let Decoded { arguments, bound } = decode(operation, &config.ignore_arguments, request).await?;
+        let call = self.describe(operation, request, &arguments.json, bound.added);
+        let object = self.before(operation, &call).await?;
+        let identity = Identity::new(arguments);
+        let context = self.context(operation, request);
+        let admitted = Admitted { context, call: &call, identity: &identity };
+
+        // Attend an execution, if the request means one.
+        let mut pointers = Vec::new();
+        if passes.attendance.is_none() && execution::is_possible(admitted) {
+            match Box::pin(execution::find(admitted, state.as_deref())).await? {
+                Found::Execution(attendance) => passes.attendance = Some(attendance),
+                Found::Nothing { pointers: free } => pointers = free,
+            }
+        }
+        if passes.attendance.is_some() {
+            return Err(Stop::Attend);
+        }
+
+        // Otherwise confirm, and inject.
+        if admitted.is_write() {
+            require_key(admitted)?;
+            context.check_audit_log().await?;
+        }
+        let (values, approval, approved) = if operation.policy.has_questions() || state.is_some() {
+            let confirmed = self.confirm(admitted, state.as_deref(), passes, object, bound.values);
+            Box::pin(confirmed).await?
+        } else {
+            self.count_call(context, passes).await?;
+            (Hooks::inject(operation, &call, object, bound.values).await?, None, None)
+        };
+        shared.limiter.allow_method(&config.limits, operation, &request.caller, &mut permit)?;
+
+        // Start.
+        let mut reserved = None;
+        if execution::needs_names(admitted, approval.as_ref()) {
+            reserved = Some(Box::pin(execution::reserve(admitted, pointers, approval.as_ref())).await?);
+        }
+        let mut job = self.job(operation, call.clone(), permit);
+        job.approved = approved;
+        job.record = passes.record.take();
+        job.record
+            .iter_mut()
+            .for_each(|record| record.note_approval(approval.as_ref().and_then(Approval::note)));
+        if operation.is_read() && reserved.is_none() {
+            return Ok(Answer::Reply(job.run_in_request(values).await));
+        }
+        match execution::start(admitted, job, values, reserved) {
+            Started::Ended(reply) => Ok(Answer::Reply(reply)),
+            Started::Running(attendance) => {
+                passes.attendance = Some(attendance);
+                Err(Stop::Attend)
+            }
+        }
+    }
+
+    fn context<'a>(&'a self, operation: &'a Arc<Operation>, request: &'a Request) -> Context<'a> {
+        Context {
+            shared: &self.shared,
+            config: &self.table.config,
+            recorder: &self.recorder,
+            operation,
+            request,
+        }
     }
 
     pub(crate) fn audit_log(&self) -> Option<&Arc<AuditLog>> {
         self.recorder.audit_log()
-    }
-
-    /// Answers one request. Dropping the future is how a client leaves: see [`Job::run`].
-    ///
-    /// If the answer is [`Answer::Ask`], the same request can be given responses and passed in again.
-    pub(crate) async fn call(&self, request: &mut Request) -> Answer {
-        let found = find(&self.table, request);
-        let record = self.recorder.open(found.operation(), request);
-        let answer = match found {
-            Found::Operation(operation) => {
-                let span = record.span().clone();
-                pin!(self.answer(&operation, request, record)).instrument(span).await
-            }
-            Found::Refused(_, failure) => record.stop(Stop::Refuse(failure)),
-            Found::Nothing(failure) => record.not_found(failure),
-        };
-        self.recorder.await_written().await;
-        answer
-    }
-
-    /// `None` also for another caller's task, and for one whose tool is now out of this caller's reach.
-    pub(crate) async fn task(&self, caller: &Caller, id: &str) -> Result<Option<Task>, Unavailable> {
-        let is_in_reach = |task: &Task| {
-            self.table.visible_tools(caller).any(|operation| operation.selector() == task.method)
-        };
-        Ok(self.shared.tasks.get(caller, id).await?.filter(is_in_reach))
     }
 
     /// What the config or the doc comments say, and then what the builders of the caller's objects have added.
@@ -117,123 +216,17 @@ impl Pipeline {
     }
 
     /// `None` if the deployment has no approvals.
-    pub(crate) fn approval_desk(&self) -> Option<ApprovalDesk<'_>> {
+    pub(crate) fn approver_api(&self) -> Option<ApproverApi<'_>> {
         let config = self.table.config.writes.approvals.as_ref()?;
         let (requests, unsettled) = (&self.shared.approvals, &self.shared.unsettled);
-        Some(ApprovalDesk { requests, config, recorder: &self.recorder, unsettled })
+        Some(ApproverApi { requests, config, recorder: &self.recorder, unsettled })
     }
+}
 
-    async fn answer(
-        &self,
-        operation: &Arc<Operation>,
-        request: &mut Request,
-        mut record: Box<CallRecord>,
-    ) -> Answer {
-        let Prepared { call, values, place, mut commitment, round, polled } =
-            match self.prepare(operation, request).await {
-                Ok(prepared) => prepared,
-                Err(stop) => return record.stop(stop),
-            };
-        record.note_approval(commitment.approved_by.take());
-        let is_task = request.becomes_task(operation, &call.added);
-        let (shared, operation, sizes) =
-            (self.shared.clone(), operation.clone(), SizeLimits::of(&self.table.config.limits));
-        let job = Box::new(Job { shared, operation, call, values, place, commitment, round, record, sizes });
-        if let Some(polled) = polled {
-            Box::pin(polled.start(job)).await
-        } else if is_task {
-            Box::pin(task::start(job, self.table.config.writes.task_ttl)).await
-        } else {
-            job.run().await
-        }
+fn require_key(Admitted { context, call, .. }: Admitted<'_>) -> Result<(), Failure> {
+    if context.config.writes.idempotency != Idempotency::Required || call.added.key.get().is_some() {
+        return Ok(());
     }
-
-    /// The steps before the method, any of which can stop the call.
-    async fn prepare(&self, operation: &Arc<Operation>, request: &mut Request) -> Result<Prepared, Stop> {
-        let (config, shared) = (&self.table.config, &self.shared);
-        let is_resumed = request.is_resumed(operation);
-        let mut place = shared.limiter.admit(&config.limits, operation, &request.caller, is_resumed).await?;
-
-        let decoded = decode(operation, &config.ignore_arguments, request).await?;
-        let is_preview = decoded.bound.added.dry_run.is_requested();
-        if is_preview && is_resumed && !operation.policy.may_ask {
-            // Such a preview never asks, so this state is made up. To accept it would give the caller a
-            // second rate: the separate count of the calls that come back with answers.
-            return Err(Stop::ForeignState);
-        }
-
-        if let Some(responses) = request.responses_with_state().filter(|_| !operation.policy.has_questions())
-        {
-            heed_earlier_question(responses)?;
-        }
-
-        let call = self.describe(operation, request, &decoded.arguments, decoded.bound.added);
-        let object = self.objects.get(&operation.handler.object);
-        let object = object.ok_or_else(|| Failure::hidden("the API object was not built", Ran::No))?;
-        let values = shared.hooks.prepare(operation, &call, &object.source, decoded.bound.values).await?;
-
-        let (arguments, kept) = (&decoded.arguments, config.writes.task_ttl);
-        let mut polled = PolledCall::of(shared, operation, request.abilities, &call, arguments, kept);
-        let recorder = &self.recorder;
-        let commit = CommitStep { config, shared, recorder, operation, request, call: &call, arguments };
-        let passed = if commit.is_needed() {
-            Box::pin(commit.pass(polled.as_deref_mut())).await
-        } else {
-            Ok((Commitment::default(), None))
-        };
-        let (commitment, round) = match passed {
-            Ok(passed) => passed,
-            Err(stop) => {
-                // These can hold a connection or a lock, which a call that polls must not.
-                drop(values);
-                return Err(match (stop, polled) {
-                    (Stop::Join(task), Some(polled)) => Box::pin(polled.follow(task, place)).await,
-                    (stop, _) => stop,
-                });
-            }
-        };
-        // This comes after the commit step, so that a caller at its share can still get its replays.
-        if operation.policy.long_running {
-            shared.limiter.allow_long_work(&config.limits, &request.caller, &mut place)?;
-        }
-        Ok(Prepared { call, values, place, commitment, round, polled })
-    }
-
-    /// The call as interceptors and injected types see it.
-    fn describe(
-        &self,
-        operation: &Operation,
-        request: &mut Request,
-        arguments: &Arguments,
-        mut added: AddedValues,
-    ) -> Box<Call> {
-        if added.dry_run.is_requested() {
-            // The method could pass the key on to another service, and a preview must not use it up there.
-            added.key = IdempotencyKey::default();
-        }
-        if request.becomes_task(operation, &added) && !request.progress.is_heard() {
-            request.progress = Progress::heard();
-        }
-        // A call that may ask can come again with the same request, and needs these a second time.
-        let (headers, mut extensions) = if operation.policy.has_questions() {
-            (request.headers.clone(), request.extensions.clone())
-        } else {
-            (take(&mut request.headers), take(&mut request.extensions))
-        };
-        if operation.policy.may_ask {
-            extensions.insert(Arc::<RunLink>::default());
-        }
-        Box::new(Call {
-            deployment: self.shared.info.clone(),
-            tool: operation.id.clone(),
-            caller: request.caller.clone(),
-            headers,
-            extensions,
-            arguments: arguments.json.clone(),
-            progress: request.progress.clone(),
-            cancellation: Cancellation::new(),
-            added,
-            uri: operation.resource().map(|_| request.name.as_str().into()),
-        })
-    }
+    let fault = "idempotency_key: missing, expected a string of 1 to 200 characters";
+    Err(Failure::invalid_arguments(call.kind(), vec![fault.to_owned()]))
 }

@@ -1,32 +1,31 @@
 //! What a transport gives the pipeline, and what it gets back.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
-use http::{Extensions, HeaderMap};
+use http::{Extensions, HeaderMap, HeaderValue};
 use serde_json::Value;
 
-use super::capability::CapabilitySet;
-use super::failure::Failure;
-use super::question::{Questions, Responses};
-use super::reply::Reply;
-use super::task::Task;
+use super::execution::Task;
+use super::output::Reply;
+use super::question::{CapabilitySet, ClientLink, Questions, Responses};
 use crate::api::caller::Caller;
-use crate::api::context::{AddedValues, CallKind};
+use crate::api::cancellation::Cancellation;
+use crate::api::context::CallKind;
 use crate::api::progress::Progress;
-use crate::audit::ApprovalNote;
 use crate::deployment::operation::{Effect, Operation};
 use crate::json::JsonText;
-use crate::store::Unavailable;
 
 pub(crate) struct Request {
     pub target: Target,
     /// The name of the tool or the prompt, or the URI of the resource, as it was sent.
     pub name: String,
-    /// As they were sent, and not yet known to be an object. The find step takes a resource's from its URI.
+    /// As they were sent, and not yet known to be an object. The admit step takes a resource's from its URI.
     pub arguments: Option<JsonText>,
-    /// Set by the find step, if the call came inside `call_read_tool` or `call_write_tool`: the most that it may do.
+    /// Set by the admit step, if the call came inside `call_read_tool` or `call_write_tool`: the most that it may do.
     pub envelope: Option<Effect>,
     pub caller: Caller,
+    pub credential: Credential,
     /// Those of the HTTP request. They are empty on other transports.
     pub headers: HeaderMap,
     pub extensions: Extensions,
@@ -35,6 +34,10 @@ pub(crate) struct Request {
     pub abilities: Abilities,
     /// Present when the call comes again after [`Answer::Ask`].
     pub responses: Option<Responses>,
+    /// Present if the client is asked while its request waits. It then never gets [`Answer::Ask`].
+    pub client: Option<Arc<dyn ClientLink>>,
+    /// Present if the client can cancel the request by a message, which a transport does by dropping it.
+    pub cancel: Option<Cancel>,
     /// The deployment's URL as this client reaches it, for the link to an approval. It is `None` off
     /// HTTP, and in a deployment that has no approvals.
     pub url: Option<String>,
@@ -61,6 +64,25 @@ impl Target {
     }
 }
 
+/// Where a request's caller comes from, so that it can be checked again after a wait.
+#[derive(Clone, Copy)]
+pub(crate) enum Credential {
+    /// The headers and the extensions of a request from this address.
+    Http(Option<IpAddr>),
+    /// The config's `default_caller`.
+    DefaultCaller,
+    /// A test or the command line has said who it is.
+    Given,
+}
+
+#[derive(Clone)]
+pub(crate) struct Cancel {
+    /// Fired before the request is dropped, which tells a cancel from a connection that has broken.
+    pub signal: Cancellation,
+    /// Over HTTP, the cancel can reach any replica. It names this session, and this id of the request.
+    pub remote: Option<(HeaderValue, Value)>,
+}
+
 /// What the client can do besides waiting for a reply.
 #[derive(Clone, Copy)]
 pub(crate) struct Abilities {
@@ -68,7 +90,7 @@ pub(crate) struct Abilities {
     pub forms: Result<(), &'static str>,
     /// What else a method can ask of it.
     pub inputs: CapabilitySet,
-    /// Whether `confirm = "client"` leaves the confirming to it.
+    /// Whether it is a kind of client that `confirm = "client"` trusts to confirm by its own means.
     pub may_confirm_itself: bool,
     /// Whether it takes a [`Task`] in place of a reply.
     pub tasks: bool,
@@ -91,7 +113,7 @@ pub(crate) struct Origin {
 
 pub(crate) enum Answer {
     Reply(Reply),
-    /// The reply of an earlier call with the same idempotency key.
+    /// The reply of an execution that another request has set running.
     Replay(Reply),
     /// The call is to come again with the answers to these.
     Ask(Box<Questions>),
@@ -100,32 +122,6 @@ pub(crate) enum Answer {
     ForeignState,
     /// What the request names does not exist, or is out of this caller's reach.
     NotFound,
-}
-
-/// How a step ends a call before its method runs.
-pub(super) enum Stop {
-    Refuse(Box<Failure>),
-    /// A refusal because of what has become of the call's request for approval.
-    AtApproval(Box<(Failure, ApprovalNote)>),
-    Ask(Box<Questions>),
-    Replay(Reply),
-    /// This is the task of an earlier call with the same key, or of the one that this call polls.
-    Join(Box<Task>),
-    /// The call has only waited for such a task, and this is what it has learnt.
-    Polled(Reply),
-    ForeignState,
-}
-
-impl From<Failure> for Stop {
-    fn from(failure: Failure) -> Self {
-        Self::Refuse(Box::new(failure))
-    }
-}
-
-impl From<Unavailable> for Stop {
-    fn from(unavailable: Unavailable) -> Self {
-        Failure::from(unavailable).into()
-    }
 }
 
 impl Request {
@@ -137,17 +133,20 @@ impl Request {
             arguments,
             envelope: None,
             caller,
+            credential: Credential::Given,
             headers: HeaderMap::new(),
             extensions: Extensions::new(),
             progress: Progress::new(),
             abilities: Abilities {
                 forms: Ok(()),
-                inputs: CapabilitySet::of(|_| true),
+                inputs: CapabilitySet::ALL,
                 may_confirm_itself: false,
                 tasks: false,
                 polls: false,
             },
             responses: None,
+            client: None,
+            cancel: None,
             url: None,
             origin: Origin::default(),
         }
@@ -162,22 +161,5 @@ impl Request {
             origin: self.origin.clone(),
             ..Self::new(helper.name().to_owned(), arguments, self.caller.clone())
         }
-    }
-
-    /// Whether the call comes again with a person's answers.
-    pub(super) fn is_resumed(&self, operation: &Operation) -> bool {
-        self.responses_with_state().is_some()
-            && (operation.policy.may_ask
-                || (operation.policy.question.is_some() && self.abilities.forms.is_ok()))
-    }
-
-    /// A confirmation counts only with the state that came with its question.
-    pub(super) fn responses_with_state(&self) -> Option<&Responses> {
-        self.responses.as_ref().filter(|responses| responses.state.is_some())
-    }
-
-    pub(super) fn becomes_task(&self, operation: &Operation, added: &AddedValues) -> bool {
-        let is_polled = self.abilities.polls && operation.policy.poll_after.is_some();
-        operation.policy.long_running && (self.abilities.tasks || is_polled) && !added.dry_run.is_requested()
     }
 }

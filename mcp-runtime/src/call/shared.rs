@@ -6,11 +6,13 @@ use rmcp::model::RequestStateCodec;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::approvals::ApprovalRequests;
+use super::admit::Limiter;
+use super::execution::{LocalExecutions, Records, Senders};
 use super::hooks::Hooks;
-use super::limit::Limiter;
-use super::relay::Relay;
-use super::task::{LocalTasks, Tasks};
+use super::question::Relay;
+use super::question::approvals::Approvals;
+use super::wait::{METHODS_OF_A_CALLER, REQUESTS_OF_A_CALLER, Slots};
+use crate::api::caller::Caller;
 use crate::api::intercept::DynInterceptor;
 use crate::api::settings::DeploymentInfo;
 use crate::audit::AuditHistory;
@@ -23,10 +25,13 @@ pub(crate) struct SharedState {
     pub info: DeploymentInfo,
     pub metrics: MetricsSlot,
     pub audit_logs: AuditHistory,
-    pub tasks: Tasks,
     pub relay: Relay,
-    pub(super) approvals: Arc<ApprovalRequests>,
-    pub(super) local_tasks: LocalTasks,
+    pub(super) approvals: Arc<Approvals>,
+    pub(super) records: Records,
+    pub(super) executions: LocalExecutions,
+    pub(super) senders: Senders,
+    pub(super) waiting_requests: Slots,
+    pub(super) waiting_methods: Slots,
     pub(super) store: Store,
     pub(super) leases: Leases,
     /// Seals the state that goes out with a question, and an approver's cookie.
@@ -35,17 +40,19 @@ pub(crate) struct SharedState {
     pub(super) hooks: Hooks,
     /// The calls that have started, until they are recorded, stored and intercepted.
     pub(super) unsettled: TaskTracker,
-    /// Fires when no more calls are taken, so that those which only wait for a task answer at once.
+    /// Fires when no more calls are taken, so that whatever waits for a person or another request ends.
     pub(super) closing: CancellationToken,
     /// Fires when the process gives up on the calls that are left, so that they are recorded as that.
     pub(super) halt: CancellationToken,
 }
 
 impl SharedState {
+    /// With `has_host`, requests come through the code of a host or a test.
     pub(crate) fn new(
         application: &str,
         config: &DeploymentConfig,
         interceptors: Vec<Arc<dyn DynInterceptor>>,
+        has_host: bool,
     ) -> Result<Self, String> {
         let backend =
             store::open(config.writes.store.as_ref(), format!("mcp:{application}:{}", config.name))?;
@@ -57,19 +64,27 @@ impl SharedState {
             info: DeploymentInfo::new(config.name.clone(), config.settings.clone()),
             metrics: MetricsSlot::default(),
             audit_logs: AuditHistory::default(),
-            tasks: Tasks::new(store.clone(), leases.clone()),
+            records: Records::new(store.clone(), leases.clone()),
             relay: Relay::new(store.clone()),
-            approvals: Arc::new(ApprovalRequests::new(store.clone(), secret.clone())),
+            approvals: Arc::new(Approvals::new(store.clone())),
+            senders: Senders { secret: secret.clone().into(), has_host },
             sealer: RequestStateCodec::try_new(secret).map_err(|error| error.to_string())?,
             limiter: Limiter::new(store.clone()),
             hooks: Hooks::new(interceptors),
-            local_tasks: LocalTasks::default(),
+            executions: LocalExecutions::default(),
+            waiting_requests: Slots::new(REQUESTS_OF_A_CALLER),
+            waiting_methods: Slots::new(METHODS_OF_A_CALLER),
             closing: CancellationToken::new(),
             halt: CancellationToken::new(),
             store,
             leases,
             unsettled,
         })
+    }
+
+    /// A name that is the same on every replica, and that tells nothing of `thing`.
+    pub(super) fn secret_name(&self, caller: &Caller, thing: &impl serde::Serialize) -> String {
+        store::naming::secret_name(&self.senders.secret, caller, thing)
     }
 
     /// Refuses further calls, and waits until those that run have ended and their results are stored.
@@ -80,7 +95,7 @@ impl SharedState {
         self.unsettled.wait().await;
     }
 
-    /// How many calls hold a place.
+    /// How many calls hold a permit.
     pub(crate) fn running_calls(&self) -> usize {
         self.limiter.running()
     }

@@ -89,11 +89,9 @@ pub(crate) struct Policy {
     pub rate: Option<Rate>,
     /// What a person must approve first.
     pub question: Option<Question>,
-    /// Whether its method takes an `Ask`, and so can stop to ask and be run again.
+    /// Whether its method takes an `Ask`, and so can wait for a person.
     pub may_ask: bool,
     pub long_running: bool,
-    /// Whether a call can be a repeat that only waits: for an approver, or for work that is polled.
-    pub has_waiting_repeats: bool,
     /// Of long work that is polled: how long a call waits before it answers `still_running`.
     pub poll_after: Option<Duration>,
 }

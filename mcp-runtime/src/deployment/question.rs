@@ -1,7 +1,12 @@
 //! What a person is asked before a tool runs.
 
 use crate::config::problem::nearest;
+use crate::schema::expand::expand;
 use crate::schema::shape::Shapes;
+use crate::schema::{Document, entries};
+
+/// The name by which a question quotes the result of the dry run.
+const PREVIEW: &str = "preview";
 
 /// The text of a `confirm`, split at the places where arguments go.
 pub(crate) struct Question {
@@ -10,15 +15,18 @@ pub(crate) struct Question {
     pieces: Vec<Piece>,
 }
 
+#[derive(Clone)]
 enum Piece {
     Text(String),
     /// The name of a top-level argument, whose value stands here.
     Argument(String),
+    /// The keys that lead to a value in the result of the dry run.
+    Preview(Vec<String>),
 }
 
 impl Question {
-    /// Fails with the mistake and its fix.
-    pub(crate) fn new(source: &str, shapes: &Shapes) -> Result<Self, String> {
+    /// Fails with the mistake and its fix. `preview` is the schema of the result, if the tool has `preview`.
+    pub(crate) fn new(source: &str, shapes: &Shapes, preview: Option<&Document>) -> Result<Self, String> {
         const FORM: &str = "write a question, with each argument as `{name}`, and `{{` or `}}` for a brace";
         let (mut pieces, mut rest) =
             (Vec::new(), Some(source).filter(|text| !text.trim().is_empty()).ok_or(FORM)?);
@@ -29,7 +37,17 @@ impl Question {
             } else {
                 let (name, after) =
                     rest[at..].strip_prefix('{').and_then(|open| open.split_once('}')).ok_or(FORM)?;
-                pieces.extend([Piece::Text(rest[..at].to_owned()), argument(name, shapes)?]);
+                let mut path = name.split('.');
+                let value = match (path.next(), preview) {
+                    (Some(PREVIEW), Some(result)) => {
+                        preview_value(path.map(str::to_owned).collect(), result)?
+                    }
+                    (Some(PREVIEW), None) if name != PREVIEW => argument(name, shapes).map_err(|_| {
+                        format!("`{{{name}}}` quotes a dry run: add `preview` to the tool's attribute")
+                    })?,
+                    _ => argument(name, shapes)?,
+                };
+                pieces.extend([Piece::Text(rest[..at].to_owned()), value]);
                 rest = after;
             }
         }
@@ -37,14 +55,39 @@ impl Question {
         Ok(Self { source: source.to_owned(), pieces })
     }
 
+    /// The same question, with what `quote` gives for each value of the preview in its place.
+    pub(crate) fn with_preview(&self, quote: impl Fn(&[String]) -> String) -> Self {
+        let piece = |piece: &Piece| {
+            if let Piece::Preview(path) = piece { Piece::Text(quote(path)) } else { piece.clone() }
+        };
+        Self { source: self.source.clone(), pieces: self.pieces.iter().map(piece).collect() }
+    }
+
     /// The question's text, with what `show` gives for each argument's name in its place.
     pub(crate) fn fill(&self, mut show: impl FnMut(&str) -> String) -> String {
         let piece = |piece: &Piece| match piece {
             Piece::Text(text) => text.clone(),
             Piece::Argument(name) => show(name),
+            Piece::Preview(_) => String::new(),
         };
         self.pieces.iter().map(piece).collect()
     }
+}
+
+/// Fails unless the result can have a value below these keys.
+fn preview_value(path: Vec<String>, result: &Document) -> Result<Piece, String> {
+    let mut schemas = vec![serde_json::Value::from(result.root.clone())];
+    for key in &path {
+        let forms: Vec<_> =
+            schemas.iter().flat_map(|schema| expand(schema, &result.definitions).alternatives).collect();
+        let properties = || forms.iter().flat_map(|form| entries(form, "properties"));
+        schemas = properties().filter(|(name, _)| *name == key).map(|(_, schema)| schema.clone()).collect();
+        if schemas.is_empty() {
+            let advice = nearest(key, properties().map(|(name, _)| name.as_str()));
+            return Err(format!("its result has no property `{key}` there: {advice}"));
+        }
+    }
+    Ok(Piece::Preview(path))
 }
 
 /// Fails unless the tool has an argument of this name that may be shown.

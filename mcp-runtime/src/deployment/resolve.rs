@@ -62,7 +62,7 @@ pub(super) fn resolve(
             meta: given.and_then(|given| given.meta.clone()),
             description: description.clone(),
             line,
-            policy: resolver.policy(&kind, &input),
+            policy: resolver.policy(&kind, &input, &schemas),
             kind,
             input,
             presets,
@@ -195,12 +195,12 @@ impl Resolver<'_> {
         })
     }
 
-    fn policy(&mut self, kind: &OperationKind, input: &Input) -> Policy {
+    fn policy(&mut self, kind: &OperationKind, input: &Input, schemas: &str) -> Policy {
         let (tool, given, usual_timeout) = (self.tool, self.given, self.config.limits.timeout);
         // The config can add scopes, and never take one away.
         let added_scopes = given.into_iter().flat_map(|given| given.scopes.iter().map(String::as_str));
         let scopes: BTreeSet<&str> = tool.scopes.iter().copied().chain(added_scopes).collect();
-        let (writes, question) = (&self.config.writes, self.question(kind, input));
+        let (writes, question) = (&self.config.writes, self.question(kind, input, schemas));
         let poll_after = writes.poll_after.filter(|_| tool.long_running);
         let may_ask = self.may_ask();
         Policy {
@@ -212,8 +212,6 @@ impl Resolver<'_> {
                 .or(tool.timeout_ms.map(Duration::from_millis))
                 .unwrap_or(if tool.long_running { LONG_TIMEOUT.max(usual_timeout) } else { usual_timeout }),
             rate: given.and_then(|given| given.rate),
-            has_waiting_repeats: poll_after.is_some()
-                || ((question.is_some() || may_ask) && writes.approvals.is_some()),
             question,
             may_ask,
             long_running: tool.long_running,
@@ -231,19 +229,27 @@ impl Resolver<'_> {
         } else if may_ask && matches!(self.tool.call, Method::Blocking(_)) {
             refuse("make it an `async fn`");
         }
-        if may_ask && self.tool.long_running {
-            refuse("remove `long_running`, or ask with `confirm` in the attribute");
+        if may_ask && self.tool.preview {
+            refuse("remove `preview`, or the `Ask`: nobody can be asked in the dry run of a preview");
         }
         may_ask
     }
 
-    fn question(&mut self, kind: &OperationKind, input: &Input) -> Option<Question> {
+    fn question(&mut self, kind: &OperationKind, input: &Input, schemas: &str) -> Option<Question> {
         let (source, line) = match self.given.and_then(|given| given.confirm.as_ref()) {
             Some(question) => (question.value.as_str(), question.line),
             None => (self.tool.confirm?, None),
         };
         let question = match kind {
-            OperationKind::Tool => Question::new(source, &input.shapes),
+            OperationKind::Tool if self.tool.preview && !self.tool.params.iter().any(Param::is_dry_run) => {
+                Err("`preview` makes a dry run first: add `#[mcp(inject)] dry_run: DryRun`".to_owned())
+            }
+            OperationKind::Tool => {
+                let result = self.tool.preview.then(|| {
+                    serde_json::from_str::<Schemas>(schemas).unwrap_or_default().output.unwrap_or_default()
+                });
+                Question::new(source, &input.shapes, result.as_ref())
+            }
             OperationKind::Resource(_) | OperationKind::Prompt => Err(format!(
                 "it is a {}, and only a tool is confirmed: remove `confirm`, or guard it with `scopes`",
                 kind.of_call().name()

@@ -37,7 +37,7 @@ pub(crate) struct Table {
     pub search: Option<Search>,
     pub excluded: Vec<MethodPath>,
     /// Whether any of the operations takes an `Ask`.
-    pub may_ask: bool,
+    may_ask: bool,
     /// By name and by alias.
     tool_names: HashMap<String, Arc<Operation>>,
     prompt_names: HashMap<String, Arc<Operation>>,

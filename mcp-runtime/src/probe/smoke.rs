@@ -116,6 +116,7 @@ fn judge_error(code: Option<Code>, text: String, fix: &str) -> StepResult {
             | Code::QuestionUnanswered
             | Code::MissingCapability
             | Code::MissingClaim
+            | Code::AccessRevoked
             | Code::ApprovalPending
             | Code::RateLimited
             | Code::Busy
@@ -125,6 +126,8 @@ fn judge_error(code: Option<Code>, text: String, fix: &str) -> StepResult {
             Code::Unavailable
             | Code::IdempotencyKeyReused
             | Code::InProgress
+            | Code::AlreadyEnded
+            | Code::PreviewChanged
             | Code::Declined
             | Code::ApprovalUsed
             | Code::UnknownPollId

@@ -36,7 +36,7 @@ impl Application {
         can_reload: bool,
     ) -> Result<Arc<RunningDeployment>, StartError> {
         let generation = self.build(table, purpose, None).await?;
-        Ok(Arc::new(RunningDeployment::new(&self.name, &self.version, generation, can_reload)))
+        Ok(RunningDeployment::new(&self.name, &self.version, generation, can_reload))
     }
 
     /// Takes over the API objects and the state of the `earlier` generation, and builds what is new.
@@ -51,11 +51,15 @@ impl Application {
         let (own_config, own_earlier) = (config.clone(), earlier.cloned());
         let opened = on_thread(move || open_files(&own_config, purpose, own_earlier.as_deref())).await;
         let (authenticator, audit) = opened.map_err(|error| error.to_string()).flatten().map_err(failed)?;
-        let earlier = earlier.map(|earlier| &earlier.pipeline);
+        let earlier = earlier.map(|earlier| &*earlier.pipeline);
         let shared = match earlier {
             Some(earlier) => earlier.shared.clone(),
             None => {
-                Arc::new(SharedState::new(&self.name, config, self.interceptors.clone()).map_err(failed)?)
+                let has_host = matches!(purpose, Purpose::Embedded | Purpose::Test);
+                Arc::new(
+                    SharedState::new(&self.name, config, self.interceptors.clone(), has_host)
+                        .map_err(failed)?,
+                )
             }
         };
         if let Some(audit) = &audit {
@@ -79,7 +83,10 @@ impl Application {
             let indexed = on_thread(move || ToolSearch::new(&tools, &config).into_served()).await;
             objects.insert(SEARCH_OBJECT, indexed.map_err(|error| failed(error.to_string()))?);
         }
-        Ok(Generation { pipeline: Pipeline::new(table, objects, shared, audit), authenticator })
+        Ok(Generation {
+            pipeline: Arc::new(Pipeline::new(table, objects, shared, audit, earlier)),
+            authenticator,
+        })
     }
 }
 
@@ -90,7 +97,7 @@ fn open_files(
     earlier: Option<&Generation>,
 ) -> Result<(Authenticator, Option<Arc<AuditLog>>), String> {
     let authenticator = match purpose {
-        Purpose::Reading | Purpose::Local => Authenticator::default(),
+        Purpose::Reading | Purpose::Local | Purpose::Test => Authenticator::default(),
         Purpose::Listening | Purpose::Embedded => {
             Authenticator::new(config, earlier.map(|earlier| &earlier.authenticator))?
         }

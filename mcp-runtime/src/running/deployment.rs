@@ -9,10 +9,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::lists::{ListAnnouncer, ListChanges};
 use super::shutdown::ShutdownError;
+use crate::api::BoxFuture;
 use crate::api::caller::Caller;
-use crate::auth::Authenticator;
 use crate::auth::claims::explain_no_reach;
-use crate::call::Pipeline;
+use crate::auth::{Authenticator, Denied, address};
+use crate::call::{Code, Credential, Failure, Pipeline, Recheck, Request};
 use crate::config::deployment::DeploymentConfig;
 
 /// How long abandoned calls get to write their records.
@@ -20,7 +21,7 @@ const ABANDON_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A deployment under one version of its config. It never changes: a reload makes the next one.
 pub(crate) struct Generation {
-    pub pipeline: Pipeline,
+    pub pipeline: Arc<Pipeline>,
     /// Says who is calling over HTTP.
     pub authenticator: Authenticator,
 }
@@ -57,14 +58,22 @@ pub(crate) struct RunningDeployment {
 }
 
 impl RunningDeployment {
-    pub(super) fn new(application: &str, version: &str, generation: Generation, can_reload: bool) -> Self {
-        Self {
+    pub(super) fn new(
+        application: &str,
+        version: &str,
+        generation: Generation,
+        can_reload: bool,
+    ) -> Arc<Self> {
+        let pipeline = generation.pipeline.clone();
+        let deployment = Arc::new(Self {
             application: application.to_owned(),
             version: version.to_owned(),
             generation: ArcSwap::from_pointee(generation),
             lists: if can_reload { ListAnnouncer::new().into() } else { OnceLock::new() },
             closing: CancellationToken::new(),
-        }
+        });
+        pipeline.deployment.get_or_init(|| Arc::downgrade(&deployment) as _);
+        deployment
     }
 
     pub(crate) fn current(&self) -> Arc<Generation> {
@@ -119,5 +128,41 @@ impl RunningDeployment {
         let running = (!shared.is_settled()).then(|| shared.running_calls());
         tokio::time::timeout(ABANDON_TIMEOUT, shared.abandon()).await.ok();
         ShutdownError::check(&generation.config().name, running, shared.audit_logs.close().await)
+    }
+}
+
+impl Recheck for RunningDeployment {
+    fn recheck<'a>(&'a self, request: &'a mut Request) -> BoxFuture<'a, Result<Arc<Pipeline>, Failure>> {
+        Box::pin(async move {
+            let generation = self.current();
+            let config = generation.config();
+            let caller = match request.credential {
+                Credential::Given => Ok(request.caller.clone()),
+                Credential::DefaultCaller => Ok(config.default_caller.clone()),
+                Credential::Http(from) if !address::is_allowed(&config.access, from) => Err(Denied::Missing),
+                Credential::Http(from) => {
+                    generation
+                        .authenticator
+                        .identify(config, &request.headers, &request.extensions, from)
+                        .await
+                }
+            };
+            let is_same = |caller: &Caller| {
+                (caller.subject(), caller.tenant()) == (request.caller.subject(), request.caller.tenant())
+            };
+            request.caller = match caller {
+                Ok(caller) if is_same(&caller) => caller,
+                Err(Denied::Unavailable) => {
+                    let message = "the server cannot check credentials at the moment; send this request again later, unchanged";
+                    return Err(Failure::refusal(Code::Unavailable, message));
+                }
+                Ok(_) | Err(_) => {
+                    let message = "your credential has stopped being valid while this request waited, so the request \
+                        was refused; send it again with a valid one";
+                    return Err(Failure::refusal(Code::AccessRevoked, message));
+                }
+            };
+            Ok(generation.pipeline.clone())
+        })
     }
 }

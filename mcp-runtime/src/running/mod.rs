@@ -5,17 +5,16 @@
 //! 1. A [`Plan`] checks a config file against the [`Application`]'s code, and builds nothing.
 //! 2. [`Application::start`] builds one deployment of the plan into a [`RunningDeployment`].
 //! 3. For each request, a transport takes its current [`Generation`], and calls that one's pipeline.
-//! 4. [`reload`] swaps in the generations of a new plan. Running calls keep the one they began with.
+//! 4. [`reload`] swaps in the generations of a new plan. A running method keeps the one it began
+//!    with, and a request that has waited is checked again under the newest.
 //! 5. [`RunningDeployment::drain`] refuses further calls, and waits for those that run.
 //!
-//! `lists.rs` tells clients what a reload has changed, and `asking.rs` makes a call whose questions can
-//! outlast a generation.
+//! `lists.rs` tells clients what a reload has changed.
 //!
 //! Nothing here prints, listens for a signal or ends the process. Those are the command line's to
 //! do, and a host would not want them.
 
 mod application;
-mod asking;
 mod deployment;
 mod error;
 mod lists;
@@ -25,7 +24,6 @@ mod reload;
 mod shutdown;
 
 pub(crate) use self::application::Application;
-pub(crate) use self::asking::call_asking;
 pub(crate) use self::deployment::{Generation, RunningDeployment};
 pub(crate) use self::error::StartError;
 pub(crate) use self::lists::{List, ListChanges};

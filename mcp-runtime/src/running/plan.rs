@@ -53,7 +53,7 @@ impl Plan {
             let taken = names.contains(&config.name);
             let (served, over_http) = match purpose {
                 Purpose::Reading => (false, false),
-                Purpose::Local => (taken, false),
+                Purpose::Local | Purpose::Test => (taken, false),
                 Purpose::Listening | Purpose::Embedded => (taken, taken && config.network.listen.is_some()),
             };
             // One with no address and no auth is loaded for stdio; its router refuses everything.

@@ -6,6 +6,8 @@ pub(crate) enum Purpose {
     Reading,
     /// It is called in this process, or over stdio.
     Local,
+    /// The test client calls it.
+    Test,
     /// `serve` listens for it.
     Listening,
     /// A host service has its routes.

@@ -1,11 +1,12 @@
 //! A shared store for unit tests, which fails at the step that a test chooses.
 
+use std::cell::RefCell;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio_util::task::TaskTracker;
 
-use super::backend::{Backend, Pending, Put, Unavailable};
+use super::backend::{Account, Backend, Pending, Put, Unavailable};
 use super::counters::WindowCount;
 use super::handle::Store;
 use super::memory::Memory;
@@ -18,12 +19,20 @@ pub(crate) enum Fault {
     RequestLost,
     /// The operation takes effect, and its answer is lost.
     AnswerLost,
+    /// An insert is held up on its way, and takes effect at [`Faulty::deliver_late`].
+    RequestLate,
+}
+
+thread_local! {
+    /// The store that the next deployment to start on this thread gets, whatever its config says.
+    pub(crate) static NEXT: RefCell<Option<Arc<Faulty>>> = const { RefCell::new(None) };
 }
 
 /// One replica's way to the values that all replicas share.
 pub(crate) struct Faulty {
     values: Arc<Memory>,
     plan: Mutex<FailurePlan>,
+    late: Mutex<Option<(String, String, Duration, Account)>>,
 }
 
 #[derive(Default)]
@@ -35,12 +44,16 @@ struct FailurePlan {
 
 impl Faulty {
     pub(crate) fn new(capacity: usize) -> Arc<Self> {
-        Arc::new(Self { values: Arc::new(Memory::new(capacity)), plan: Mutex::default() })
+        Arc::new(Self {
+            values: Arc::new(Memory::new(capacity)),
+            plan: Mutex::default(),
+            late: Mutex::default(),
+        })
     }
 
     /// Another way to the same values, with outages of its own.
     pub(crate) fn replica(&self) -> Arc<Self> {
-        Arc::new(Self { values: self.values.clone(), plan: Mutex::default() })
+        Arc::new(Self { values: self.values.clone(), plan: Mutex::default(), late: Mutex::default() })
     }
 
     pub(crate) fn store(self: &Arc<Self>) -> Store {
@@ -55,6 +68,12 @@ impl Faulty {
     /// Ends the outage, and says whether it had begun.
     pub(crate) fn recover(&self) -> bool {
         std::mem::take(&mut *self.plan.lock().unwrap()).is_down
+    }
+
+    pub(crate) fn deliver_late(&self) {
+        if let Some((key, value, ttl, owner)) = self.late.lock().unwrap().take() {
+            drop(self.values.insert(Put { key: &key, value: &value, ttl, owner }));
+        }
     }
 
     fn attempt<'a, T: Send + 'a>(&self, operation: impl FnOnce() -> Pending<'a, T>) -> Pending<'a, T> {
@@ -88,6 +107,9 @@ impl Backend for Faulty {
     }
 
     fn insert<'a>(&'a self, put: Put<'a>) -> Pending<'a, bool> {
+        if matches!(self.plan.lock().unwrap().coming, Some((0, Fault::RequestLate))) {
+            *self.late.lock().unwrap() = Some((put.key.to_owned(), put.value.to_owned(), put.ttl, put.owner));
+        }
         self.attempt(|| self.values.insert(put))
     }
 

@@ -1,16 +1,18 @@
-//! A deployment's handle on its store: versioned records, and changes that outlast an outage.
+//! A deployment's handle on its store: versioned records, waiting for a change, and changes that outlast an outage.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
 use super::backend::{Backend, Put, Unavailable};
+use super::naming;
 
 /// The format version of every record. Releases run side by side and take any other version for an
 /// outage, so a record grows by members that an earlier release ignores.
@@ -21,6 +23,13 @@ const RETRY_EVERY: Duration = Duration::from_secs(1);
 
 /// The most changes that wait in the background for the store to come back.
 const MAX_RETRIES: usize = 10_000;
+
+/// Keys share this many signals of a change. A watcher that is woken for another key only looks once more.
+const SIGNALS: usize = 256;
+
+/// A [`Watch`] pauses for a quarter of the time that it has waited, within these bounds.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
@@ -39,12 +48,42 @@ pub(crate) struct Store {
     backend: Arc<dyn Backend>,
     /// Shutting down waits for the retries that are tracked here.
     background: TaskTracker,
-    retry_places: Arc<Semaphore>,
+    retry_permits: Arc<Semaphore>,
+    signals: Arc<[watch::Sender<()>]>,
+}
+
+/// Says when a key is worth reading again: at once if this process writes it, and otherwise after a pause.
+pub(crate) struct Watch {
+    signal: watch::Receiver<()>,
+    since: Instant,
+}
+
+impl Watch {
+    pub(crate) async fn changed(&mut self) {
+        let pause = (self.since.elapsed() / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        tokio::time::timeout(pause, self.signal.changed()).await.ok();
+    }
 }
 
 impl Store {
     pub(crate) fn new(backend: Arc<dyn Backend>, background: TaskTracker) -> Self {
-        Self { backend, background, retry_places: Arc::new(Semaphore::new(MAX_RETRIES)) }
+        let signals = (0..SIGNALS).map(|_| watch::Sender::new(())).collect();
+        Self { backend, background, retry_permits: Arc::new(Semaphore::new(MAX_RETRIES)), signals }
+    }
+
+    /// Make the watch before the first read, so that no change falls between the two.
+    pub(crate) fn watch(&self, key: &str) -> Watch {
+        Watch { signal: self.signal(key).subscribe(), since: Instant::now() }
+    }
+
+    /// Wakes this process's watchers of the key.
+    pub(crate) fn announce(&self, key: &str) {
+        self.signal(key).send(()).ok();
+    }
+
+    #[expect(clippy::cast_possible_truncation, reason = "any bits of the hash will do")]
+    fn signal(&self, key: &str) -> &watch::Sender<()> {
+        &self.signals[BuildHasherDefault::<DefaultHasher>::new().hash_one(key) as usize % SIGNALS]
     }
 
     /// Gives the record, and the stored text, which is what [`Backend::replace`] compares.
@@ -63,10 +102,20 @@ impl Store {
 
     /// Writes only if the record still has the text `over`, or is missing if that is `None`.
     pub(crate) async fn write_over(&self, over: Option<&str>, put: Put<'_>) -> Result<bool, Unavailable> {
-        match over {
+        let written = match over {
             Some(text) => self.replace(text, put).await,
             None => self.insert(put).await,
+        };
+        self.announce(put.key);
+        written
+    }
+
+    /// Removes the key if its text is that of a reservation which arrived after it was given back.
+    pub(crate) async fn remove_if_void(&self, key: &str, text: &str) -> Result<bool, Unavailable> {
+        if self.get(&naming::void(key, text)).await?.is_none() {
+            return Ok(false);
         }
+        self.remove(key, text).await.map(|()| true)
     }
 
     /// Makes `attempt` in the background, and again every second until it succeeds.
@@ -79,12 +128,13 @@ impl Store {
     {
         // There is no runtime if this is called from a `Drop` while the process ends.
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
-        let (places, deadline) = (self.retry_places.clone(), Instant::now() + worth);
+        let permits = self.retry_permits.clone();
+        let deadline = Instant::now() + worth;
         let retries = async move {
             if attempt().await.is_ok() {
                 return;
             }
-            let Ok(_place) = places.try_acquire() else {
+            let Ok(_permit) = permits.try_acquire() else {
                 tracing::error!("{MAX_RETRIES} changes already wait for the store, so this one is given up");
                 return;
             };

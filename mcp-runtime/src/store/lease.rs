@@ -19,7 +19,6 @@ const RENEW_EVERY: Duration = Duration::from_secs(2);
 /// Leases also lapse while the store itself is away. Once it is back, a holder that is alive has
 /// this long to renew before its lease counts as ended.
 const GRACE: Duration = Duration::from_secs(5);
-const LOOK_EVERY: Duration = Duration::from_millis(250);
 
 /// The leases of one deployment. Cheap to clone.
 #[derive(Clone)]
@@ -71,14 +70,18 @@ impl Leases {
         unfinished: &str,
     ) -> Result<bool, Unavailable> {
         let deadline = Instant::now() + if self.store.is_shared() { GRACE } else { Duration::ZERO };
+        let mut watch = self.store.watch(key);
         loop {
-            if self.is_held(id).await? || self.store.get(key).await?.as_deref() != Some(unfinished) {
+            if self.is_held(id).await?
+                || self.store.remove_if_void(key, unfinished).await?
+                || self.store.get(key).await?.as_deref() != Some(unfinished)
+            {
                 return Ok(false);
             }
             if Instant::now() >= deadline {
                 return Ok(true);
             }
-            tokio::time::sleep(LOOK_EVERY).await;
+            watch.changed().await;
         }
     }
 

@@ -3,8 +3,8 @@
 //! The steps in `call/` decide what a record holds. This folder keeps records, and gives those steps
 //! three tools on top of a plain key-value [`Backend`], which is memory or Redis:
 //!
-//! - [`Store`] reads and writes records with their format version, and retries a change that has to
-//!   outlast an outage.
+//! - [`Store`] reads and writes records with their format version, watches a key, and retries a change
+//!   that has to outlast an outage.
 //! - A [`Reservation`] is a key that a call takes before its method starts, and that is given back
 //!   if the method never does.
 //! - A [`Lease`] tells other replicas that the one which runs a call is still alive.
@@ -31,7 +31,7 @@ mod tests;
 use std::sync::Arc;
 
 pub(crate) use self::backend::{Account, Backend, Put, Unavailable};
-pub(crate) use self::handle::{Store, encode};
+pub(crate) use self::handle::{Store, Watch, encode};
 pub(crate) use self::lease::{Lease, Leases};
 pub(crate) use self::reservation::Reservation;
 use crate::config::store::StoreConfig;
@@ -39,6 +39,10 @@ use crate::config::store::StoreConfig;
 /// Opens the backend that the config names. `namespace` keeps apart the deployments that share a server.
 #[cfg_attr(not(feature = "redis"), expect(unused_variables, clippy::unnecessary_wraps))]
 pub(crate) fn open(config: Option<&StoreConfig>, namespace: String) -> Result<Arc<dyn Backend>, String> {
+    #[cfg(test)]
+    if let Some(backend) = faulty::NEXT.take() {
+        return Ok(backend);
+    }
     #[cfg(feature = "redis")]
     if let Some(StoreConfig::Redis(servers)) = config {
         return Ok(Arc::new(redis::Redis::open(servers, namespace)?));

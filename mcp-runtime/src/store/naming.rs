@@ -21,7 +21,16 @@ pub(crate) fn of_tenant(member: &Caller) -> String {
     URL_SAFE_NO_PAD.encode(Sha256::digest(serde_json::json!([member.tenant()]).to_string()))
 }
 
-/// The key of the record which says that an approval has been used.
-pub(crate) fn approval_use(id: &str) -> String {
-    format!("approval:{id}")
+/// As [`owned_by`], for a name that others get to see. Without the secret, they could test guesses at `thing`.
+pub(crate) fn secret_name(secret: &[u8], caller: &Caller, thing: &impl Serialize) -> String {
+    let mut name = owned_by(caller, &(secret, thing));
+    name.truncate(SECRET_NAME_LENGTH);
+    name
+}
+
+pub(crate) const SECRET_NAME_LENGTH: usize = 22;
+
+/// The key of the record which says that a reservation of `key` with this value was given back.
+pub(super) fn void(key: &str, value: &str) -> String {
+    format!("void:{}", URL_SAFE_NO_PAD.encode(Sha256::new_with_prefix(key).chain_update(value).finalize()))
 }

@@ -3,22 +3,22 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::backend::{Put, Unavailable};
-use super::handle::Store;
+use super::backend::{Account, Put, Unavailable};
+use super::handle::{Store, encode};
 use super::lease::Lease;
+use super::naming;
 
 /// Dropping it gives the key back, unless [`keep`](Self::keep) was called.
-pub(crate) struct Reservation {
-    /// `None` if the key is not this call's, or no longer is.
-    taken: Option<Arc<Taken>>,
-    is_kept: bool,
-}
+pub(crate) struct Reservation(Option<Taken>);
 
 struct Taken {
     store: Store,
     key: String,
     value: String,
     ttl: Duration,
+    owner: Account,
+    /// False until the store has answered the insert, which until then can still be on its way.
+    is_acknowledged: bool,
     /// Held until the key is given back, so that nobody takes the call for one whose replica died.
     _lease: Option<Arc<Lease>>,
 }
@@ -33,40 +33,62 @@ impl Reservation {
     ) -> Result<Option<Self>, Unavailable> {
         // The reservation exists before the insert does. An insert can take effect although no answer
         // comes, or although this future is dropped, and the key has to be given back then too.
-        let (key, value) = (put.key.to_owned(), put.value.to_owned());
-        let taken = Taken { store: store.clone(), key, value, ttl: put.ttl, _lease: lease };
-        let mut reservation = Self { taken: Some(Arc::new(taken)), is_kept: false };
-        if store.insert(put).await? {
-            return Ok(Some(reservation));
+        let mut reservation = Self(Some(Taken {
+            store: store.clone(),
+            key: put.key.to_owned(),
+            value: put.value.to_owned(),
+            ttl: put.ttl,
+            owner: put.owner,
+            is_acknowledged: false,
+            _lease: lease,
+        }));
+        match store.write_over(None, put).await {
+            Ok(true) => {
+                reservation.0.iter_mut().for_each(|taken| taken.is_acknowledged = true);
+                Ok(Some(reservation))
+            }
+            Err(Unavailable::Down) => Err(Unavailable::Down),
+            not_taken @ (Ok(false) | Err(Unavailable::Full)) => {
+                reservation.0 = None;
+                not_taken.map(|_| None)
+            }
         }
-        reservation.taken = None;
-        Ok(None)
     }
 
     /// The method is about to start, so the key stays taken however the call ends.
-    pub(crate) fn keep(&mut self) {
-        self.is_kept = true;
+    pub(crate) fn keep(mut self) {
+        self.0 = None;
     }
 
-    /// Frees the key although it was kept, for a method that has stopped at a question. It waits for
-    /// the store, since the answer can come at once. If the store is down, it goes on in the background.
+    /// As dropping it, but waits for the store's first answer.
     pub(crate) async fn give_back(mut self) {
-        self.is_kept = false;
-        if let Some(taken) = &self.taken
-            && taken.store.remove(&taken.key, &taken.value).await.is_ok()
+        if let Some(taken) = &self.0
+            && taken.give_back().await.is_ok()
         {
-            self.taken = None;
+            self.0 = None;
         }
+    }
+}
+
+impl Taken {
+    async fn give_back(&self) -> Result<(), Unavailable> {
+        self.store.remove(&self.key, &self.value).await?;
+        if self.is_acknowledged {
+            return Ok(());
+        }
+        // The insert can arrive after the removal. Whoever finds it then needs to know that it is void.
+        let key = naming::void(&self.key, &self.value);
+        self.store.set(Put { key: &key, value: &encode(&()), ttl: self.ttl, owner: self.owner }).await
     }
 }
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        let Some(taken) = self.taken.take().filter(|_| !self.is_kept) else { return };
+        let Some(taken) = self.0.take().map(Arc::new) else { return };
         // The caller was told that nothing ran, so this goes on for as long as the key would last.
         taken.store.clone().keep_trying(taken.ttl, move || {
             let taken = taken.clone();
-            async move { taken.store.remove(&taken.key, &taken.value).await }
+            async move { taken.give_back().await }
         });
     }
 }

@@ -153,12 +153,13 @@ async fn a_holder_that_comes_back_with_the_store_is_not_taken_for_dead() {
 async fn a_reservation_is_given_back_unless_it_is_kept() {
     let store = store(Memory::new(1 << 20));
     for (key, is_kept) in [("dropped", false), ("kept", true)] {
-        let mut reservation = Reservation::take(&store, put(key, "mine", LONG), None).await.unwrap().unwrap();
+        let reservation = Reservation::take(&store, put(key, "mine", LONG), None).await.unwrap().unwrap();
         assert!(Reservation::take(&store, put(key, "theirs", LONG), None).await.unwrap().is_none());
         if is_kept {
             reservation.keep();
+        } else {
+            drop(reservation);
         }
-        drop(reservation);
         sleep(SHORT).await;
         assert_eq!(store.get(key).await.unwrap().is_some(), is_kept);
     }

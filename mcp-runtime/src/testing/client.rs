@@ -10,15 +10,17 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{CallError, reply};
+use crate::api::BoxFuture;
 use crate::api::caller::Caller;
 use crate::api::content::Content;
 use crate::app::App;
 use crate::app::error::LoadError;
 use crate::call::{
-    Answer, DeskError, InputRequest, InputResponse, Reply, Request, Target, scripted_response,
+    Answer, ApproverError, ClientLink, Failure, InputRequest, InputResponse, Reply, Request, Target,
+    scripted_response,
 };
 use crate::json::JsonText;
-use crate::running::{Generation, Plan, Purpose, RunningDeployment, StartError, call_asking};
+use crate::running::{Generation, Plan, Purpose, RunningDeployment, StartError};
 use crate::transport::approvals;
 
 /// One deployment, and who calls it: at first, its `default_caller`.
@@ -46,19 +48,24 @@ struct Script {
 
 impl Script {
     fn answer(&mut self, key: &str, question: &InputRequest) -> Option<InputResponse> {
-        let (text, is_confirmation) = match question {
-            InputRequest::Confirmation { message } => (message, true),
-            InputRequest::Form { message: text, .. } | InputRequest::Other { method: text, .. } => {
-                (text, false)
-            }
-        };
-        self.questions.push(text.clone());
+        self.questions.push(question.text().to_owned());
         let answer = match self.keyed.iter().position(|(own, _)| own == key) {
             Some(index) => self.keyed.remove(index).1,
-            None if is_confirmation => self.answers.pop_front()?.into(),
+            None if question.is_confirmation() => self.answers.pop_front()?.into(),
             None => return None,
         };
         Some(scripted_response(question, answer))
+    }
+}
+
+impl ClientLink for Mutex<Script> {
+    fn ask<'a>(
+        &'a self,
+        key: &'a str,
+        question: &'a InputRequest,
+    ) -> BoxFuture<'a, Result<InputResponse, Failure>> {
+        let answer = self.lock().unwrap_or_else(PoisonError::into_inner).answer(key, question);
+        Box::pin(std::future::ready(Ok(answer.unwrap_or_else(InputResponse::none_came))))
     }
 }
 
@@ -95,7 +102,7 @@ impl Client {
         config.audit = None;
         config.writes.store = None;
         let caller = config.default_caller.clone();
-        let deployment = app.inner.start(table, Purpose::Local, false).await.map_err(LoadError)?;
+        let deployment = app.inner.start(table, Purpose::Test, false).await.map_err(LoadError)?;
         Ok(Self {
             deployment,
             caller,
@@ -162,16 +169,16 @@ impl Client {
     /// Each is the JSON object that `GET {path}/approvals` lists, with its `id` and its `question`.
     pub async fn waiting_approvals(&self) -> Result<Vec<Value>, CallError> {
         let generation = self.deployment.current();
-        let desk = generation.pipeline.approval_desk().ok_or_else(no_approvals)?;
-        let requests = desk.waiting(&self.caller).await.map_err(refused_by_desk)?;
+        let approvals = generation.pipeline.approver_api().ok_or_else(no_approvals)?;
+        let requests = approvals.waiting(&self.caller).await.map_err(refused_as_approver)?;
         Ok(requests.iter().map(approvals::json::describe).collect())
     }
 
     /// Approves or declines the waiting call with this id, as this caller.
     pub async fn decide_approval(&self, id: &str, approve: bool) -> Result<(), CallError> {
         let generation = self.deployment.current();
-        let desk = generation.pipeline.approval_desk().ok_or_else(no_approvals)?;
-        desk.decide(&self.caller, id, approve).await.map(drop).map_err(refused_by_desk)
+        let approvals = generation.pipeline.approver_api().ok_or_else(no_approvals)?;
+        approvals.decide(&self.caller, id, approve).await.map(drop).map_err(refused_as_approver)
     }
 
     /// The names of the tools that this caller is shown.
@@ -237,14 +244,14 @@ impl Client {
     /// Makes the call, and answers its questions from the script. A failed call is an error here, and
     /// one of something that this caller cannot find gives `None`.
     pub(super) async fn send(&self, request: &mut Request) -> Result<Option<Reply>, CallError> {
-        let ask = |key: String, question| std::future::ready(Ok(self.script().answer(&key, &question)));
-        match Box::pin(call_asking(&self.deployment, request, ask)).await {
+        request.client = Some(self.script.clone());
+        match Box::pin(self.generation().pipeline.call(request)).await {
             Answer::Reply(Reply::Failed(failure)) | Answer::Replay(Reply::Failed(failure)) => {
                 Err(CallError::failed(&failure))
             }
             Answer::Reply(reply) | Answer::Replay(reply) => Ok(Some(reply)),
             Answer::NotFound => Ok(None),
-            // This client takes no task, and `call_asking` has dealt with every question.
+            // This client takes no task, and is asked while it waits.
             Answer::Ask(_) | Answer::Task(_) | Answer::ForeignState => {
                 Err(CallError::Failed("the call gave no result".to_owned()))
             }
@@ -268,7 +275,7 @@ fn no_approvals() -> CallError {
     CallError::Mismatch("the deployment has no `approvals.scope`".to_owned())
 }
 
-fn refused_by_desk(error: DeskError) -> CallError {
+fn refused_as_approver(error: ApproverError) -> CallError {
     CallError::Failed(format!("{}: {error}", approvals::json::code_of(error)))
 }
 

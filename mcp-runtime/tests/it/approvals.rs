@@ -362,7 +362,7 @@ async fn a_made_up_state_earns_no_second_rate() {
     bank.pay(cents(5)).await;
     let mut call = tool_call("pay", cents(6));
     call["params"]["requestState"] = "made up".into();
-    assert_eq!(code(&text(&bank.send(bot(), post(&call, &[])).await.result())), "rate_limited");
+    assert_eq!(bank.send(bot(), post(&call, &[])).await.json()["error"]["code"], -32602);
     call["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({ "elicitation": {} });
     assert_eq!(bank.send(bot(), post(&call, &[])).await.json()["error"]["code"], -32602);
 }
@@ -415,18 +415,17 @@ async fn neither_keys_nor_an_alias_give_a_secret_away_and_padding_hides_little()
     assert_eq!(send(&padded).await, "posted");
 }
 
-#[tokio::test]
-async fn a_no_counts_even_if_the_tool_has_stopped_asking() {
-    let served = Served::fixture("").await;
-    for (answer, is_refused) in [
-        (json!({ "action": "decline" }), true),
-        (json!({ "action": "cancel" }), true),
-        (json!({ "action": "accept", "content": { "approve": false } }), true),
-        (json!({ "action": "accept", "content": { "approve": true } }), false),
-    ] {
-        let mut call = tool_call("add", json!({ "text": "a" }));
-        call["params"]["requestState"] = "from before a reload".into();
-        call["params"]["inputResponses"] = json!({ "approve": answer });
-        assert_eq!(served.post(&call, &[]).await.result()["isError"], is_refused);
+#[tokio::test(start_paused = true)]
+async fn a_no_on_the_page_holds_under_another_key_and_at_a_client() {
+    let bank = Branch::new("").await;
+    let pending = bank.pay(json!({ "cents": 5, "idempotency_key": "a" })).await;
+    let beside = bank.pay(json!({ "cents": 5, "idempotency_key": "b" })).await;
+    assert_eq!(bank.decide(approver("ada"), &id_in(&pending), false).await, 200);
+    bank.approve(&beside).await;
+    for key in ["b", "c"] {
+        assert_eq!(code(&bank.pay(json!({ "cents": 5, "idempotency_key": key })).await), "declined");
     }
+    let (was_asked, answer) =
+        bank.pay_answering(json!({ "action": "accept", "content": { "approve": true } })).await;
+    assert_eq!((was_asked, code(&answer), bank.runs()), (false, "declined", 0));
 }

@@ -1,12 +1,13 @@
 //! Methods that take an `Ask`. This file has the application and a client; the tests are in `asking/`.
 
 mod approvers;
-mod at_most_once;
 mod clients;
 mod kinds;
-mod rounds;
+mod questions;
 mod shapes;
 mod stdio;
+mod tasks;
+mod waiting;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -69,7 +70,7 @@ enum ShopError {
 #[derive(Default)]
 struct Books {
     price: AtomicU64,
-    fee: AtomicU64,
+    starts: AtomicU64,
     paid: Mutex<Vec<String>>,
     afters: AtomicU64,
     kept_ask: Mutex<Option<Ask>>,
@@ -98,22 +99,55 @@ impl Shop {
         Ok(payment)
     }
 
-    /// The text of either question can change by itself.
     #[mcp_tool]
-    async fn transfer(
-        &self,
-        #[mcp(inject)] ask: Ask,
-        #[mcp(inject)] caller: Caller,
-    ) -> Result<String, AskError> {
-        let form = format!("Who gets {}?", self.0.price.load(Ordering::SeqCst));
-        let confirmation = format!("Add a fee of {}?", self.0.fee.load(Ordering::SeqCst));
-        let Payout { account } = ask.form("where", &form).await?;
-        ask.confirm("fee", &confirmation).await?;
-        // Another run of the same call gets its turn here, if anything lets it.
-        tokio::task::yield_now().await;
-        let payment = format!("{}: {form} {account}. {confirmation}", caller.subject());
-        self.0.paid.lock().unwrap().push(payment.clone());
-        Ok(payment)
+    async fn pay_each(&self, invoices: u32, #[mcp(inject)] ask: Ask) -> anyhow::Result<u32> {
+        self.0.starts.fetch_add(1, Ordering::SeqCst);
+        for invoice in 1..=invoices {
+            ask.confirm("pay", format!("Pay {invoice}?")).await?;
+            self.0.paid.lock().unwrap().push(invoice.to_string());
+        }
+        Ok(invoices)
+    }
+
+    #[mcp_tool(long_running)]
+    async fn pay_slowly(&self, invoices: u32, #[mcp(inject)] ask: Ask) -> anyhow::Result<u32> {
+        tokio::time::sleep(std::time::Duration::from_secs(30)).await;
+        self.pay_each(invoices, ask).await.map_err(|error| error.context("the run failed"))
+    }
+
+    /// It asks only about a large amount.
+    #[mcp_tool]
+    async fn pay_price(&self, #[mcp(inject)] ask: Ask) -> Result<(), AskError> {
+        if self.0.price.load(Ordering::SeqCst) > 100 {
+            ask.confirm("large", "Pay so much?").await?;
+        }
+        self.0.paid.lock().unwrap().push("price".into());
+        Ok(())
+    }
+
+    /// It notes how its question has ended.
+    #[mcp_tool]
+    async fn note(&self, order: u32, #[mcp(inject)] ask: Ask) {
+        let answer = ask.confirm("sure", "Sure?").await;
+        self.0.paid.lock().unwrap().push(format!("{order}: {answer:?}"));
+    }
+
+    /// It asks the same again after a no, and then something else.
+    #[mcp_tool]
+    async fn nag(#[mcp(inject)] ask: Ask) -> Result<&'static str, AskError> {
+        for _ in 0..3 {
+            if ask.confirm("sure", "Sure?").await.is_ok() {
+                return Ok("worn down");
+            }
+        }
+        ask.confirm("sure", "Half, then?").await.map(|()| "half")
+    }
+
+    #[mcp_tool]
+    async fn impatient(#[mcp(inject)] ask: Ask) -> Result<bool, AskError> {
+        let first =
+            tokio::time::timeout(std::time::Duration::from_secs(5), ask.confirm("first", "Quick?")).await;
+        ask.confirm("second", "Still there?").await.map(|()| first.is_ok())
     }
 
     /// Its confirmation is awaited together with its form.

@@ -1,7 +1,5 @@
 //! Sends one request to a deployment, and to rmcp in front of another. The fuzzer uses this too.
 
-use std::task::Poll;
-
 use axum::Router;
 use axum::body::Body;
 use http::{HeaderMap, HeaderValue, Method, Request, StatusCode};
@@ -20,15 +18,15 @@ struct Answer {
 }
 
 /// Each router is a deployment of its own, so that a write meets the same state both ways.
-/// True if the first gave a result with no other task's help, which rmcp never can.
+/// True if the answer is a result, and no error.
 pub(crate) async fn assert_same(
     [first, second]: [&Router; 2],
     method: &Method,
     headers: &HeaderMap,
     body: &[u8],
 ) -> bool {
-    let (direct, at_once) = send(first, method, headers.clone(), body).await;
-    let (through_rmcp, also_at_once) = send(&oracle(second.clone()), method, headers.clone(), body).await;
+    let direct = send(first, method, headers.clone(), body).await;
+    let through_rmcp = send(&oracle(second.clone()), method, headers.clone(), body).await;
     let sent = format!("{method} {headers:?} {}", String::from_utf8_lossy(body));
     // rmcp refuses some headers in plain text, where we give a JSON-RPC error.
     if through_rmcp.status == StatusCode::BAD_REQUEST && through_rmcp.messages.iter().all(Value::is_string) {
@@ -36,19 +34,13 @@ pub(crate) async fn assert_same(
     } else {
         assert_eq!(direct, through_rmcp, "{sent}");
     }
-    assert!(!also_at_once);
-    at_once
+    direct.messages.iter().any(|message| message.get("result").is_some())
 }
 
-async fn send(router: &Router, method: &Method, headers: HeaderMap, body: &[u8]) -> (Answer, bool) {
+async fn send(router: &Router, method: &Method, headers: HeaderMap, body: &[u8]) -> Answer {
     let mut request = Request::builder().method(method).uri("/mcp").body(Body::from(body.to_vec())).unwrap();
     *request.headers_mut() = headers;
-    let mut pending = Box::pin(router.clone().oneshot(request));
-    let (response, at_once) =
-        match std::future::poll_fn(|context| Poll::Ready(pending.as_mut().poll(context))).await {
-            Poll::Ready(response) => (response.unwrap(), true),
-            Poll::Pending => (pending.await.unwrap(), false),
-        };
+    let response = router.clone().oneshot(request).await.unwrap();
     let (status, media) = (response.status(), response.headers().get("content-type").cloned());
     let text = String::from_utf8(response.into_body().collect().await.unwrap().to_bytes().into()).unwrap();
     let message = |line: &str| {
@@ -58,9 +50,7 @@ async fn send(router: &Router, method: &Method, headers: HeaderMap, body: &[u8])
         let line = pieces.fold(start, |line, piece| line + piece.get(26..).unwrap_or(piece));
         line.parse().map_or_else(|_| line.into(), |message| without_wording(without_what_varies(message)))
     };
-    let messages: Vec<Value> = text.lines().map(message).collect();
-    let has_result = messages.iter().any(|message| message.get("result").is_some());
-    (Answer { status, media, messages }, at_once && has_result)
+    Answer { status, media, messages: text.lines().map(message).collect() }
 }
 
 /// An error has rmcp's code and data, in words of our own.

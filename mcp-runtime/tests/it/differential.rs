@@ -194,15 +194,15 @@ fn valid_and_invalid_requests_get_the_same_answer_both_ways() {
         let served = [(); 2].map(|()| runtime.block_on(Served::new(&fixture::app(), &config)));
         let older =
             proptest::option::weighted(0.3, select(&["", "2024-11-05", "2025-06-18", "2025-11-25"][..]));
-        let short = Cell::new(0);
+        let results = Cell::new(0);
         check(3000, &(select(usual()), older, vec(change(), 0..3)), |(message, older, changes)| {
             let (method, headers, body) = build(message, older, &changes);
             let routers = served.each_ref().map(|served| &served.router);
-            short.set(
-                short.get()
+            results.set(
+                results.get()
                     + u32::from(runtime.block_on(assert_same(routers, &method, &headers, body.as_bytes()))),
             );
         });
-        assert!(short.get() > 300, "only {} requests were answered at once", short.get());
+        assert!(results.get() > 300, "only {} requests got a result", results.get());
     }
 }

@@ -86,6 +86,13 @@ impl<'a> Older<'a> {
         self.send(answer).await.status
     }
 
+    /// Cancels the request that [`open`](Self::open) sends.
+    pub(crate) async fn cancel(&self) {
+        let cancel =
+            json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 2 } });
+        assert_eq!(self.send(cancel).await.status, StatusCode::ACCEPTED);
+    }
+
     async fn runs(&self) -> Value {
         self.call("runs", json!({})).await.first["result"]["structuredContent"]["result"].clone()
     }
@@ -95,6 +102,12 @@ impl OpenCall {
     /// Makes the next message the first.
     pub(crate) async fn advance(&mut self) {
         self.first = next_message(&mut self.body).await;
+    }
+
+    /// The messages that are left.
+    pub(crate) async fn rest(self) -> Vec<Value> {
+        let body = String::from_utf8(self.body.collect().await.unwrap().to_bytes().into()).unwrap();
+        body.lines().filter_map(|line| line.strip_prefix("data: ")?.parse().ok()).collect()
     }
 
     pub(crate) async fn text(&mut self) -> String {
@@ -211,4 +224,52 @@ async fn one_callers_open_questions_are_bounded_and_do_not_hold_up_a_shutdown() 
     assert_eq!(bob.erase().await.first["method"], "elicitation/create");
     served.deployment.try_shutdown().await.unwrap();
     assert!(open[0].text().await.starts_with("confirmation_required"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancel_withdraws_the_question_even_if_a_yes_follows_at_once() {
+    let served = jobs("").await;
+    let client = Older::asking(&served, "ann").await;
+    let call = client.erase().await;
+    client.cancel().await;
+    client.answer(&call, yes()).await;
+    assert!(call.rest().await.iter().all(|message| message["method"] == "notifications/cancelled"));
+    assert_eq!(client.runs().await, 0);
+
+    let call = client.erase().await;
+    let question = call.first["id"].clone();
+    client.cancel().await;
+    assert!(matches!(&call.rest().await[..], [only] if only["params"]["requestId"] == question));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancel_holds_only_for_its_caller_and_its_session() {
+    let served = jobs("").await;
+    let ann = Older::asking(&served, "ann").await;
+    let mut call = ann.erase().await;
+    Older { served: &served, subject: "eve", session: ann.session.clone() }.cancel().await;
+    Older::asking(&served, "ann").await.cancel().await;
+    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+    ann.answer(&call, yes()).await;
+    assert_eq!(call.text().await, "drafts in 1");
+}
+
+#[tokio::test]
+async fn a_cancel_reaches_a_slow_call() {
+    let served = jobs("").await;
+    let client = Older::asking(&served, "ann").await;
+    let slow = json!({ "jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": { "name": "ponder" } });
+    let (answer, ()) = tokio::join!(client.send(slow), client.cancel());
+    assert_eq!((answer.status, answer.messages()), (StatusCode::OK, Vec::new()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_yes_runs_nothing_once_a_reload_has_excluded_the_tool() {
+    let served = jobs("exclude = []").await;
+    let client = Older::asking(&served, "ann").await;
+    let mut call = client.erase().await;
+    served.reload("exclude = []", "exclude = ['Jobs.erase']").await;
+    client.answer(&call, yes()).await;
+    call.advance().await;
+    assert_eq!((&call.first["error"]["code"], client.runs().await), (&json!(-32602), json!(0)));
 }

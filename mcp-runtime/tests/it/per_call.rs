@@ -1,13 +1,12 @@
 //! Objects that are built for each call, and interceptors that wrap a method.
 
-use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use mcp_runtime::{App, Call, Interceptor, ToolError, mcp_api};
 use serde_json::{Value, json};
 
-use crate::support::{Served, folder, text, tool_call};
+use crate::support::{Served, text, tool_call};
 
 type Log = Arc<Mutex<Vec<String>>>;
 
@@ -29,6 +28,13 @@ impl Desk {
         let layers = LAYERS.try_with(String::clone).unwrap_or_default();
         self.log.lock().unwrap().push(format!("{} books {seats}{layers}", self.tenant));
         self.tenant.clone()
+    }
+
+    #[mcp_tool]
+    fn layers() -> String {
+        // A blocking method may block, also inside an `around`.
+        drop(tokio::sync::Mutex::new(()).blocking_lock());
+        LAYERS.try_with(String::clone).unwrap_or_default()
     }
 
     #[mcp_resource(uri = "desk://tenant")]
@@ -122,30 +128,32 @@ struct Plain;
 impl Interceptor for Plain {}
 
 #[tokio::test]
-async fn around_sets_task_locals_and_cannot_take_a_result_away() {
+async fn around_sets_task_locals() {
     let log = Log::default();
     let app = app(&log).intercept(Layer("first")).intercept(Plain).intercept(Layer("second"));
     let served = Served::new(&app, "").await;
     assert_eq!(book(&served, "north", json!({ "seats": 1 })).await, "north");
-    assert_eq!(book(&served, "late", json!({ "seats": 2 })).await, "late");
     assert!(book(&served, "early", json!({ "seats": 3 })).await.starts_with("internal: "));
-    assert_eq!(*log.lock().unwrap(), ["north books 1 in first in second", "late books 2 in first in second"]);
+    assert_eq!(*log.lock().unwrap(), ["north books 1 in first in second"]);
 }
 
 #[tokio::test]
-async fn check_warns_only_where_an_around_misses_a_blocking_method() {
-    let passes = async |app: App, apis: &str| {
-        let folder = folder(format!(
-            "[deployments.a]\napis = [{apis}]\ntools.'Desk.book'.description = 'Books.'\n\
-             tools.'Desk.book'.arguments.seats.description = 'How many.'\n{}",
-            if apis.contains("tenant") { "tools.'Desk.tenant'.description = 'Whose.'" } else { "" }
-        ));
-        let config = folder.path().join("mcp.toml");
-        let args = ["test", "check", "--strict", "--config", config.to_str().unwrap()];
-        app.try_run_from(args).await.unwrap() == ExitCode::SUCCESS
-    };
-    let (log, both) = (Log::default(), "'Desk.book', 'Desk.tenant'");
-    assert!(passes(app(&log).intercept(Plain), both).await);
-    assert!(passes(app(&log).intercept(Layer("one")), "'Desk.book'").await);
-    assert!(!passes(app(&log).intercept(Layer("one")), both).await);
+async fn around_wraps_a_blocking_method() {
+    let served =
+        Served::new(&app(&Log::default()).intercept(Layer("first")).intercept(Layer("second")), "").await;
+    assert_eq!(text(&served.call("layers", json!({})).await), " in first in second");
+}
+
+#[tokio::test]
+async fn an_around_that_fails_after_the_method_makes_the_outcome_unknown() {
+    let log = Log::default();
+    let keys = "idempotency = 'optional'\nstore = 'memory'\naudit = 'audit.jsonl'";
+    let served = Served::new(&app(&log).intercept(Layer("one")), keys).await;
+    for _ in 0..2 {
+        let answer = book(&served, "late", json!({ "seats": 2, "idempotency_key": "k" })).await;
+        assert!(answer.starts_with("outcome_unknown: the method has run"), "{answer}");
+    }
+    assert_eq!(log.lock().unwrap().len(), 1);
+    let first = &served.audit_lines().await[0];
+    assert_eq!((&first["outcome"], &first["code"]), (&json!("error"), &json!("outcome_unknown")));
 }

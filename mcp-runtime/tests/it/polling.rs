@@ -152,14 +152,14 @@ async fn an_id_leads_only_to_its_own_call() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_identical_call_joins_until_the_result_has_been_delivered() {
+async fn an_identical_call_joins_running_work_and_is_told_once_of_an_ending_that_reached_nobody() {
     let served = serve("").await;
     let answers = <[Value; 3]>::from(tokio::join!(bake(&served, 15), bake(&served, 15), bake(&served, 15)));
     assert!(answers.iter().all(|answer| poll_id(answer) == poll_id(&answers[0])));
     sleep(Duration::from_mins(30)).await;
     let late = bake(&served, 15).await;
-    assert_run(&late, 1);
-    assert_eq!(late["_meta"]["mcp-runtime/replayed"], true);
+    assert_code(&late, "already_ended");
+    assert!(text(&late).ends_with(r#"{"result":1}"#), "{late}");
 
     assert_ne!(poll_id(&bake(&served, 15).await), poll_id(&answers[0]));
     poll_id(

@@ -96,14 +96,16 @@ impl Exact {
     }
 
     #[mcp_tool(read_only)]
-    async fn tenant(#[mcp(inject)] _caller: Caller) -> &'static str {
+    async fn tenant(#[mcp(inject)] _caller: Caller) -> String {
+        let tenant = || TENANT.try_with(|tenant| *tenant).unwrap_or("none");
+        let before = tenant();
         tokio::task::yield_now().await;
-        TENANT.try_with(|tenant| *tenant).unwrap_or("none")
+        format!("{before} {}", tenant())
     }
 }
 
 #[tokio::test]
-async fn a_result_is_exact_and_task_locals_are_seen_whatever_the_request_carries() {
+async fn a_result_is_exact_and_no_task_local_is_seen_whatever_the_request_carries() {
     let served = Served::new(&App::new("t", "0").api(Exact), "store = 'memory'").await;
     let exact = format!(r#""structuredContent":{{"huge":{},"deep":{}1"#, u128::MAX, "[".repeat(200));
     for (meta, header) in [
@@ -116,7 +118,7 @@ async fn a_result_is_exact_and_task_locals_are_seen_whatever_the_request_carries
             post(&message("tools/call", json!({ "name": tool, "_meta": meta, "unknown": 1 })), &[header])
         };
         assert!(served.send(call("extremes")).await.body.contains(&exact));
-        assert_eq!(text(&TENANT.scope("acme", served.send(call("tenant"))).await.result()), "acme");
+        assert_eq!(text(&TENANT.scope("acme", served.send(call("tenant"))).await.result()), "none none");
     }
     let task = served
         .post(&crate::tasks::with_tasks("tools/call", json!({ "name": "extremes" })), &[])

@@ -227,7 +227,7 @@ async fn confirmations_and_questions_work_through_an_envelope() {
     erase["params"]["inputResponses"] =
         json!({ key: { "action": "accept", "content": { "approve": true } } });
     assert_eq!(text(&ask(&served, &erase).await["result"]), "logs in 1");
-    assert!(text(&ask(&served, &erase).await["result"]).starts_with("approval_used"));
+    assert_eq!(ask(&served, &erase).await["result"]["_meta"]["mcp-runtime/replayed"], true);
     assert_eq!(runs(&served).await, 1);
 }
 

@@ -121,6 +121,25 @@ impl Served {
         Self::new(&fixture::app(), &format!("apis = ['Notes', 'Probe']\n{keys}")).await
     }
 
+    /// Replaces a text in the config, and reloads it.
+    pub(crate) async fn reload(&self, old: &str, new: &str) {
+        let path = self.folder.path().join("mcp.toml");
+        let config = std::fs::read_to_string(&path).unwrap();
+        assert!(config.contains(old), "{config}");
+        std::fs::write(path, config.replace(old, new)).unwrap();
+        // Simulated time stands still while a blocking task runs, and must not race on while the file is read.
+        let (_until_done, done) = std::sync::mpsc::channel::<()>();
+        tokio::task::spawn_blocking(move || done.recv().ok());
+        self.deployment.reload().await.unwrap();
+    }
+
+    /// Shuts the deployment down, and reads its `audit.jsonl`.
+    pub(crate) async fn audit_lines(&self) -> Vec<Value> {
+        self.deployment.shutdown().await;
+        let log = std::fs::read_to_string(self.folder.path().join("audit.jsonl")).unwrap();
+        log.lines().map(|line| line.parse().unwrap()).collect()
+    }
+
     pub(crate) async fn send(&self, request: Request<Body>) -> Answer {
         let (parts, body) = self.router.clone().oneshot(request).await.unwrap().into_parts();
         let body = String::from_utf8(body.collect().await.unwrap().to_bytes().into()).unwrap();

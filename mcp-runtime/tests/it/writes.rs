@@ -33,7 +33,7 @@ pub(crate) async fn runs(served: &Served) -> Value {
     call(served, "runs", json!({})).await["structuredContent"]["result"].take()
 }
 
-fn is_replay(result: &Value) -> bool {
+pub(crate) fn is_replay(result: &Value) -> bool {
     result["_meta"]["mcp-runtime/replayed"] == true
 }
 
@@ -139,13 +139,12 @@ async fn an_approval_is_for_one_call_by_one_caller_once() {
     }
     assert_eq!(ask(&served, &erase(&sent, state, "")).await["result"]["resultType"], "input_required");
     assert!(text(&ask(&served, &erase(&sent, state, "decline")).await["result"]).starts_with("declined: "));
+    assert!(text(&ask(&served, &erase(&sent, state, "accept")).await["result"]).starts_with("declined: "));
     assert_eq!(runs(&served).await, 0);
 
     let state = &ask(&served, &erase(&sent, &Value::Null, "")).await["result"]["requestState"];
     assert_eq!(ask(&served, &erase(&sent, state, "accept")).await["result"]["isError"], false);
-    assert!(
-        text(&ask(&served, &erase(&sent, state, "accept")).await["result"]).starts_with("approval_used: ")
-    );
+    assert!(is_replay(&ask(&served, &erase(&sent, state, "accept")).await["result"]));
     assert_eq!(runs(&served).await, 1);
 }
 

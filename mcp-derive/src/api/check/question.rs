@@ -4,6 +4,9 @@ use crate::api::model::{Role, Tool};
 use crate::diagnostics::{Diagnostics, suggestion};
 
 pub(super) fn check(tool: &Tool, diagnostics: &mut Diagnostics) {
+    if tool.keys.preview && !tool.broken {
+        check_preview(tool, diagnostics);
+    }
     // A broken tool may lack a parameter that could not be read, and its placeholder is no mistake.
     let Some(question) = tool.keys.confirm.as_ref().filter(|_| !tool.broken) else { return };
     let Some(placeholders) = placeholders(&question.value()) else {
@@ -20,6 +23,14 @@ pub(super) fn check(tool: &Tool, diagnostics: &mut Diagnostics) {
                 diagnostics.error(question, format!("`{name}` is sensitive: leave it out of the question"));
             }
             Some(_) => {}
+            // Only start-up knows the properties of the result.
+            None if tool.keys.preview && name.split('.').next() == Some("preview") => {}
+            None if name.starts_with("preview.") => {
+                diagnostics.error(
+                    question,
+                    format!("`{{{name}}}` quotes a dry run: add `preview` to this attribute"),
+                );
+            }
             // It may be a field of the flattened type, which only start-up can know.
             None if params.iter().any(|param| param.role == Role::Flatten) => {}
             None if arguments.is_empty() => {
@@ -31,6 +42,18 @@ pub(super) fn check(tool: &Tool, diagnostics: &mut Diagnostics) {
                 diagnostics.error(question, format!("this tool has no argument `{name}`: {advice}"));
             }
         }
+    }
+}
+
+fn check_preview(tool: &Tool, diagnostics: &mut Diagnostics) {
+    let name = &tool.method.signature.ident;
+    if tool.keys.confirm.is_none() {
+        diagnostics
+            .error(name, "`preview` is shown with a question: add `confirm = \"...\"`, or remove `preview`");
+    }
+    // An injected type can be a `DryRun` under another name, which start-up finds out.
+    if !tool.method.params.iter().any(|param| param.role == Role::Inject) {
+        diagnostics.error(name, "`preview` makes a dry run first: add `#[mcp(inject)] dry_run: DryRun`");
     }
 }
 

@@ -63,11 +63,9 @@ fn validation(runtime: &TokenStream, param: &Param, ty: &TokenStream, function: 
 /// A call to append to the description, which fails the build if the parameter is an `Ask` that cannot
 /// work in this method. The compiler decides, as an application can have an `Ask` of its own.
 pub(super) fn refuse_ask(param: &Param, method: &Method, keys: &ToolKeys) -> Option<TokenStream> {
-    let why_not = match (method.is_async, keys.long_running) {
+    let why_not = match (method.is_async, keys.preview) {
         (false, _) => "a method that takes an `Ask` waits for its answers: make it an `async fn`",
-        (true, true) => {
-            "a task cannot ask: remove `long_running`, or ask with `confirm = \"...\"` in the attribute"
-        }
+        (true, true) => "nobody can be asked in the dry run of a preview: remove `preview`, or the `Ask`",
         (true, false) => return None,
     };
     let may_be_ask = param.role == Role::Inject && is_named(ParamType::of(&param.ty).core, "Ask");

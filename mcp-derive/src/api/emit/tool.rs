@@ -128,6 +128,7 @@ fn optional_fields(block: &Block, tool: &Tool) -> TokenStream {
         ("open_world", hint(keys.open_world)),
         ("read_only", flag(keys.read_only)),
         ("fields", flag(keys.fields)),
+        ("preview", flag(keys.preview)),
         ("long_running", flag(keys.long_running)),
         ("view", keys.view.as_ref().map(|uri| some(quote!(#uri)))),
         ("rest", keys.rest.as_ref().map(|Route { verb, path, .. }| some(quote!((#verb, #path))))),

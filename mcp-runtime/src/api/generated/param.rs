@@ -140,6 +140,10 @@ impl Param {
         self
     }
 
+    pub(crate) const fn is_dry_run(&self) -> bool {
+        matches!(self.source, Source::Inject(Needs::DryRun, _))
+    }
+
     pub(crate) const fn is_ask(&self) -> bool {
         matches!(self.source, Source::Inject(Needs::Ask, _))
     }

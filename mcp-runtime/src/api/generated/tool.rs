@@ -32,6 +32,7 @@ pub struct Tool {
     pub outputs: &'static [&'static str],
     pub fields: bool,
     pub confirm: Option<&'static str>,
+    pub preview: bool,
     pub long_running: bool,
     pub view: Option<&'static str>,
     /// The HTTP method and the path.
@@ -63,6 +64,7 @@ impl Tool {
         outputs: &[],
         fields: false,
         confirm: None,
+        preview: false,
         long_running: false,
         view: None,
         rest: None,

@@ -1,7 +1,7 @@
 //! The ways in which a call can end. The audit log, the metrics and spans call this its `outcome`.
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Ending {
+pub(in crate::call) enum Ending {
     Ok,
     /// The method ran and failed.
     Error,
@@ -10,7 +10,7 @@ pub(super) enum Ending {
     /// The method did not run.
     Refused,
     UnknownTool,
-    /// It was answered from an earlier call with the same key, or from an identical one that is polled.
+    /// It has repeated an earlier request, and got that one's result or task.
     Replayed,
     /// It only waited for the work of an earlier call, which has its own record.
     Polled,

@@ -1,6 +1,6 @@
 //! The record step: notes how every call has ended, in its span, the metrics and the audit log.
 //!
-//! A deployment's [`Recorder`] opens a [`CallRecord`] as soon as Find has looked. The record is written
+//! A deployment's [`Recorder`] opens a [`CallRecord`] as soon as the admit step has looked. The record is written
 //! when it is dropped, so no way out of the pipeline can skip it, not even a client that leaves. It says which
 //! `ending.rs` the call had to its `span.rs`, to the crate's `metrics.rs` and to `audit/`.
 //!
@@ -17,10 +17,10 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tracing::Span;
 
-use self::ending::Ending;
+pub(super) use self::ending::Ending;
 use super::failure::{Code, Failure, Hidden};
-use super::reply::Reply;
-use super::request::{Answer, Request, Stop};
+use super::output::Reply;
+use super::request::{Answer, Request};
 use crate::api::caller::Caller;
 use crate::api::context::CallKind;
 use crate::arguments::redact;
@@ -32,9 +32,6 @@ use crate::text::cut;
 
 /// The most characters of a tool's name, or of a code, in the audit log.
 const MAX_NAME: usize = 80;
-
-/// The most bytes of one answer in the audit log.
-const MAX_ANSWER: usize = 1024;
 
 /// Where one deployment's records go.
 pub(crate) struct Recorder {
@@ -78,7 +75,7 @@ impl Recorder {
             span: span::open(&self.deployment, operation.map(|operation| operation.name()), request),
             started: (self.audit.is_some() || self.metrics.get().is_some()).then(Instant::now),
             audited: self.audit.as_ref().map(|_| Box::new(audited())),
-            ending: Ending::Abandoned,
+            ending: Some(Ending::Abandoned),
             is_tool_error: false,
             code: None,
             reference: None,
@@ -132,7 +129,8 @@ pub(crate) struct CallRecord {
     started: Option<Instant>,
     /// Present if there is an audit log.
     audited: Option<Box<Audited>>,
-    ending: Ending,
+    /// `None` if it is not to be written.
+    ending: Option<Ending>,
     /// Whether the client gets a result that is marked as an error.
     is_tool_error: bool,
     code: Option<String>,
@@ -161,64 +159,49 @@ impl CallRecord {
 
     pub(super) fn note_approval(&mut self, approval: Option<ApprovalNote>) {
         if let Some(audited) = &mut self.audited {
-            audited.approval = approval;
+            audited.approval = approval.or(audited.approval.take());
         }
     }
 
-    /// The answers that the method has used, by key.
-    pub(super) fn note_answers<'a>(&mut self, answers: impl Iterator<Item = (&'a str, &'a Value)>) {
+    /// The answers that the method has used. Of a key that it has asked more than once, each has a number.
+    pub(super) fn note_answers(&mut self, answers: Vec<(String, Value)>) {
         let Some(audited) = &mut self.audited else { return };
-        for (key, answer) in answers {
-            let size = answer.to_string().len();
-            let logged = if size > MAX_ANSWER { format!("({size} bytes)").into() } else { answer.clone() };
-            audited.answers.insert(cut(key, MAX_NAME), logged);
+        for (number, (key, answer)) in (1..).zip(answers) {
+            let key = cut(&key, MAX_NAME);
+            let key = if audited.answers.contains_key(&key) { format!("{key}#{number}") } else { key };
+            audited.answers.insert(key, answer);
         }
     }
 
-    /// With a `failure`, the agent is told that, and not the protocol's error.
-    pub(super) fn not_found(mut self: Box<Self>, failure: Option<Box<Failure>>) -> Answer {
-        self.ending = Ending::UnknownTool;
-        failure.map_or(Answer::NotFound, |failure| Answer::Reply(Reply::Failed(failure)))
+    /// The request has run no method to its end.
+    pub(super) fn end(mut self: Box<Self>, mut ending: Ending, answer: Option<&Answer>) {
+        if let Some(Answer::Reply(Reply::Failed(failure)) | Answer::Replay(Reply::Failed(failure))) = answer {
+            self.note_approval(failure.approval.as_deref().cloned());
+            match ending {
+                Ending::Refused | Ending::Asked => ending = self.note(failure, ending),
+                Ending::Polled => {
+                    (self.is_tool_error, self.code) = (true, failure.code().map(|code| cut(code, MAX_NAME)))
+                }
+                Ending::Replayed => self.is_tool_error = true,
+                _ => {}
+            }
+        }
+        self.ending = Some(ending);
     }
 
-    /// A step has ended the call before its method ran, or the method has ended at a question.
-    pub(super) fn stop(mut self: Box<Self>, stop: Stop) -> Answer {
-        let (ending, answer) = match stop {
-            Stop::Refuse(failure) => {
-                (self.note(&failure, Ending::Refused), Answer::Reply(Reply::Failed(failure)))
-            }
-            Stop::AtApproval(stopped) => {
-                let (failure, approval) = *stopped;
-                self.note_approval(Some(approval));
-                let ending = if failure.is(Code::ApprovalPending) { Ending::Asked } else { Ending::Refused };
-                (self.note(&failure, ending), Answer::Reply(failure.into()))
-            }
-            Stop::Ask(questions) => (Ending::Asked, Answer::Ask(questions)),
-            Stop::Replay(reply) => {
-                self.is_tool_error = matches!(reply, Reply::Failed(_));
-                (Ending::Replayed, Answer::Replay(reply))
-            }
-            Stop::Join(task) => (Ending::Replayed, Answer::Task(task)),
-            Stop::Polled(reply) => {
-                if let Reply::Failed(failure) = &reply {
-                    (self.is_tool_error, self.code) = (true, failure.code().map(|code| cut(code, MAX_NAME)));
-                }
-                (Ending::Polled, Answer::Reply(reply))
-            }
-            Stop::ForeignState => (Ending::Refused, Answer::ForeignState),
-        };
-        self.ending = ending;
-        answer
+    /// The request has got the ending of the execution that it has set running, whose own record stands for it.
+    pub(super) fn discard(mut self: Box<Self>) {
+        self.ending = None;
     }
 
     pub(super) fn succeed(mut self: Box<Self>, reply: Reply) -> Reply {
-        self.ending = Ending::Ok;
+        self.ending = Some(Ending::Ok);
         reply
     }
 
     /// The method has run and failed.
     pub(super) fn fail(mut self: Box<Self>, failure: Failure) -> Reply {
-        self.ending = self.note(&failure, Ending::Error);
+        self.ending = Some(self.note(&failure, Ending::Error));
         failure.into()
     }
 
@@ -230,7 +213,7 @@ impl CallRecord {
             return self.fail(reason);
         }
         self.note(&reason, Ending::Error);
-        self.ending = Ending::Ok;
+        self.ending = Some(Ending::Ok);
         Failure::result_not_sent(reason).into()
     }
 
@@ -247,18 +230,15 @@ impl CallRecord {
         if failure.is(Code::Internal) { Ending::Internal } else { if_shown }
     }
 
-    fn count(&self, kind: Option<&str>, duration: Duration) {
+    fn count(&self, kind: Option<&str>, ending: Ending, duration: Duration) {
         let Recorder { deployment, metrics, series, .. } = &*self.recorder;
         let Some(metrics) = metrics.get() else { return };
-        let key = (
-            self.operation.as_ref().map_or(0, |operation| Arc::as_ptr(operation).addr()),
-            self.kind,
-            self.ending,
-        );
+        let key =
+            (self.operation.as_ref().map_or(0, |operation| Arc::as_ptr(operation).addr()), self.kind, ending);
         if let Some(known) = series.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
             return known.count(duration);
         }
-        let new = metrics.series(deployment, kind, self.tool(), self.ending.name());
+        let new = metrics.series(deployment, kind, self.tool(), ending.name());
         new.count(duration);
         series.write().unwrap_or_else(PoisonError::into_inner).insert(key, new);
     }
@@ -271,12 +251,13 @@ impl CallRecord {
 
 impl Drop for CallRecord {
     fn drop(&mut self) {
-        span::close(&self.span, self.ending, self.is_tool_error);
+        let Some(ending) = self.ending else { return };
+        span::close(&self.span, ending, self.is_tool_error);
         let Some(duration) = self.started.map(|started| started.elapsed()) else { return };
         let Recorder { deployment, audit, .. } = &*self.recorder;
         // What is recorded of a tool's call names no kind, so that it keeps its released form.
         let kind = (self.kind != CallKind::Tool).then(|| self.kind.name());
-        self.count(kind, duration);
+        self.count(kind, ending, duration);
         if let (Some(log), Some(audited)) = (audit, &self.audited) {
             log.append(&audit::Line {
                 version: audit::VERSION,
@@ -287,7 +268,7 @@ impl Drop for CallRecord {
                 tool: &audited.tool,
                 arguments: audited.arguments.as_deref(),
                 bound: audited.bound.as_deref(),
-                outcome: self.ending.name(),
+                outcome: ending.name(),
                 code: self.code.as_deref(),
                 duration_ms: (duration.as_secs_f64() * 1e6).round() / 1e3,
                 reference: self.reference.clone(),

@@ -18,8 +18,7 @@ const BYTES_A_TOKEN: usize = 4;
 
 pub(crate) fn run(invocation: &Invocation, strict: bool) -> Result<(), CommandError> {
     let tables = invocation.plan().take_all()?;
-    let has_around = invocation.app.interceptors.iter().any(|interceptor| interceptor.wraps());
-    let Findings { warnings, notes } = lint::all(&tables, invocation.file.as_deref(), has_around);
+    let Findings { warnings, notes } = lint::all(&tables, invocation.file.as_deref());
     if invocation.format.is_data() {
         let deployments: Value = tables.iter().map(size_as_json).collect();
         invocation

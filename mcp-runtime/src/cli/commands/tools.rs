@@ -95,11 +95,18 @@ fn list<'a>(
         let approvals = table.config.writes.approvals.as_ref().filter(|_| operation.policy.has_questions());
         let approved = approvals.map(|approvals| format!(" [approved by {}]", approvers(approvals)));
         let asks = if operation.policy.may_ask { " [may ask]" } else { "" };
+        let preview = if operation.declared.preview { " [previews]" } else { "" };
         let view = operation.declared.view.map(|uri| format!(" [view {uri}]")).unwrap_or_default();
         let bound = operation.presets.describe_bound().join(", ");
         let bound = if bound.is_empty() { bound } else { format!(" [sets {bound}]") };
-        let notes =
-            cut(summary, 100) + &needs + &bound + asks + &approved.unwrap_or_default() + &polled + &view;
+        let notes = cut(summary, 100)
+            + &needs
+            + &bound
+            + preview
+            + asks
+            + &approved.unwrap_or_default()
+            + &polled
+            + &view;
         let route = table.routes.of(operation).map(|route| format!(" [{route}]")).unwrap_or_default();
         let searched = if operation.is_tool() && !table.is_listed(operation) { " [by search]" } else { "" };
         vec![operation.address().to_owned(), kind(operation).to_owned(), notes + &route + searched]

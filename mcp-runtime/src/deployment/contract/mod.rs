@@ -99,6 +99,8 @@ struct ToolContract {
     any_scope: BTreeSet<String>,
     confirm: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    preview: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     may_ask: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     view: Option<String>,
@@ -203,6 +205,7 @@ impl ToolContract {
             scopes: operation.policy.scopes.iter().cloned().collect(),
             any_scope: tool.any_scope.iter().map(|scope| (*scope).to_owned()).collect(),
             confirm: operation.policy.question.as_ref().map(|question| question.source.clone()),
+            preview: tool.preview,
             may_ask: operation.policy.may_ask,
             view: tool.view.map(str::to_owned),
             rest: table.routes.of(operation).map(RouteContract::of),

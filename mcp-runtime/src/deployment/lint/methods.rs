@@ -38,20 +38,6 @@ pub(crate) fn hidden_errors(tables: &[Table]) -> Option<Finding> {
     })
 }
 
-/// A task-local that a method relies on, such as its tenant, would be missing in these.
-pub(super) fn unwrapped_methods(tables: &[Table], findings: &mut Findings) {
-    let selectors = methods_where(tables, Operation::is_blocking);
-    if !selectors.is_empty() {
-        findings.warn(
-            "unwrapped_methods",
-            format!(
-                "an interceptor's `around` does not wrap the blocking methods {}; make them `async`",
-                listed(selectors)
-            ),
-        );
-    }
-}
-
 /// Notes the variants of a method's error type whose author may not expect what agents see of them.
 pub(super) fn error_variants(operation: &Operation, findings: &mut Findings) {
     for variant in variants::unmarked((operation.declared.returns)().error_variants) {

@@ -46,11 +46,8 @@ impl Findings {
 
 /// Runs every lint. `file` is the config's path, for the findings that name a line of it. `has_around` says
 /// whether an interceptor has an `around`.
-pub(crate) fn all(tables: &[Table], file: Option<&Path>, has_around: bool) -> Findings {
+pub(crate) fn all(tables: &[Table], file: Option<&Path>) -> Findings {
     let mut findings = Findings::default();
-    if has_around {
-        methods::unwrapped_methods(tables, &mut findings);
-    }
     findings.warnings.extend(hidden_errors(tables));
     for table in tables {
         reach::deployment(table, &mut findings);

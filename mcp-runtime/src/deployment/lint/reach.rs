@@ -68,20 +68,14 @@ pub(super) fn deployment(table: &Table, findings: &mut Findings) {
     }
 }
 
-/// Notes the methods that take an `Ask`, and warns where a confirmation would make their forms fail.
+/// Notes the methods that take an `Ask`.
 pub(super) fn questions(table: &Table, findings: &mut Findings) {
     for operation in table.operations().filter(|operation| operation.policy.may_ask) {
-        let (method, deployment) = (operation.selector(), &table.config.name);
+        let method = operation.selector();
         findings.note(
             "may_ask",
             format!("`{method}` may ask while it runs, so it can fail for clients that cannot be asked"),
         );
-        if operation.policy.question.is_some() && table.config.writes.approvals.is_some() {
-            findings.warn(
-                "confirm_before_ask",
-                format!("in deployment `{deployment}`, approvers decide the `confirm` of `{method}` before it asks, so its forms fail; remove `confirm`, and call `Ask::confirm` after the last form"),
-            );
-        }
     }
 }
 

@@ -6,7 +6,7 @@ use http::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 
 use super::view::{Problem, ProblemKind, View, redirect};
-use crate::call::{ApprovalRequest, DeskError};
+use crate::call::{ApprovalRequest, ApproverError};
 
 pub(super) fn write(view: View) -> Response {
     match view {
@@ -27,19 +27,19 @@ pub(super) fn write(view: View) -> Response {
 fn code(problem: &Problem) -> &'static str {
     match &problem.kind {
         ProblemKind::SignInNeeded(_) => "unauthorized",
-        ProblemKind::Desk(error) => code_of(*error),
+        ProblemKind::Approver(error) => code_of(*error),
         ProblemKind::Refused if problem.refusal.status.is_server_error() => "unavailable",
         ProblemKind::Refused => "refused",
     }
 }
 
-pub(crate) fn code_of(error: DeskError) -> &'static str {
+pub(crate) fn code_of(error: ApproverError) -> &'static str {
     match error {
-        DeskError::NotApprover => "not_approver",
-        DeskError::NotFound => "not_found",
-        DeskError::OwnRequest => "own_request",
-        DeskError::AlreadyDecided => "already_decided",
-        DeskError::Unavailable => "unavailable",
+        ApproverError::NotApprover => "not_approver",
+        ApproverError::NotFound => "not_found",
+        ApproverError::OwnRequest => "own_request",
+        ApproverError::AlreadyDecided => "already_decided",
+        ApproverError::Unavailable | ApproverError::Unconfirmed => "unavailable",
     }
 }
 
@@ -47,7 +47,7 @@ pub(crate) fn describe(request: &ApprovalRequest) -> Value {
     let arguments = request.arguments.iter();
     let arguments: Value =
         arguments.map(|argument| json!({ "name": argument.name, "value": argument.value })).collect();
-    json!({
+    let mut described = json!({
         "id": request.id,
         "status": request.status.name(),
         "question": request.question,
@@ -58,7 +58,11 @@ pub(crate) fn describe(request: &ApprovalRequest) -> Value {
         "expires": request.expires,
         "decided_by": request.decided_by,
         "earlier_runs": request.earlier_runs,
-    })
+    });
+    if let Some(preview) = &request.preview {
+        described["preview"] = preview.result.as_str().into();
+    }
+    described
 }
 
 fn body(json: &Value) -> Response {

@@ -8,11 +8,11 @@
 //! | This one | Takes the request through the guards on its address and `Host`, and reads its body |
 //! | `origin.rs` | Refuses what another site has sent |
 //! | `media.rs` | Says which form the body has, and which the answer is to have |
-//! | `visit.rs` | Finds out who is there, with `cookie.rs`, and asks the pipeline's approval desk |
+//! | `visit.rs` | Finds out who is there, with `cookie.rs`, and asks the pipeline's `ApproverApi` |
 //! | `view.rs` | Holds what came of it |
 //! | `page.rs`, `json.rs` | Write that view |
 //!
-//! Who may see or decide a request is the desk's rule (`call/approvals/`), and none of this folder's.
+//! Who may see or decide a request is a rule of `call/question/approvals/`, and none of this folder's.
 //!
 //! This folder must never change anything on a `GET`, let another origin send a `POST` or read its
 //! answer, or turn a caller's text into markup.
@@ -123,10 +123,10 @@ impl ApprovalRoutes {
             return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, reason).into());
         }
         let target = ApprovalPath::of(&config.network.path, parts.uri.path());
-        let (Some(target), Some(desk)) = (target, generation.pipeline.approval_desk()) else {
+        let (Some(target), Some(approvals)) = (target, generation.pipeline.approver_api()) else {
             return Err(Refusal::new(StatusCode::NOT_FOUND, "this deployment has no approvals here").into());
         };
-        Ok(Visit { generation: &generation, desk, parts, address, sender, target }.answer(&body).await)
+        Ok(Visit { generation: &generation, approvals, parts, address, sender, target }.answer(&body).await)
     }
 }
 

@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 
 use super::target::Links;
 use super::view::{Problem, ProblemKind, SignInForm, View, Visitor, redirect};
-use crate::call::{ApprovalRequest, ApprovalStatus, DeskError};
+use crate::call::{ApprovalRequest, ApprovalStatus, ApproverError};
 use crate::text::{count, cut, visible};
 
 /// The most characters of a subject above the question. The details have all of it.
@@ -121,7 +121,7 @@ impl Page<'_> {
         }
     }
 
-    fn request(&self, request: &ApprovalRequest, obstacle: Option<DeskError>) -> Markup {
+    fn request(&self, request: &ApprovalRequest, obstacle: Option<ApproverError>) -> Markup {
         let decider = html! { @if let Some(name) = &request.decided_by { " by " (short_name(name)) } };
         html! {
             section {
@@ -166,18 +166,19 @@ impl Page<'_> {
                 "You are not signed in",
                 html! { p { "Sign in to the service that this page belongs to, and open the link again." } (reason) },
             ),
-            ProblemKind::Desk(DeskError::NotApprover) => ("You are not an approver", reason),
-            ProblemKind::Desk(DeskError::NotFound) => (
+            ProblemKind::Approver(ApproverError::NotApprover) => ("You are not an approver", reason),
+            ProblemKind::Approver(ApproverError::NotFound) => (
                 "No such request",
                 html! { p { "It has expired, or the link is incomplete, or it is not yours to see. If the call is still wanted, have the agent send it again." } },
             ),
-            ProblemKind::Desk(DeskError::OwnRequest) => ("You cannot decide this", reason),
-            ProblemKind::Desk(DeskError::AlreadyDecided) => (
+            ProblemKind::Approver(ApproverError::OwnRequest) => ("You cannot decide this", reason),
+            ProblemKind::Approver(ApproverError::AlreadyDecided) => (
                 "Already decided",
                 // The empty link leads to the same URL, which shows the request when it is fetched.
                 html! { p { "This request was decided before your answer came, and that decision stands. " a href="" { "See the decision" } } },
             ),
-            ProblemKind::Desk(DeskError::Unavailable) => ("Try again in a moment", reason),
+            ProblemKind::Approver(ApproverError::Unconfirmed) => ("Your decision may already hold", reason),
+            ProblemKind::Approver(ApproverError::Unavailable) => ("Try again in a moment", reason),
             ProblemKind::Refused => ("This request was refused", reason),
         }
     }
@@ -203,6 +204,10 @@ fn asker(request: &ApprovalRequest) -> Markup {
 
 fn details(request: &ApprovalRequest) -> Markup {
     html! {
+        @if let Some(preview) = &request.preview {
+            h2 { "Preview" }
+            p.value { (foreign(&preview.result)) }
+        }
         h2 { "Tool" }
         p.value { (foreign(&request.tool)) }
         h2 { "Arguments" }

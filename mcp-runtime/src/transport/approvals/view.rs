@@ -5,7 +5,7 @@ use http::StatusCode;
 use http::header::{LOCATION, RETRY_AFTER, SET_COOKIE};
 
 use crate::api::caller::Caller;
-use crate::call::{ApprovalRequest, DeskError};
+use crate::call::{ApprovalRequest, ApproverError};
 use crate::transport::http::Refusal;
 
 pub(super) enum View {
@@ -17,7 +17,7 @@ pub(super) enum View {
     Request {
         visitor: Visitor,
         request: Box<ApprovalRequest>,
-        obstacle: Option<DeskError>,
+        obstacle: Option<ApproverError>,
     },
     /// Sends a browser on after a form, so that reloading the page sends nothing again.
     Redirect {
@@ -45,7 +45,7 @@ pub(super) struct Problem {
 pub(super) enum ProblemKind {
     /// Nobody is signed in. There is a form where the deployment takes API keys.
     SignInNeeded(Option<SignInForm>),
-    Desk(DeskError),
+    Approver(ApproverError),
     /// The request is malformed, or has not passed a guard.
     Refused,
 }
@@ -63,16 +63,18 @@ impl From<Refusal> for Problem {
     }
 }
 
-impl From<DeskError> for Problem {
-    fn from(error: DeskError) -> Self {
+impl From<ApproverError> for Problem {
+    fn from(error: ApproverError) -> Self {
         let refusal = |status| Refusal::new(status, error.to_string());
         let refusal = match error {
-            DeskError::NotApprover | DeskError::OwnRequest => refusal(StatusCode::FORBIDDEN),
-            DeskError::NotFound => refusal(StatusCode::NOT_FOUND),
-            DeskError::AlreadyDecided => refusal(StatusCode::CONFLICT),
-            DeskError::Unavailable => refusal(StatusCode::SERVICE_UNAVAILABLE).with(RETRY_AFTER, "10"),
+            ApproverError::NotApprover | ApproverError::OwnRequest => refusal(StatusCode::FORBIDDEN),
+            ApproverError::NotFound => refusal(StatusCode::NOT_FOUND),
+            ApproverError::AlreadyDecided => refusal(StatusCode::CONFLICT),
+            ApproverError::Unavailable | ApproverError::Unconfirmed => {
+                refusal(StatusCode::SERVICE_UNAVAILABLE).with(RETRY_AFTER, "10")
+            }
         };
-        Self { kind: ProblemKind::Desk(error), refusal, visitor: None }
+        Self { kind: ProblemKind::Approver(error), refusal, visitor: None }
     }
 }
 

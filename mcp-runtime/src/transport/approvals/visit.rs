@@ -12,13 +12,13 @@ use super::origin::Sender;
 use super::target::{ApprovalPath, Links};
 use super::view::{Problem, ProblemKind, SignInForm, View, Visitor};
 use crate::auth::Denied;
-use crate::call::{ApprovalDesk, ApprovalRequest};
+use crate::call::{ApprovalRequest, ApproverApi};
 use crate::running::Generation;
 use crate::transport::http::{Refusal, challenge};
 
 pub(super) struct Visit<'a> {
     pub generation: &'a Generation,
-    pub desk: ApprovalDesk<'a>,
+    pub approvals: ApproverApi<'a>,
     pub parts: &'a Parts,
     pub address: Option<IpAddr>,
     pub sender: Sender,
@@ -47,13 +47,13 @@ impl Visit<'_> {
 
     async fn list(&self) -> Result<View, Problem> {
         let visitor = self.identify("").await?;
-        let requests = self.desk.waiting(&visitor.caller).await.map_err(met_by(&visitor))?;
+        let requests = self.approvals.waiting(&visitor.caller).await.map_err(met_by(&visitor))?;
         Ok(View::List { visitor, requests })
     }
 
     async fn show(&self, id: &str) -> Result<View, Problem> {
         let visitor = self.identify(id).await?;
-        let request = self.desk.get(&visitor.caller, id).await.map_err(met_by(&visitor))?;
+        let request = self.approvals.get(&visitor.caller, id).await.map_err(met_by(&visitor))?;
         Ok(self.view_of(request, visitor))
     }
 
@@ -61,7 +61,7 @@ impl Visit<'_> {
         let visitor = self.identify(id).await?;
         let posted = self.posted(body)?;
         let approve = posted.decision()?;
-        let request = self.desk.decide(&visitor.caller, id, approve).await.map_err(met_by(&visitor))?;
+        let request = self.approvals.decide(&visitor.caller, id, approve).await.map_err(met_by(&visitor))?;
         Ok(match posted {
             Posted::Json(_) => self.view_of(request, visitor),
             Posted::Form(_) => View::Redirect { location: self.links().request(id), set_cookie: None },
@@ -100,7 +100,9 @@ impl Visit<'_> {
     /// for that. `next` is the id of the request that they have come for, if any.
     async fn identify(&self, next: &str) -> Result<Visitor, Problem> {
         let authenticator = &self.generation.authenticator;
-        let identified = authenticator.identify(self.generation.config(), self.parts, self.address).await;
+        let identified = authenticator
+            .identify(self.generation.config(), &self.parts.headers, &self.parts.extensions, self.address)
+            .await;
         let visitor = match (identified, cookie::remembered_key(self.generation, self.parts)) {
             (Err(Denied::Missing), Some(hash)) => {
                 let holder = authenticator.check_remembered_key(&hash).await;
@@ -124,7 +126,7 @@ impl Visit<'_> {
     }
 
     fn view_of(&self, request: ApprovalRequest, visitor: Visitor) -> View {
-        let obstacle = self.desk.may_decide(&visitor.caller, &request).err();
+        let obstacle = self.approvals.may_decide(&visitor.caller, &request).err();
         View::Request { visitor, request: Box::new(request), obstacle }
     }
 

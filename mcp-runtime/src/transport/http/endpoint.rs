@@ -27,6 +27,8 @@ pub(crate) struct Admitted {
     /// The config that it has passed them under.
     pub generation: Arc<Generation>,
     pub caller: Caller,
+    /// The client's, behind any trusted proxies.
+    pub address: Option<IpAddr>,
     pub parts: Parts,
     pub body: Bytes,
 }
@@ -89,7 +91,7 @@ impl<P: Protocol> Endpoint<P> {
         } else {
             match self.admit(&mut generation, &parts, address, body).await {
                 Ok((caller, body)) => {
-                    self.protocol.answer(Admitted { generation, caller, parts, body }).await
+                    self.protocol.answer(Admitted { generation, caller, address, parts, body }).await
                 }
                 Err(refusal) => self.refuse(refusal),
             }
@@ -145,7 +147,10 @@ async fn identify(
     parts: &Parts,
     address: Option<IpAddr>,
 ) -> Result<Caller, Refusal> {
-    let identified = generation.authenticator.identify(generation.config(), parts, address).await;
+    let identified = generation
+        .authenticator
+        .identify(generation.config(), &parts.headers, &parts.extensions, address)
+        .await;
     let caller = identified.map_err(|denied| challenge::refuse(&generation.pipeline.table, &denied))?;
     if let Some(cause) = generation.why_no_reach(&caller)
         && generation.authenticator.is_time_to_log_no_reach(&caller)

@@ -6,14 +6,14 @@ use http::{Extensions, HeaderMap};
 use rmcp::ErrorData;
 use serde_json::Value;
 
-use super::backchannel::{AnswerRoute, Backchannel};
+use super::backchannel::Backchannel;
 use super::client::{KnownClient, Revision};
 use super::meta::Meta;
 use super::request::{Action, OwnRequest};
 use super::{completion, input, lists, offered, result, tasks, wire};
 use crate::api::caller::Caller;
 use crate::api::progress::Progress;
-use crate::call::{Abilities, Answer, CapabilitySet, Failure, Origin, Request, Target};
+use crate::call::{Abilities, Answer, Cancel, CapabilitySet, Credential, Failure, Origin, Request, Target};
 use crate::deployment::table::Table;
 use crate::running::Generation;
 use crate::text::cut;
@@ -22,13 +22,13 @@ use crate::text::cut;
 pub(super) struct Context {
     pub generation: Arc<Generation>,
     pub caller: Caller,
+    pub credential: Credential,
     pub client: KnownClient,
+    pub cancel: Option<Cancel>,
     pub headers: HeaderMap,
     pub extensions: Extensions,
     /// See [`Request::url`].
     pub url: Option<String>,
-    /// `tcp` or `pipe`, for the call's span.
-    pub transport: &'static str,
 }
 
 pub(super) struct Response {
@@ -43,18 +43,22 @@ pub(super) async fn answer(
     request: Box<OwnRequest>,
     context: Context,
     progress: Progress,
-    backchannel: Option<Backchannel>,
+    backchannel: Option<Arc<Backchannel>>,
 ) -> Response {
     let OwnRequest { id, action, meta } = *request;
-    let Context { generation, caller, client, headers, extensions, url, transport } = context;
+    let Context { generation, caller, credential, client, cancel, headers, extensions, url } = context;
+    let is_http = matches!(credential, Credential::Http(_));
     let (pipeline, revision) = (&generation.pipeline, client.revision);
     let mut request = Request {
         headers,
         extensions,
         progress,
-        abilities: abilities(client, backchannel.as_ref()),
+        abilities: abilities(client, backchannel.is_some(), is_http),
+        client: backchannel.map(|channel| channel as _),
+        credential,
+        cancel,
         url,
-        origin: origin(&id, meta, revision, transport),
+        origin: origin(&id, meta, revision, if is_http { "tcp" } else { "pipe" }),
         target: Target::Tool,
         name: String::new(),
         arguments: None,
@@ -67,10 +71,7 @@ pub(super) async fn answer(
             (request.target, request.name, request.arguments) = (target, name, arguments);
             // The older revisions have no such members, and their answers come by the backchannel.
             request.responses = responses.filter(|_| revision.is_stateless());
-            let answer = match &backchannel {
-                Some(channel) => Box::pin(channel.call(&mut request)).await,
-                None => pipeline.call(&mut request).await,
-            };
+            let answer = pipeline.call(&mut request).await;
             if let Some(error) = input::missing_capability(&answer, revision) {
                 return Response {
                     bytes: wire::error(Some(&id), &error),
@@ -88,16 +89,16 @@ pub(super) async fn answer(
             Box::pin(completion::answer(&id, pipeline, &request, *params, revision)).await
         }
         Action::Task { method, id: task } => {
-            Box::pin(tasks::answer(&id, pipeline, &request.caller, method, &task, revision)).await
+            Box::pin(tasks::answer(&id, pipeline, &request, method, &task, revision)).await
         }
     };
     let bytes = answered.unwrap_or_else(|error| wire::error(Some(&id), &error));
     Response { bytes, is_task: false, is_bad_request: false }
 }
 
-fn abilities(client: KnownClient, backchannel: Option<&Backchannel>) -> Abilities {
+fn abilities(client: KnownClient, has_backchannel: bool, is_http: bool) -> Abilities {
     let is_stateless = client.revision.is_stateless();
-    let is_reachable = is_stateless || backchannel.is_some();
+    let is_reachable = is_stateless || has_backchannel;
     let forms = match (client.capabilities.has_forms(), is_reachable) {
         (true, true) => Ok(()),
         (true, false) => Err("this client cannot be asked, as its request does not accept an event stream"),
@@ -112,8 +113,7 @@ fn abilities(client: KnownClient, backchannel: Option<&Backchannel>) -> Abilitie
     Abilities {
         forms,
         inputs: if is_reachable { client.capabilities.inputs } else { CapabilitySet::default() },
-        may_confirm_itself: forms.is_err()
-            || backchannel.is_some_and(|channel| matches!(channel.answers, AnswerRoute::Store)),
+        may_confirm_itself: forms.is_err() || (is_http && !is_stateless),
         // The Tasks extension is not defined for the older revisions.
         tasks: is_stateless && client.capabilities.tasks,
         polls: true,

@@ -1,58 +1,67 @@
 //! The way to a client of an older revision, which is asked while its call waits.
 //!
-//! The question goes out among the call's own messages. The answer is a message of its own, and has to
-//! find the call again.
+//! The question goes out among the call's own messages. The answer is a message of its own, which can reach
+//! any replica, and finds the call again through the [`Relay`].
 
-use std::sync::Arc;
-
+use serde_json::json;
 use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 
 use super::client::Revision;
-use super::inbox::Inbox;
-use super::input;
+use super::{input, wire};
+use crate::api::BoxFuture;
 use crate::api::caller::Caller;
-use crate::call::{Answer, Failure, InputRequest, InputResponse, Request};
-use crate::running::{RunningDeployment, call_asking};
-
-/// How an answer finds its call.
-#[derive(Clone)]
-pub(super) enum AnswerRoute {
-    /// On stdio, it comes over the same connection.
-    Inbox(Inbox),
-    /// Over HTTP, it can reach any replica.
-    Store,
-}
+use crate::api::cancellation::Cancellation;
+use crate::call::{ClientLink, Failure, InputRequest, InputResponse, Relay};
 
 pub(super) struct Backchannel {
-    pub deployment: Arc<RunningDeployment>,
-    /// Where a question goes out.
-    pub questions: mpsc::Sender<Vec<u8>>,
-    pub answers: AnswerRoute,
+    pub relay: Relay,
+    pub caller: Caller,
     pub revision: Revision,
+    /// Where a question goes out. A method has only a few open at a time.
+    pub messages: mpsc::UnboundedSender<Vec<u8>>,
+    /// Fires when the client cancels its request.
+    pub cancel: Option<Cancellation>,
+    /// Fires when no answer can come any more.
+    pub input_ended: Option<CancellationToken>,
 }
 
-impl Backchannel {
-    /// Makes the call, and asks the client whatever it asks.
-    pub(super) async fn call(&self, request: &mut Request) -> Answer {
-        let caller = request.caller.clone();
-        call_asking(&self.deployment, request, |_, question| Box::pin(self.ask(&caller, question))).await
-    }
+/// A question that the client still shows. If its request is cancelled, the client is told to close it.
+struct Shown<'a> {
+    channel: &'a Backchannel,
+    id: Option<&'a str>,
+}
 
-    async fn ask(&self, caller: &Caller, question: InputRequest) -> Result<Option<InputResponse>, Failure> {
-        let send =
-            async |id: &str| self.questions.send(input::request(id, &question, self.revision)).await.is_ok();
-        let answer = match &self.answers {
-            AnswerRoute::Inbox(inbox) => match inbox.expect() {
-                Some(expected) if send(&expected.id).await => {
-                    expected.answer().await.as_ref().and_then(input::read_answer)
-                }
-                Some(_) | None => None,
-            },
-            AnswerRoute::Store => {
-                let expected = self.deployment.current().pipeline.shared.relay.expect(caller).await?;
-                if send(&expected.id).await { expected.answer().await } else { None }
-            }
-        };
-        Ok(answer.and_then(|answer| input::answer_to(&question, answer, self.revision)))
+impl ClientLink for Backchannel {
+    fn ask<'a>(
+        &'a self,
+        _: &'a str,
+        question: &'a InputRequest,
+    ) -> BoxFuture<'a, Result<InputResponse, Failure>> {
+        Box::pin(async move {
+            let expected = self.relay.expect(&self.caller).await?;
+            self.messages.send(input::request(&expected.id, question, self.revision)).ok();
+            let mut shown = Shown { channel: self, id: Some(&expected.id) };
+            let answer = tokio::select! {
+                biased;
+                answer = expected.answer() => answer,
+                Some(()) = async { self.input_ended.as_ref()?.cancelled().await; Some(()) } => None,
+            };
+            shown.id = None;
+            let answer = answer.and_then(|answer| input::answer_to(question, answer, self.revision));
+            Ok(answer.unwrap_or_else(InputResponse::none_came))
+        })
+    }
+}
+
+impl Drop for Shown<'_> {
+    fn drop(&mut self) {
+        if let Some(id) =
+            self.id.filter(|_| self.channel.cancel.as_ref().is_some_and(Cancellation::is_cancelled))
+        {
+            let params = json!({ "requestId": id, "reason": "the call was cancelled" });
+            let message = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": params });
+            self.channel.messages.send(wire::to_bytes(&message)).ok();
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! Answers `completion/complete`.
 
+use std::sync::Arc;
+
 use rmcp::ErrorData;
 use rmcp::model::{CompleteRequestParams, Reference};
 use serde_json::{Value, json};
@@ -12,7 +14,7 @@ use crate::call::{Pipeline, Request, Suggestions};
 
 pub(super) async fn answer(
     id: &Value,
-    pipeline: &Pipeline,
+    pipeline: &Arc<Pipeline>,
     request: &Request,
     params: CompleteRequestParams,
     revision: Revision,

@@ -1,7 +1,7 @@
 //! One request from its start to its response, as the messages that go to the client meanwhile.
 //!
 //! Both transports drive an [`Exchange`] in the same way, and differ only in how they frame what it
-//! gives them. Dropping it is how the pipeline learns that the client has left or has cancelled.
+//! gives them. Dropping it is how the pipeline learns that the client has left.
 //!
 //! Most agents give up on a call that is silent for a minute, and some count only progress as a sign of
 //! life. So a slow call sends something at intervals, whether or not its method reports anything.
@@ -12,17 +12,18 @@ use std::time::Duration;
 
 use tokio::sync::mpsc;
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::answer::{Context, Response, answer};
-use super::backchannel::{AnswerRoute, Backchannel};
+use super::backchannel::Backchannel;
 use super::message::is_id;
 use super::progress::Reporter;
 use super::request::{Action, OwnRequest};
 use crate::api::BoxFuture;
+use crate::api::caller::Caller;
 use crate::api::progress::Progress;
-use crate::call::Target;
-use crate::running::RunningDeployment;
+use crate::call::{Cancel, Relay, Target};
 
 /// How long a call may take before its first sign of life, and how long it may be silent after any message.
 const FIRST_SILENCE: Duration = Duration::from_secs(3);
@@ -32,9 +33,8 @@ const LATER_SILENCE: Duration = Duration::from_secs(10);
 pub(super) struct Channel<'a> {
     /// Whether it can carry anything at all.
     pub streams: bool,
-    /// Present if the client's answers to questions can come back.
-    pub answers: Option<AnswerRoute>,
-    pub deployment: &'a Arc<RunningDeployment>,
+    /// Present if the client's messages can come to an end while the request is still being answered.
+    pub input_ended: Option<&'a CancellationToken>,
 }
 
 pub(super) enum Outgoing {
@@ -52,15 +52,25 @@ pub(super) struct Exchange {
     progress: Progress,
     /// Present if the client has asked for progress, and can be sent it.
     reporter: Option<Reporter>,
-    questions: Option<mpsc::Receiver<Vec<u8>>>,
+    questions: Option<mpsc::UnboundedReceiver<Vec<u8>>>,
+    /// Present if the client can cancel by a message, and has not yet.
+    cancel: Option<CancelWatch>,
     /// Messages that are ready, in the order in which they go out.
     ready: VecDeque<Outgoing>,
     /// How long the client may be left with no message. `None` if it gets no signs of life.
     silence: Option<Duration>,
 }
 
+struct CancelWatch {
+    cancel: Cancel,
+    relay: Relay,
+    caller: Caller,
+    /// The wait for a cancel in the store. It begins when the request first has to wait.
+    in_store: Option<BoxFuture<'static, ()>>,
+}
+
 enum Work {
-    /// The call runs in the task that waits for it, which costs least and keeps that task's locals.
+    /// The call runs in the task that waits for it, which costs least.
     Inline(BoxFuture<'static, Response>),
     /// Once a message has gone out, the client sets the pace at which the next one is asked for. The
     /// call then has a task of its own, so that a client which reads slowly does not hold it up.
@@ -76,29 +86,32 @@ impl Exchange {
 
         let is_streamed_call = channel.streams && matches!(request.action, Action::Call { .. });
         let client = context.client;
-        let can_be_asked = client.capabilities.has_forms()
-            || (context.generation.pipeline.table.may_ask && !client.capabilities.inputs.is_empty());
+        let pipeline = &context.generation.pipeline;
         let could_ask = || match &request.action {
-            Action::Call { target: Target::Tool, name, .. } => {
-                context.generation.pipeline.table.could_ask(name)
-            }
+            Action::Call { target: Target::Tool, name, .. } => pipeline.table.could_ask(name),
             Action::Call { .. } | Action::List { .. } | Action::Complete(_) | Action::Task { .. } => true,
         };
-        let is_asked_while_waiting =
-            is_streamed_call && can_be_asked && !client.revision.is_stateless() && could_ask();
-        let backchannel = channel.answers.filter(|_| is_asked_while_waiting).map(|answers| {
-            let (questions, asked) = mpsc::channel(1);
-            (
-                Backchannel {
-                    deployment: channel.deployment.clone(),
-                    questions,
-                    answers,
-                    revision: client.revision,
-                },
-                asked,
-            )
+        let is_asked_while_waiting = is_streamed_call
+            && !client.revision.is_stateless()
+            && !client.capabilities.inputs.is_empty()
+            && could_ask();
+        let (messages, questions) = is_asked_while_waiting.then(mpsc::unbounded_channel).unzip();
+        let backchannel = messages.map(|messages| {
+            Arc::new(Backchannel {
+                relay: pipeline.shared.relay.clone(),
+                caller: context.caller.clone(),
+                revision: client.revision,
+                messages,
+                cancel: context.cancel.as_ref().map(|cancel| cancel.signal.clone()),
+                input_ended: channel.input_ended.cloned(),
+            })
         });
-        let (backchannel, questions) = backchannel.unzip();
+        let cancel = context.cancel.clone().map(|cancel| CancelWatch {
+            cancel,
+            relay: pipeline.shared.relay.clone(),
+            caller: context.caller.clone(),
+            in_store: None,
+        });
 
         let work = Work::Inline(Box::pin(answer(request, context, progress.clone(), backchannel)));
         Self {
@@ -106,12 +119,13 @@ impl Exchange {
             progress,
             reporter,
             questions,
+            cancel,
             ready: VecDeque::new(),
             silence: is_streamed_call.then_some(FIRST_SILENCE),
         }
     }
 
-    /// The next message for the client. `None` after the response.
+    /// The next message for the client. `None` after the response. A request that is cancelled has none.
     pub(super) async fn next(&mut self) -> Option<Outgoing> {
         // It is set only once the call has to wait, so a quick call costs no timer.
         let mut speak_at = None;
@@ -124,7 +138,10 @@ impl Exchange {
             tokio::select! {
                 biased;
                 response = self.work.response() => {
-                    let response = response?;
+                    // The pipeline can be the first to find the cancel.
+                    let Some(response) = response.filter(|_| !self.cancel.as_ref().is_some_and(CancelWatch::has_fired)) else {
+                        return Box::pin(self.wind_up()).await;
+                    };
                     if !response.is_task {
                         self.collect_reports();
                     }
@@ -134,6 +151,7 @@ impl Exchange {
                     }
                     self.ready.push_back(last(response.bytes));
                 }
+                Some(()) = async { self.cancel.as_mut()?.fired().await; Some(()) } => return Box::pin(self.wind_up()).await,
                 Some(question) = async { self.questions.as_mut()?.recv().await } => {
                     self.ready.push_back(Outgoing::Interim(question));
                 }
@@ -150,12 +168,48 @@ impl Exchange {
         }
     }
 
+    /// Drops the work, and gives the messages that withdraw its open questions.
+    async fn wind_up(&mut self) -> Option<Outgoing> {
+        self.work = Work::Ended;
+        let has_fired = self.cancel.as_ref().is_some_and(CancelWatch::has_fired);
+        if let Some(withdrawal) = async { self.questions.as_mut().filter(|_| has_fired)?.recv().await }.await
+        {
+            return Some(Outgoing::Interim(withdrawal));
+        }
+        if let Some(CancelWatch {
+            cancel: Cancel { remote: Some((session, id)), .. }, relay, caller, ..
+        }) = self.cancel.take().filter(|_| has_fired)
+        {
+            relay.forget_cancel(&caller, &session, &id).await;
+        }
+        None
+    }
+
     fn collect_reports(&mut self) {
         if let Some(reporter) = &mut self.reporter {
             let notifications =
                 self.progress.take_reports().into_iter().filter_map(|report| reporter.notification(report));
             self.ready.extend(notifications.map(Outgoing::Interim));
         }
+    }
+}
+
+impl CancelWatch {
+    fn has_fired(&self) -> bool {
+        self.cancel.signal.is_cancelled()
+    }
+
+    async fn fired(&mut self) {
+        let Some((session, id)) = self.cancel.remote.as_ref().filter(|_| !self.has_fired()) else {
+            return self.cancel.signal.cancelled().await;
+        };
+        let in_store = self.in_store.get_or_insert_with(|| {
+            let (relay, caller, session, id) =
+                (self.relay.clone(), self.caller.clone(), session.clone(), id.clone());
+            Box::pin(async move { relay.cancelled(&caller, &session, &id).await })
+        });
+        in_store.await;
+        self.cancel.signal.cancel();
     }
 }
 

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use super::client::Revision;
 use super::{older_forms, wire};
-use crate::call::{Answer, InputRequest, InputResponse, Questions, Reply, Responses, confirmation_schema};
+use crate::call::{
+    Answer, Answers, InputRequest, InputResponse, Questions, Reply, Responses, confirmation_schema,
+};
 use crate::schema::{Map, ordered};
 
 /// The `method` and `params` of a request to the client. It is to be written by `ordered`, which
@@ -30,13 +32,18 @@ fn describe(request: &InputRequest, revision: Revision) -> Value {
 
 /// How the stateless revisions ask: by a result, after which the client sends the call again.
 pub(super) fn write_input_required(out: &mut Vec<u8>, questions: &Questions) {
-    let requests = questions.requests.iter();
-    let requests: Value =
-        requests.map(|(key, request)| (key, describe(request, Revision::V2026_07_28))).collect();
-    out.extend_from_slice(br#""resultType":"input_required","inputRequests":"#);
-    out.extend_from_slice(ordered::to_text(&requests).as_bytes());
+    out.extend_from_slice(br#""resultType":"input_required""#);
+    write_input_requests(out, &questions.requests);
     out.extend_from_slice(br#","requestState":"#);
     wire::write(out, &questions.state);
+}
+
+/// Appends the member `inputRequests` to an object that has others.
+pub(super) fn write_input_requests(out: &mut Vec<u8>, requests: &[(String, InputRequest)]) {
+    let requests: Value =
+        requests.iter().map(|(key, request)| (key, describe(request, Revision::V2026_07_28))).collect();
+    out.extend_from_slice(br#","inputRequests":"#);
+    out.extend_from_slice(ordered::to_text(&requests).as_bytes());
 }
 
 /// How the older revisions ask: by a request of the server's own, while the call waits.
@@ -86,8 +93,11 @@ pub(super) fn read_answer(result: &Value) -> Option<InputResponse> {
 
 /// A request's `requestState` and `inputResponses`. `None` if it has neither.
 pub(super) fn read_responses(state: Option<String>, results: &Map) -> Option<Responses> {
-    let answers = results.iter().filter_map(|(key, result)| Some((key.clone(), read_answer(result)?)));
-    (state.is_some() || !results.is_empty()).then(|| Responses { state, answers: answers.collect() })
+    (state.is_some() || !results.is_empty()).then(|| Responses { state, answers: read_answers(results) })
+}
+
+pub(super) fn read_answers(results: &Map) -> Answers {
+    results.iter().filter_map(|(key, result)| Some((key.clone(), read_answer(result)?))).collect()
 }
 
 /// The protocol error of a call that has failed for lack of a capability. The older revisions have none.

@@ -1,5 +1,7 @@
 //! Answers the requests for lists: of tools, resources, templates and prompts.
 
+use std::sync::Arc;
+
 use rmcp::ErrorData;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -75,7 +77,7 @@ fn write_listings(out: &mut Vec<u8>, listings: &[&str]) {
 
 async fn page_of_resources(
     id: &Value,
-    pipeline: &Pipeline,
+    pipeline: &Arc<Pipeline>,
     request: &Request,
     cursor: Option<String>,
     revision: Revision,

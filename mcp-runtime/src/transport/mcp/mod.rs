@@ -9,8 +9,7 @@
 //!   `exchange.rs` runs one, and gives the messages that go out: progress, questions, and last what
 //!   `answer.rs` gives. `result.rs`, `offered.rs`, `lists.rs`, `completion.rs`, `input.rs`, `progress.rs`
 //!   and `tasks.rs` write their JSON, and `wire.rs` the JSON-RPC around it.
-//!   `backchannel.rs` asks an older client, in the forms of `older_forms.rs` if it needs those. On stdio, its
-//!   answer comes back through `inbox.rs`.
+//!   `backchannel.rs` asks an older client, in the forms of `older_forms.rs` if it needs those.
 //!
 //! `http/` and `stdio/` only frame those messages, and find out what the client can do (`client.rs` and
 //! `capabilities.rs`, from the handshake or from `meta.rs`).
@@ -27,7 +26,6 @@ mod completion;
 mod envelope;
 mod exchange;
 mod http;
-mod inbox;
 mod input;
 mod lenient;
 mod lists;

@@ -9,7 +9,7 @@ use super::envelope::Params;
 use super::input;
 use super::lenient::{Lenient, Member};
 use super::meta::Meta;
-use crate::call::{Responses, Target};
+use crate::call::{Answers, Responses, Target};
 use crate::deployment::table::Table;
 use crate::json::JsonText;
 use crate::schema::Map;
@@ -61,11 +61,10 @@ pub(super) enum Listed {
     Prompts,
 }
 
-#[derive(Clone, Copy)]
 pub(super) enum TaskMethod {
     Get,
     Cancel,
-    Update,
+    Update(Answers),
 }
 
 /// The members that [`Params`] has only as text.
@@ -165,8 +164,8 @@ fn read_action(method: &str, params: &Params<'_>, parsed: ParsedParams) -> Resul
         }
         "tasks/get" => task(TaskMethod::Get),
         "tasks/cancel" => task(TaskMethod::Cancel),
-        "tasks/update" if matches!(parsed.input_responses, Some(Value::Object(_))) => {
-            task(TaskMethod::Update)
+        "tasks/update" if let Some(Value::Object(answers)) = &parsed.input_responses => {
+            task(TaskMethod::Update(input::read_answers(answers)))
         }
         "tasks/update" => Err(wrong_params(method, "`inputResponses` as an object")),
         _ => Err(unknown_method(method)),

@@ -5,9 +5,8 @@ use serde_json::{Value, json};
 
 use super::client::Revision;
 use super::request::TaskMethod;
-use super::{result, wire};
-use crate::api::caller::Caller;
-use crate::call::{Pipeline, Status, Task};
+use super::{input, result, wire};
+use crate::call::{Answers, Pipeline, Request, Status, Task};
 use crate::store::Unavailable;
 
 const POLL_INTERVAL_MS: u64 = 1000;
@@ -16,20 +15,22 @@ const LOST: &str = "the server stopped while it ran this task, which may or may 
 pub(super) async fn answer(
     id: &Value,
     pipeline: &Pipeline,
-    caller: &Caller,
+    request: &Request,
     method: TaskMethod,
     task_id: &str,
     revision: Revision,
 ) -> Result<Vec<u8>, ErrorData> {
-    let task = pipeline.task(caller, task_id).await.map_err(unavailable)?;
-    let task = task.ok_or_else(|| ErrorData::invalid_params("unknown task; it may have expired", None))?;
-    match method {
-        TaskMethod::Get => {
-            return Ok(wire::complete(id, revision, |out| write_details(out, &task, revision)));
-        }
-        TaskMethod::Cancel => pipeline.shared.tasks.cancel(caller, &task).await.map_err(unavailable)?,
-        // A task never asks for input, so there is no response that it could take.
-        TaskMethod::Update => {}
+    let is_get = matches!(method, TaskMethod::Get);
+    let task = match method {
+        TaskMethod::Get => pipeline.task(request, task_id, Answers::new()).await,
+        TaskMethod::Update(answers) => pipeline.task(request, task_id, answers).await,
+        TaskMethod::Cancel => pipeline.cancel_task(&request.caller, task_id).await,
+    };
+    let task = task
+        .map_err(unavailable)?
+        .ok_or_else(|| ErrorData::invalid_params("unknown task; it may have expired", None))?;
+    if is_get {
+        return Ok(wire::complete(id, revision, |out| write_details(out, &task, revision)));
     }
     Ok(wire::result(id, |out| {
         if revision.is_stateless() {
@@ -43,8 +44,9 @@ fn unavailable(_: Unavailable) -> ErrorData {
 }
 
 /// The members that every description of a task has. They are all that a new task's answer has.
-pub(super) fn write_summary(out: &mut Vec<u8>, task: &Task) {
+pub(super) fn write_summary(out: &mut Vec<u8>, Task { record: task, questions }: &Task) {
     let (status, message) = match task.status {
+        Status::Working if !questions.is_empty() => ("input_required", None),
         Status::Working => ("working", task.message.as_deref()),
         Status::Completed(_) => ("completed", task.message.as_deref()),
         Status::Cancelled => ("cancelled", task.message.as_deref()),
@@ -69,7 +71,8 @@ pub(super) fn write_summary(out: &mut Vec<u8>, task: &Task) {
 /// The members of the answer to `tasks/get`.
 fn write_details(out: &mut Vec<u8>, task: &Task, revision: Revision) {
     write_summary(out, task);
-    match &task.status {
+    match &task.record.status {
+        Status::Working if !task.questions.is_empty() => input::write_input_requests(out, &task.questions),
         Status::Working | Status::Cancelled => {}
         Status::Completed(reply) => {
             out.extend_from_slice(br#","result":{"#);

@@ -34,7 +34,7 @@ use self::arguments::Unreadable;
 use self::docs::Docs;
 use super::http::{Admitted, Cors, Protocol, Refusal, challenge, origin, url};
 use crate::api::context::CallKind;
-use crate::call::{Abilities, Answer, CapabilitySet, Failure, Origin, Request};
+use crate::call::{Abilities, Answer, Answers, CapabilitySet, Credential, Failure, Origin, Request};
 use crate::config::network::{Network, below};
 use crate::deployment::route::Route;
 use crate::deployment::routes::{DOCUMENT, TASKS};
@@ -84,7 +84,7 @@ impl Rest {
     }
 
     async fn route(&self, request: &mut Admitted) -> Result<Response, Refusal> {
-        let Admitted { generation, caller, parts, body } = &*request;
+        let Admitted { generation, caller, parts, body, .. } = &*request;
         refuse_unasked_writes(&generation.config().network, parts)?;
         let verb = if parts.method == Method::HEAD { "GET" } else { parts.method.as_str() };
         let not_text = || Refusal::new(StatusCode::BAD_REQUEST, "the path is not UTF-8, percent-encoded");
@@ -92,7 +92,8 @@ impl Rest {
         match (verb, &segments[..]) {
             ("GET", [only]) if only == DOCUMENT => return Box::pin(self.document(request)).await,
             ("GET" | "DELETE", [first, id]) if first == TASKS => {
-                return Ok(Box::pin(self.task(request, id)).await);
+                let id = id.to_string();
+                return Ok(Box::pin(self.task(request, &id)).await);
             }
             _ => {}
         }
@@ -122,25 +123,10 @@ impl Rest {
     }
 
     async fn call(&self, route: &Route, sent: JsonText, admitted: &mut Admitted) -> Response {
-        let Admitted { generation, caller, parts, .. } = admitted;
-        let (config, policy) = (generation.config(), &route.tool.policy);
-        let takes_task = policy.long_running && prefers_async(&parts.headers);
-        let base = takes_task.then(|| self.base_for(parts));
-        let mut request = Request {
-            abilities: Abilities {
-                forms: Err(CANNOT_ASK),
-                inputs: CapabilitySet::default(),
-                may_confirm_itself: false,
-                tasks: takes_task,
-                polls: false,
-            },
-            url: config.writes.approvals.as_ref().and_then(|_| url::of_mcp(config, parts)),
-            headers: std::mem::take(&mut parts.headers),
-            extensions: std::mem::take(&mut parts.extensions),
-            origin: Origin { transport: Some("tcp"), ..Origin::default() },
-            ..Request::new(route.tool.name().to_owned(), Some(sent), caller.clone())
-        };
-        match generation.pipeline.call(&mut request).await {
+        let takes_task = route.tool.policy.long_running && prefers_async(&admitted.parts.headers);
+        let base = takes_task.then(|| self.base_for(&admitted.parts));
+        let mut request = request(admitted, route.tool.name().to_owned(), Some(sent), takes_task);
+        match admitted.generation.pipeline.call(&mut request).await {
             Answer::Reply(reply) => response::of_reply(route, reply),
             Answer::Replay(reply) => response::as_replay(response::of_reply(route, reply)),
             Answer::Task(task) => response::accepted(base.as_deref().unwrap_or(&self.base), &task),
@@ -190,28 +176,29 @@ impl Rest {
     }
 
     /// Answers with a task's state or its result. A `DELETE` first asks for the task to be cancelled.
-    async fn task(&self, request: &Admitted, id: &str) -> Response {
-        let Admitted { generation, caller, parts, .. } = request;
-        let (pipeline, table) = (&generation.pipeline, &generation.pipeline.table);
-        let task = match pipeline.task(caller, id).await {
+    async fn task(&self, admitted: &mut Admitted, id: &str) -> Response {
+        let base = self.base_for(&admitted.parts);
+        let is_cancel = admitted.parts.method == Method::DELETE;
+        let request = request(admitted, String::new(), None, true);
+        let pipeline = &admitted.generation.pipeline;
+        let task = if is_cancel {
+            pipeline.cancel_task(&request.caller, id).await
+        } else {
+            pipeline.task(&request, id, Answers::new()).await
+        };
+        let task = match task {
             Ok(task) => task,
             Err(unavailable) => return problem::of_failure(&unavailable.into()),
         };
-        let tool = task
-            .as_ref()
-            .and_then(|task| table.visible_tools(caller).find(|tool| tool.selector() == task.method));
-        let (Some(task), Some(route)) = (task, tool.and_then(|tool| table.routes.of(tool))) else {
-            return problem::of_refusal(Refusal::new(
+        let mut tools = pipeline.table.visible_tools(&request.caller);
+        let tool = task.as_ref().and_then(|task| tools.find(|tool| tool.selector() == task.record.method));
+        match (task, tool.and_then(|tool| pipeline.table.routes.of(tool))) {
+            (Some(task), Some(_)) if is_cancel => response::accepted(&base, &task),
+            (Some(task), Some(route)) => response::of_task(route, &base, task),
+            (None, _) | (_, None) => problem::of_refusal(Refusal::new(
                 StatusCode::NOT_FOUND,
                 "there is no such task; it may have expired",
-            ));
-        };
-        if parts.method != Method::DELETE {
-            return response::of_task(route, &self.base_for(parts), task);
-        }
-        match pipeline.shared.tasks.cancel(caller, &task).await {
-            Ok(()) => response::accepted(&self.base_for(parts), &task),
-            Err(unavailable) => problem::of_failure(&unavailable.into()),
+            )),
         }
     }
 }
@@ -235,6 +222,27 @@ impl Protocol for Rest {
 
     fn refuse(&self, refusal: Refusal) -> Response {
         problem::of_refusal(refusal)
+    }
+}
+
+/// Takes the headers and the extensions out of `admitted`.
+fn request(admitted: &mut Admitted, name: String, arguments: Option<JsonText>, takes_task: bool) -> Request {
+    let Admitted { generation, caller, address, parts, .. } = admitted;
+    let config = generation.config();
+    Request {
+        credential: Credential::Http(*address),
+        abilities: Abilities {
+            forms: Err(CANNOT_ASK),
+            inputs: CapabilitySet::default(),
+            may_confirm_itself: false,
+            tasks: takes_task,
+            polls: false,
+        },
+        url: config.writes.approvals.as_ref().and_then(|_| url::of_mcp(config, parts)),
+        headers: std::mem::take(&mut parts.headers),
+        extensions: std::mem::take(&mut parts.extensions),
+        origin: Origin { transport: Some("tcp"), ..Origin::default() },
+        ..Request::new(name, arguments, caller.clone())
     }
 }
 

@@ -64,6 +64,7 @@ pub(super) fn of_refusal(Refusal { status, reason, headers }: Refusal) -> Respon
 fn status_of(code: Code) -> (u16, Option<u64>) {
     match code {
         Code::InvalidArguments => (400, None),
+        Code::AccessRevoked => (401, None),
         Code::MissingClaim
         | Code::ConfirmationRequired
         | Code::Declined
@@ -71,7 +72,7 @@ fn status_of(code: Code) -> (u16, Option<u64>) {
         | Code::MissingCapability => (403, None),
         Code::UnknownPollId => (404, None),
         Code::InProgress | Code::ApprovalPending | Code::StillRunning => (409, Some(1)),
-        Code::ApprovalUsed | Code::TaskCancelled => (409, None),
+        Code::ApprovalUsed | Code::TaskCancelled | Code::AlreadyEnded | Code::PreviewChanged => (409, None),
         Code::IdempotencyKeyReused | Code::ResultTooLarge => (422, None),
         Code::RateLimited => (429, Some(1)),
         Code::Internal | Code::InvalidResult | Code::ResultNotSent => (500, None),

@@ -55,7 +55,7 @@ pub(super) fn exposing_headers(mut response: Response) -> Response {
 
 /// A task that has ended is answered as its call would have been. `base` is `rest_path` as the client sees it.
 pub(super) fn of_task(route: &Route, base: &str, task: Task) -> Response {
-    let (code, message) = match task.status {
+    let (code, message) = match task.record.status {
         Status::Working => return accepted(base, &task),
         Status::Completed(reply) => return of_reply(route, reply),
         Status::Cancelled => (Code::TaskCancelled, "the task was cancelled"),
@@ -67,7 +67,7 @@ pub(super) fn of_task(route: &Route, base: &str, task: Task) -> Response {
 }
 
 /// Says where to ask for a task's result.
-pub(super) fn accepted(base: &str, task: &Task) -> Response {
+pub(super) fn accepted(base: &str, Task { record: task, .. }: &Task) -> Response {
     let location = format!("{base}/{TASKS}/{}", task.id);
     let mut response =
         json(json!({ "id": task.id, "location": location, "message": task.message }).to_string());

@@ -47,7 +47,7 @@ async fn an_approval_stores_shows_and_covers_the_earlier_answers() {
     assert!(shop.paid().is_empty());
 
     assert_eq!(text(&visit.start().await), "ann pays 0 to AB");
-    assert_eq!(code(&visit.answer(&form, account("AB")).await), "approval_used");
+    assert_eq!(text(&visit.answer(&form, account("AB")).await), "ann pays 0 to AB");
     assert_eq!(only_question(&visit.start().await).0, "where");
     assert_eq!(shop.paid().len(), 1);
 }
@@ -55,26 +55,31 @@ async fn an_approval_stores_shows_and_covers_the_earlier_answers() {
 #[tokio::test(start_paused = true)]
 async fn an_approval_holds_for_no_other_answer() {
     let (_, served) = Shop::serve(ALWAYS).await;
-    let visit = Visit::new(&served, "donate", json!({}));
-    let (first, second) = (visit.start().await, visit.start().await);
-    let approved = visit.answer(&first, account("AB")).await;
-    decide(&served, &approved, true).await;
-    let other = visit.answer(&second, account("CD")).await;
-    assert_ne!(text(&other), text(&approved));
-    assert_eq!(text(&visit.start().await), text(&other));
-    decide(&served, &other, false).await;
-    assert_eq!(code(&visit.start().await), "declined");
+    let donate = |key| Visit::new(&served, "donate", json!({ "idempotency_key": key }));
+    let (first, second) = (donate("a"), donate("b"));
+    decide(&served, &first.answer(&first.start().await, account("AB")).await, true).await;
+    assert_eq!(code(&second.answer(&second.start().await, account("CD")).await), "approval_pending");
+    assert_eq!(text(&first.start().await), "AB");
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_approval_holds_for_no_other_text() {
+async fn a_decision_alone_runs_nothing() {
     let (shop, served) = Shop::serve(ALWAYS).await;
-    let visit = Visit::refund(&served);
-    decide(&served, &visit.answer(&visit.start().await, account("AB")).await, true).await;
-    shop.set_price(5);
-    assert_eq!(decide(&served, &visit.start().await, true).await["question"], "Pay 5 to AB?");
-    assert_eq!(text(&visit.start().await), "ann pays 5 to AB");
-    assert_eq!(shop.paid().len(), 1);
+    let visit = Visit::new(&served, "pay_each", json!({ "invoices": 1 }));
+    let pending = visit.start().await;
+    tokio::time::sleep(Duration::from_mins(50)).await;
+    decide(&served, &pending, true).await;
+    tokio::time::sleep(Duration::from_mins(50)).await;
+    assert!(shop.paid().is_empty());
+    assert_eq!(visit.start().await["structuredContent"]["result"], 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_method_stops_waiting_when_its_request_expires() {
+    let (shop, served) = Shop::serve("approvals = { scope = 'approve', when = 'always', ttl = '1m' }").await;
+    Visit::new(&served, "note", json!({ "order": 1 })).start().await;
+    tokio::time::sleep(Duration::from_secs(65)).await;
+    assert_eq!(shop.paid(), ["1: Err(Unanswered)"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -103,77 +108,33 @@ async fn each_confirmation_has_an_approval_of_its_own_and_all_are_used_up() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_form_after_a_confirmation_fails_the_call() {
-    let (_, served) = Shop::serve(CANNOT_ASK).await;
+async fn a_form_can_follow_a_confirmation() {
+    let (_, served) = Shop::serve(ALWAYS).await;
     let visit = Visit::new(&served, "backwards", json!({}));
-    assert_eq!(code(&visit.answer(&visit.start().await, yes()).await), "internal");
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_approval_does_not_outlive_a_form_that_is_awaited_beside_it() {
-    let (shop, served) = Shop::serve(ALWAYS).await;
-    let visit = Visit::new(&served, "tip", json!({}));
-    decide(&served, &visit.answer(&visit.start().await, account("AB")).await, true).await;
-    shop.set_price(5);
-    let pending = visit.answer(&visit.start().await, account("CD")).await;
-    assert_eq!(decide(&served, &pending, true).await["arguments"][0]["value"], r#"{"account":"CD"}"#);
-    assert_eq!(text(&visit.start().await), "CD");
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_client_cannot_overrule_an_approvers_no_from_another_call() {
-    let (shop, served) = Shop::serve(CANNOT_ASK).await;
-    let visit = Visit::refund(&served);
-    let first = visit.answer(&visit.start().await, account("AB")).await;
-    let second = visit.answer(&visit.start().await, account("AB")).await;
-    decide(&served, &visit.answer(&first, action("cancel")).await, false).await;
-    assert_eq!(code(&visit.answer(&second, yes()).await), "declined");
-
-    // A no to a question that was never asked does not get a call past its open request.
-    let stray_no = json!({ "refund": yes(), "other": action("decline") });
-    for asked in [&first, &Value::Null] {
-        assert_eq!(code(&visit.send(asked, stray_no.clone()).await.result()), "declined");
-    }
-    assert!(shop.paid().is_empty());
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_late_approval_does_not_complete_a_call_a_second_time() {
-    let (shop, served) = Shop::serve(CANNOT_ASK).await;
-    let visit = Visit::refund(&served);
-    let form = visit.start().await;
-    // A wrong answer puts this series of rounds ahead of the one that goes to the approvers.
-    let ahead = visit.answer(&visit.answer(&form, account("C")).await, account("CD")).await;
-    let pending = visit.answer(&visit.answer(&form, account("AB")).await, action("cancel")).await;
-    assert_eq!(text(&visit.answer(&ahead, yes()).await), "ann pays 0 to CD");
-
-    decide(&served, &pending, true).await;
-    tokio::time::sleep(Duration::from_mins(30)).await;
-    assert_eq!(only_question(&visit.start().await).0, "where");
-    assert_eq!(shop.paid().len(), 1);
+    decide(&served, &visit.start().await, true).await;
+    assert_eq!(text(&visit.answer(&visit.start().await, account("AB")).await), "AB");
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_confirmation_waits_for_the_form_beside_it() {
-    let (_, served) = Shop::serve(CANNOT_ASK).await;
+    let (_, served) = Shop::serve(ALWAYS).await;
     let visit = Visit::new(&served, "tip", json!({}));
-    let first = visit.answer(&visit.start().await, account("AB")).await;
-    let second = visit.answer(&visit.start().await, account("AB")).await;
-    decide(&served, &visit.answer(&first, action("cancel")).await, false).await;
-    assert_eq!(code(&visit.answer(&second, yes()).await), "declined");
+    let pending = visit.answer(&visit.start().await, account("AB")).await;
+    assert_eq!(decide(&served, &pending, true).await["arguments"][0]["value"], r#"{"account":"AB"}"#);
+    assert_eq!(text(&visit.start().await), "AB");
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_call_that_is_refused_later_has_not_used_its_approval() {
-    let (_, served) = Shop::serve(CANNOT_ASK).await;
-    let visit = Visit::new(&served, "close", json!({}));
-    decide(&served, &visit.answer(&visit.start().await, action("cancel")).await, true).await;
-    let second = visit.start().await;
-    assert_eq!(only_question(&second).1, "Really?");
-    assert_eq!(code(&visit.answer(&second, action("decline")).await), "declined");
-
-    let anew = text(&visit.answer(&visit.start().await, action("cancel")).await);
-    assert!(anew.starts_with("approval_pending: ") && !anew.contains("already run"), "{anew}");
+async fn an_approvers_no_holds_for_the_same_call_under_any_key() {
+    let (shop, served) = Shop::serve(CANNOT_ASK).await;
+    let pay = |key| Visit::new(&served, "pay_each", json!({ "invoices": 1, "idempotency_key": key }));
+    let (first, beside) = (pay("a"), pay("b"));
+    let asked_beside = beside.start().await;
+    decide(&served, &first.answer(&first.start().await, action("cancel")).await, false).await;
+    for answer in [beside.answer(&asked_beside, yes()).await, first.start().await, pay("c").start().await] {
+        assert_eq!(code(&answer), "declined");
+    }
+    assert!(shop.paid().is_empty());
 }
 
 #[tokio::test(start_paused = true)]

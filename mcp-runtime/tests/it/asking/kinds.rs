@@ -54,10 +54,8 @@ async fn a_current_client_is_asked_in_rounds() {
         assert_eq!((form.get("ttlMs"), form.get("cacheScope")), (None, None));
         let confirmation = visit.answer(&form, account("AB")).await;
         kind.assert_done(&visit.answer(&confirmation, yes()).await);
-        assert_eq!(
-            refusal(&visit.send(&confirmation, json!({ "sure": yes() })).await.json()),
-            "approval_used"
-        );
+        // The same state again gets the same ending.
+        kind.assert_done(&visit.answer(&confirmation, yes()).await);
     }
 }
 

@@ -1,10 +1,14 @@
 //! The flags that stand in for a person, in the commands that make a call.
 
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
+
 use serde_json::Value;
 
-use crate::call::{Answer, Failure, InputRequest, InputResponse, Request, scripted_response};
+use crate::api::BoxFuture;
+use crate::call::{Answer, ClientLink, Failure, InputRequest, InputResponse, Request, scripted_response};
 use crate::cli::output::say;
-use crate::running::{RunningDeployment, call_asking};
+use crate::running::RunningDeployment;
 use crate::schema::ordered;
 
 #[derive(clap::Args)]
@@ -29,41 +33,47 @@ impl AnswerArgs {
             request.abilities.forms = Err("on the command line that takes `--yes`");
             request.abilities.may_confirm_itself = true;
         }
-        let asked = std::sync::Mutex::new(Vec::new());
-        let answer = |key: String, question: InputRequest| {
-            // A form that comes again with other words has refused the flag's answer, which is the only one.
-            let is_repeated = asked.lock().is_ok_and(|mut asked| {
-                asked.push(key.clone());
-                asked.iter().filter(|earlier| **earlier == key).count() > 1
-            });
-            std::future::ready(self.answer(&key, &question, is_repeated).map(Some))
-        };
-        call_asking(deployment, request, answer).await
+        request.client = Some(Arc::new(Flags { answers: self.answers.clone(), used: Mutex::default() }));
+        deployment.current().pipeline.call(request).await
     }
+}
 
-    fn answer(
-        &self,
-        key: &str,
-        question: &InputRequest,
-        is_repeated: bool,
-    ) -> Result<InputResponse, Failure> {
+struct Flags {
+    answers: Vec<(String, Value)>,
+    /// The keys of the forms and requests that have been answered.
+    used: Mutex<HashSet<String>>,
+}
+
+impl ClientLink for Flags {
+    fn ask<'a>(
+        &'a self,
+        key: &'a str,
+        question: &'a InputRequest,
+    ) -> BoxFuture<'a, Result<InputResponse, Failure>> {
+        Box::pin(std::future::ready(Ok(self.answer(key, question))))
+    }
+}
+
+impl Flags {
+    fn answer(&self, key: &str, question: &InputRequest) -> InputResponse {
         let given = self.answers.iter().rfind(|(own, _)| own == key).map(|(_, answer)| answer.clone());
-        let (text, wanted) = match question {
+        let wanted = match question {
             InputRequest::Confirmation { message } => {
                 let answer = given.unwrap_or(Value::Bool(true));
                 say(format_args!("{message} {}", if answer == true { "yes" } else { "no" }));
-                return Ok(scripted_response(question, answer));
+                return scripted_response(question, answer);
             }
-            InputRequest::Form { message, schema } => (message, format!("fits {}", ordered::to_text(schema))),
-            InputRequest::Other { method, params } => (method, format!("is the result for {params}")),
+            InputRequest::Form { schema, .. } => format!("fits {}", ordered::to_text(schema)),
+            InputRequest::Other { params, .. } => format!("is the result for {params}"),
         };
-        let Some(answer) = given.filter(|_| !is_repeated) else {
-            say(text);
-            return Err(Failure::unanswered(format_args!(
-                "it takes `--answer '{key}=JSON'`, where JSON {wanted}"
-            )));
+        // A form that comes again has refused the flag's answer, which is the only one.
+        let Some(answer) =
+            given.filter(|_| self.used.lock().is_ok_and(|mut used| used.insert(key.to_owned())))
+        else {
+            say(question.text());
+            return InputResponse::Missing(format!("it takes `--answer '{key}=JSON'`, where JSON {wanted}"));
         };
-        say(format_args!("{text} {answer}"));
-        Ok(scripted_response(question, answer))
+        say(format_args!("{} {answer}", question.text()));
+        scripted_response(question, answer)
     }
 }

@@ -135,7 +135,7 @@ async fn run(
                 "unknown {kind} {name:?}; `tools {deployment}` lists the {kind}s"
             )))
         }
-        // This client takes no task, and `call_asking` has dealt with every question.
+        // This client takes no task, and is asked while it waits.
         Some(Answer::Ask(_) | Answer::Task(_) | Answer::ForeignState) => {
             Err(CommandError::Failed("the call gave no result".to_owned()))
         }

@@ -77,6 +77,9 @@ fn served(table: &Table, operation: &Operation) -> Value {
     if operation.is_tool() && !table.is_listed(operation) {
         served["found_by_search"] = true.into();
     }
+    if operation.declared.preview {
+        served["preview"] = true.into();
+    }
     if operation.policy.may_ask {
         served["may_ask"] = true.into();
     }

@@ -109,7 +109,7 @@ function section(title, schema, otherwise) {
 const HINTS = { destructiveHint: "destructive", idempotentHint: "idempotent", openWorldHint: "open world" };
 
 function describe(entry, served) {
-  const { listed, needs, confirm, may_ask, aliases, approved_by, poll_after, bound, rest } = served;
+  const { listed, needs, confirm, preview, may_ask, aliases, approved_by, poll_after, bound, rest } = served;
   const hints = Object.keys(HINTS).filter((hint) => listed.annotations?.[hint]).map((hint) => HINTS[hint]);
   if (entry.long_running) hints.push("long-running");
   const view = listed._meta?.ui?.resourceUri;
@@ -125,6 +125,7 @@ function describe(entry, served) {
     REST: rest && code(rest),
     "Set by the server": bound && code(bound.join(", ")),
     Confirmation: listed.inputSchema && (confirm ?? "None"),
+    Preview: preview && "The approval covers the result of a dry run",
     Questions: may_ask && "May ask while it runs",
     ...(approved_by && { "Approved by": approved_by }),
     Polling: poll_after && `After ${poll_after}`,

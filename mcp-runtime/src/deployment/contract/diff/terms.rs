@@ -13,6 +13,7 @@ pub(super) struct Terms<'a> {
     scopes: &'a BTreeSet<String>,
     any_scope: &'a BTreeSet<String>,
     confirm: Option<&'a str>,
+    preview: bool,
     may_ask: bool,
     rate_limit: Option<&'a str>,
     input_schema: &'a Map,
@@ -25,6 +26,7 @@ impl<'a> Terms<'a> {
             scopes: &tool.scopes,
             any_scope: &tool.any_scope,
             confirm: tool.confirm.as_deref(),
+            preview: tool.preview,
             may_ask: tool.may_ask,
             rate_limit: tool.rate_limit.as_deref(),
             input_schema: &tool.input_schema,
@@ -37,6 +39,7 @@ impl<'a> Terms<'a> {
             scopes: &offered.scopes,
             any_scope: &offered.any_scope,
             confirm: None,
+            preview: false,
             may_ask: offered.may_ask,
             rate_limit: offered.rate_limit.as_deref(),
             input_schema: &offered.input_schema,
@@ -82,6 +85,13 @@ impl Changes {
             (Some(_), None) => self.add(ChangeKind::Review, path, "a guard was dropped: a person's approval"),
             (from, to) if from != to => self.add(ChangeKind::Note, path, "its question changed"),
             _ => {}
+        }
+        match (old.preview, new.preview) {
+            (false, true) => self.add(ChangeKind::Note, path, "its approval now covers a preview"),
+            (true, false) => {
+                self.add(ChangeKind::Review, path, "a guard was dropped: its approval covers no preview")
+            }
+            (false, false) | (true, true) => {}
         }
         match (old.may_ask, new.may_ask) {
             (false, true) => {

@@ -26,14 +26,14 @@ use serde_json::Value;
 
 use self::accept::Accepts;
 use super::answer::Context;
-use super::backchannel::AnswerRoute;
 use super::client::KnownClient;
 use super::exchange::{Channel, Exchange, Outgoing};
 use super::message::{self, Incoming};
 use super::request::{Action, OwnRequest, UncheckedRequest};
 use super::sdk::SdkHandler;
 use super::{input, wire};
-use crate::call::{Relay, Target};
+use crate::api::cancellation::Cancellation;
+use crate::call::{Cancel, Credential, Relay, Target};
 use crate::running::RunningDeployment;
 use crate::transport::http::{Admitted, Cors, Protocol, Refusal, challenge, url};
 
@@ -115,6 +115,21 @@ fn acknowledge(request: &Admitted, method: &str) -> Response {
     }
 }
 
+/// Passes a cancel on to its request, on whichever replica that runs. Without a session, two clients of one
+/// caller cannot be told apart, so nothing is cancelled.
+async fn pass_cancel_on(request: &Admitted, id: &Value) -> Response {
+    let acknowledged = acknowledge(request, message::CANCELLED);
+    if let Some(session) =
+        request.parts.headers.get(&session::HEADER).filter(|_| acknowledged.status().is_success())
+        && request.generation.pipeline.shared.relay.cancel(&request.caller, session, id).await.is_err()
+    {
+        let error =
+            ErrorData::invalid_request("the server's store is down or full; send the cancel again", None);
+        return response::json(StatusCode::SERVICE_UNAVAILABLE, wire::error(None, &error));
+    }
+    acknowledged
+}
+
 /// Passes an older client's answer on to the call that has asked, on whichever replica that waits.
 async fn pass_answer_on(request: &Admitted, id: &str, result: Option<&Value>) -> Response {
     let relay = &request.generation.pipeline.shared.relay;
@@ -155,7 +170,9 @@ impl Protocol for McpOverHttp {
         let checked = match message::read(&request.body) {
             Ok(Incoming::Own(own)) => check(*own, &request, accepts),
             Ok(Incoming::ForSdk(text)) => return Box::pin(self.leave_to_sdk(request, text, accepts)).await,
-            Ok(Incoming::Cancelled { .. }) => return acknowledge(&request, message::CANCELLED),
+            Ok(Incoming::Cancelled { request_id }) => {
+                return Box::pin(pass_cancel_on(&request, &request_id)).await;
+            }
             Ok(Incoming::Notification { method }) => return acknowledge(&request, &method),
             Ok(Incoming::Response { id: Value::String(id), result }) if Relay::is_question_id(&id) => {
                 return Box::pin(pass_answer_on(&request, &id, result.as_ref())).await;
@@ -173,7 +190,7 @@ impl Protocol for McpOverHttp {
             Err(refusal) => return *refusal,
         };
 
-        let Admitted { generation, caller, parts, body } = request;
+        let Admitted { generation, caller, address, parts, body } = request;
         drop(body);
         let table = &generation.pipeline.table;
         if let Action::Call { target: Target::Tool, name, arguments, .. } = &own.action
@@ -185,18 +202,23 @@ impl Protocol for McpOverHttp {
         }
         let writes = &generation.config().writes;
         let url = writes.approvals.as_ref().and_then(|_| url::of_mcp(generation.config(), &parts));
-        // Under `confirm = "client"`, an older client is trusted to confirm by its own means.
-        let is_asked =
-            writes.enforce_confirm || writes.approvals.is_some() || generation.pipeline.table.may_ask;
-        let answers = is_asked.then_some(AnswerRoute::Store);
-        let channel = Channel { streams: accepts != Accepts::Json, answers, deployment: &self.deployment };
+        let channel = Channel { streams: accepts != Accepts::Json, input_ended: None };
+        // A client of the stateless revisions cancels by closing its connection.
+        let session = parts.headers.get(&session::HEADER).filter(|_| !client.revision.is_stateless());
+        let cancel = session.map(|session| Cancel {
+            signal: Cancellation::new(),
+            remote: Some((session.clone(), own.id.clone())),
+        });
+        let signal = cancel.as_ref().map(|cancel| cancel.signal.clone());
+        let credential = Credential::Http(address);
         let (headers, extensions) = (parts.headers, parts.extensions);
-        let context = Context { generation, caller, client, headers, extensions, url, transport: "tcp" };
+        let context = Context { generation, caller, credential, client, cancel, headers, extensions, url };
         let mut exchange = Exchange::new(own, context, channel);
         match exchange.next().await {
             Some(Outgoing::Response(only)) => response::only(only, accepts),
             Some(Outgoing::BadRequest(error)) => response::json(StatusCode::BAD_REQUEST, error),
             Some(first @ (Outgoing::Interim(_) | Outgoing::StillThere)) => response::stream(first, exchange),
+            None if signal.is_some_and(|signal| signal.is_cancelled()) => response::cancelled(accepts),
             None => StatusCode::SERVICE_UNAVAILABLE.into_response(),
         }
     }

@@ -29,6 +29,15 @@ pub(super) fn only(message: Vec<u8>, accepts: Accepts) -> Response {
     }
 }
 
+/// Ends the exchange of a request that its client has cancelled, with no response in it.
+pub(super) fn cancelled(accepts: Accepts) -> Response {
+    let mut response = if accepts == Accepts::Json { Response::default() } else { events(Body::empty()) };
+    if accepts == Accepts::Json {
+        *response.status_mut() = StatusCode::ACCEPTED;
+    }
+    response
+}
+
 /// A stream of `first` and of all that the exchange has left. A client that closes it drops the exchange.
 pub(super) fn stream(first: Outgoing, exchange: Exchange) -> Response {
     let rest = stream::unfold(exchange, async |mut exchange| Some((exchange.next().await?, exchange)));

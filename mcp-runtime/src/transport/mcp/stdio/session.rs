@@ -19,18 +19,18 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::reader::InputLine;
 use super::writer::LineWriter;
+use crate::api::cancellation::Cancellation;
+use crate::call::{Cancel, Credential};
 use crate::running::{List, RunningDeployment};
 use crate::transport::http::too_large;
 use crate::transport::mcp::answer::Context;
-use crate::transport::mcp::backchannel::AnswerRoute;
 use crate::transport::mcp::capabilities::Capabilities;
 use crate::transport::mcp::client::{KnownClient, Revision, missing_meta};
 use crate::transport::mcp::exchange::{Channel, Exchange, Outgoing};
-use crate::transport::mcp::inbox::Inbox;
 use crate::transport::mcp::message::{self, Incoming, Invalid};
 use crate::transport::mcp::request::UncheckedRequest;
 use crate::transport::mcp::sdk::SdkHandler;
-use crate::transport::mcp::wire;
+use crate::transport::mcp::{input, wire};
 
 /// Beyond this many unanswered requests, each further one waits up to [`PACE`] for one of them to end.
 ///
@@ -49,10 +49,10 @@ pub(super) struct Session {
     writer: LineWriter,
     /// What an older client has said of itself, with the revision that was agreed on.
     initialized: Option<InitializeRequestParams>,
-    inbox: Inbox,
     requests: TaskTracker,
     /// The requests that can be cancelled, by the JSON of their id. Ended ones are cleared now and then.
-    cancellable: HashMap<String, AbortHandle>,
+    /// One that has a signal ends by itself when that fires.
+    cancellable: HashMap<String, (AbortHandle, Option<Cancellation>)>,
     unpaced: Arc<Semaphore>,
     sdk_places: Arc<Semaphore>,
     input_ended: CancellationToken,
@@ -66,7 +66,6 @@ impl Session {
             deployment,
             writer,
             initialized: None,
-            inbox: Inbox::new(),
             requests: TaskTracker::new(),
             cancellable: HashMap::new(),
             unpaced: Arc::new(Semaphore::new(UNPACED_REQUESTS)),
@@ -83,7 +82,6 @@ impl Session {
 
     /// No further line will come, so subscriptions end, and so do questions that wait for an answer.
     pub(super) fn end_input(&self) {
-        self.inbox.close();
         self.input_ended.cancel();
     }
 
@@ -106,17 +104,23 @@ impl Session {
                 }
             }
             Incoming::ForSdk(text) => self.leave_to_sdk(serde_json::from_slice(&text)?).await,
-            Incoming::Cancelled { request_id } => {
-                if let Some(request) = self.cancellable.remove(&request_id.to_string()) {
-                    request.abort();
-                }
-            }
+            Incoming::Cancelled { request_id } => match self.cancellable.get(&request_id.to_string()) {
+                Some((_, Some(signal))) => signal.cancel(),
+                Some((request, None)) => request.abort(),
+                None => {}
+            },
             Incoming::Notification { method } => {
                 if method == "notifications/initialized" && self.initialized.is_some() {
                     self.announce_changes();
                 }
             }
-            Incoming::Response { id, result } => self.inbox.deliver(id.as_str().unwrap_or_default(), result),
+            Incoming::Response { id, result } => {
+                let generation = self.deployment.current();
+                let (caller, id) = (&generation.config().default_caller, id.as_str().unwrap_or_default());
+                // If the store does not take it, the question ends as one with no answer.
+                let answer = result.as_ref().and_then(input::read_answer);
+                generation.pipeline.shared.relay.deliver(caller, id, answer).await.ok();
+            }
         }
         Ok(())
     }
@@ -132,10 +136,12 @@ impl Session {
         let id = request.id.clone();
         let caller = generation.config().default_caller.clone();
         let (headers, extensions) = (HeaderMap::new(), Extensions::new());
+        let signal = Cancellation::new();
+        let cancel = Some(Cancel { signal: signal.clone(), remote: None });
+        let credential = Credential::DefaultCaller;
         let context =
-            Context { generation, caller, client, headers, extensions, url: None, transport: "pipe" };
-        let answers = Some(AnswerRoute::Inbox(self.inbox.clone()));
-        let channel = Channel { streams: true, answers, deployment: &self.deployment };
+            Context { generation, caller, credential, client, cancel, headers, extensions, url: None };
+        let channel = Channel { streams: true, input_ended: Some(&self.input_ended) };
         let (mut exchange, writer) = (Exchange::new(request, context, channel), self.writer.clone());
         let answered_id = id.clone();
         let pass_on = async move {
@@ -152,7 +158,7 @@ impl Session {
                 }
             }
         };
-        self.spawn(&id, pass_on).await;
+        self.spawn(&id, Some(signal), pass_on).await;
         Ok(())
     }
 
@@ -192,7 +198,7 @@ impl Session {
                 writer.send(wire::to_bytes(&message));
             }
         };
-        self.spawn(&id, pass_on).await;
+        self.spawn(&id, None, pass_on).await;
     }
 
     /// Until a client has sent `initialize`, each of its requests has to describe it in `_meta`.
@@ -240,21 +246,26 @@ impl Session {
         })));
     }
 
-    async fn spawn(&mut self, id: &Value, answering: impl Future<Output = ()> + Send + 'static) {
+    async fn spawn(
+        &mut self,
+        id: &Value,
+        signal: Option<Cancellation>,
+        answering: impl Future<Output = ()> + Send + 'static,
+    ) {
         let turn = tokio::time::timeout(PACE, self.unpaced.clone().acquire_owned()).await;
         let task = self.requests.spawn(async move {
             let _turn = turn;
             answering.await;
         });
         if self.cancellable.len() > 2 * self.requests.len() + UNPACED_REQUESTS {
-            self.cancellable.retain(|_, request| !request.is_finished());
+            self.cancellable.retain(|_, (request, _)| !request.is_finished());
         }
-        self.cancellable.insert(id.to_string(), task.abort_handle());
+        self.cancellable.insert(id.to_string(), (task.abort_handle(), signal));
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        self.cancellable.values().for_each(AbortHandle::abort);
+        self.cancellable.values().for_each(|(request, _)| request.abort());
     }
 }

@@ -1,0 +1,87 @@
+//! Finds the operation that a request names, among those that its caller may use.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::api::context::CallKind;
+use crate::call::failure::Failure;
+use crate::call::request::{Request, Target};
+use crate::deployment::operation::{Effect, Operation};
+use crate::deployment::search::FIND_TOOLS;
+use crate::deployment::search::envelope::{self, CALL_WRITE_TOOL, InnerCall};
+use crate::deployment::table::Table;
+use crate::json::JsonText;
+use crate::text::cut;
+
+pub(in crate::call) enum Found {
+    Operation(Arc<Operation>),
+    /// The request is wrong in a way that this step sees. It has no operation if it is an envelope that does not open.
+    Refused(Option<Arc<Operation>>, Box<Failure>),
+    /// It does not exist, or is out of reach. For a tool in an envelope, this has what the agent is told.
+    Nothing(Option<Box<Failure>>),
+}
+
+impl Found {
+    pub(in crate::call) fn operation(&self) -> Option<&Arc<Operation>> {
+        match self {
+            Self::Operation(operation) => Some(operation),
+            Self::Refused(operation, _) => operation.as_ref(),
+            Self::Nothing(_) => None,
+        }
+    }
+}
+
+/// For a resource, this also puts the variables of its URI into the request's `arguments`. For an
+/// envelope, it makes the request that of the tool inside.
+pub(in crate::call) fn find(table: &Table, request: &mut Request) -> Found {
+    let found = match &request.target {
+        Target::Tool => return find_tool(table, request),
+        Target::Prompt => table.find_prompt(&request.name, &request.caller),
+        Target::Helper(helper) => Some(helper),
+        Target::Resource => match table.find_resource(&request.name, &request.caller) {
+            Some((operation, Ok(arguments))) => {
+                request.arguments = JsonText::of(&arguments).ok();
+                Some(operation)
+            }
+            Some((operation, Err(fault))) => {
+                return Found::Refused(
+                    Some(operation.clone()),
+                    Failure::invalid_arguments(CallKind::Resource, vec![fault]).into(),
+                );
+            }
+            None => None,
+        },
+    };
+    found.cloned().map_or(Found::Nothing(None), Found::Operation)
+}
+
+fn find_tool(table: &Table, request: &mut Request) -> Found {
+    let refusal = |faults| Box::new(Failure::invalid_arguments(CallKind::Tool, faults));
+    // A request that has waited was opened on its first pass.
+    if request.envelope.is_none()
+        && let Some(effect) = table.envelope(&request.name, &request.caller)
+    {
+        match envelope::open(request.arguments.as_ref(), &table.config.ignore_arguments) {
+            Ok(InnerCall { name, arguments }) => {
+                (request.name, request.arguments, request.envelope) = (name, arguments, Some(effect));
+            }
+            Err(faults) => return Found::Refused(None, refusal(faults)),
+        }
+    }
+    let wrong_name = |fault: String| refusal(vec![format!("name: {fault}")]);
+    match (table.find_tool(&request.name, &request.caller), request.envelope) {
+        (Some(tool), Some(Effect::Read)) if !tool.is_read() => {
+            let fault = format!("`{}` changes data, so call it with `{CALL_WRITE_TOOL}`", tool.name());
+            Found::Refused(Some(tool.clone()), wrong_name(fault))
+        }
+        (Some(tool), _) => Found::Operation(tool.clone()),
+        (None, Some(_)) => {
+            let name = Value::from(cut(&request.name, 80));
+            Found::Nothing(Some(wrong_name(format!(
+                "there is no tool {name}; `{FIND_TOOLS}` finds those that you can call"
+            ))))
+        }
+        (None, None) => Found::Nothing(None),
+    }
+}

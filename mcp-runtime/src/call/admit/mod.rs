@@ -1,0 +1,9 @@
+//! The admit step: finds what a request names (`find.rs`), and gives it a permit within its rates (`limit.rs`).
+//!
+//! What a caller may not use must answer like what does not exist. Nothing queues here.
+
+mod find;
+mod limit;
+
+pub(super) use self::find::{Found, find};
+pub(super) use self::limit::{Limiter, Permit, thread};

@@ -1,0 +1,157 @@
+//! Gets a round of a method's questions answered, and brings the answers to its worker.
+
+use super::{Attendance, Role};
+use crate::call::execution::inbox::{Inbox, Message};
+use crate::call::execution::record::Record;
+use crate::call::failure::{Failure, Ran};
+use crate::call::question::approvals::{ApprovalStatus, ApprovalUse};
+use crate::call::question::route::{Referral, Route, route};
+use crate::call::question::state::{Asked, State};
+use crate::call::question::{Question, Round, Verdict, Verdicts, ask_client};
+use crate::call::record::Ending;
+use crate::call::request::Answer;
+use crate::call::step::{Context, Stop};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+impl Attendance {
+    /// Brings the worker whatever is settled of this round. If nothing is, it gives the questions that are for
+    /// the client. It gives none once the round has been answered, by this request or by another.
+    pub(super) async fn answer(
+        &mut self,
+        context: Context<'_>,
+        round: &Round,
+    ) -> Result<Vec<Question>, Stop> {
+        let inbox = Inbox::new(&context.shared.store, &self.caller, &self.id, round.number);
+        let held = match inbox.read().await? {
+            Some((Message::Answered(_), _)) => return Ok(Vec::new()),
+            held => held.map(|(_, text)| text),
+        };
+        let mut verdicts = Verdicts::new();
+        let mut for_client = Vec::new();
+        let mut for_approvers = None;
+        for question in &round.questions {
+            let answer = self.answers.get(&question.id);
+            let verdict =
+                match route(context, &question.request, answer, &round.subject, Some(&self.id)).await? {
+                    Route::Settled(no @ Verdict::Declined(_)) => no,
+                    _ if !is_due(context, round, question) => continue,
+                    Route::Settled(verdict) => verdict,
+                    Route::Client => {
+                        for_client.push(question.clone());
+                        continue;
+                    }
+                    Route::Approvers(referral) => {
+                        match (referral.url(), referral.request(ApprovalStatus::Approved)) {
+                            (Err(why), _) => Verdict::CannotConfirm(why.to_owned()),
+                            (Ok(_), Some(approved)) => Verdict::Approved(Some(approved.approval())),
+                            (Ok(_), None) => {
+                                for_approvers = Some((question, referral));
+                                continue;
+                            }
+                        }
+                    }
+                };
+            verdicts.insert(question.id.clone(), self.unless_unable(verdict)?);
+        }
+        if !verdicts.is_empty() {
+            if self.state.has_waited {
+                return Err(Stop::Recheck);
+            }
+            context.check_audit_log().await?;
+            if inbox.write(held.as_deref(), &Message::Answered(verdicts), Duration::ZERO).await? {
+                self.role = if self.role == Role::Starter { Role::Starter } else { Role::Resumer };
+                self.state.withdraws = !context.operation.policy.long_running;
+                return Ok(Vec::new());
+            }
+            // It has changed in the last moment, but perhaps not by an answer.
+            return Box::pin(self.answer(context, round)).await;
+        }
+        let Some((question, referral)) = for_approvers else { return Ok(for_client) };
+        let Some(stop) = self.refer(question, &referral, round).await? else { return Ok(Vec::new()) };
+        let ttl = context
+            .config
+            .writes
+            .approvals
+            .as_ref()
+            .map_or(Duration::ZERO, |config| config.ttl.saturating_mul(2));
+        inbox.write(held.as_deref(), &Message::Referred(referral.call_name.clone()), ttl).await?;
+        Err(stop)
+    }
+
+    /// A client that only repeats a call, and cannot be asked, must not end the question for the one that can.
+    fn unless_unable(&self, verdict: Verdict) -> Result<Verdict, Failure> {
+        let failure = match verdict {
+            Verdict::CannotConfirm(why) if self.role == Role::Repeat => Failure::unconfirmed(&why),
+            Verdict::Lacks(missing) if self.role == Role::Repeat => Failure::missing_capability(missing),
+            verdict => return Ok(verdict),
+        };
+        Err(Failure {
+            ran: Ran::Unknown,
+            ..failure.and("The same call has started, and waits for that answer")
+        })
+    }
+
+    /// Opens a request for approval, unless one is pending. `None` if its approval has just answered this round.
+    async fn refer(
+        &self,
+        question: &Question,
+        referral: &Referral<'_>,
+        round: &Round,
+    ) -> Result<Option<Stop>, Stop> {
+        if let Some(pending) = referral.request(ApprovalStatus::Pending) {
+            return Ok(Some(referral.await_decision(pending)));
+        }
+        if let Some(used) = referral.request(ApprovalStatus::Used)
+            && let Some(ApprovalUse::Ran { execution, round: number, .. }) =
+                self.shared.approvals.use_of(&used.id).await?
+            && (execution, number) == (self.id.clone(), round.number)
+        {
+            return Ok(None);
+        }
+        Ok(Some(referral.open(question.request.text().to_owned(), None).await?.into()))
+    }
+
+    /// Puts questions to the client. `None` if the execution has gone on before their answers came.
+    pub(super) async fn ask(
+        &mut self,
+        context: Context<'_>,
+        record: &Record,
+        questions: Vec<Question>,
+    ) -> Option<Stop> {
+        if self.is_task(record) {
+            let by_id = questions.into_iter().map(|question| (question.id, question.request));
+            return Some(self.task(record.clone(), by_id.collect()));
+        }
+        let ids: BTreeMap<_, _> =
+            questions.iter().map(|question| (question.key.clone(), question.id.clone())).collect();
+        let requests: Vec<_> =
+            questions.into_iter().map(|question| (question.key, question.request)).collect();
+        let Some(client) = &context.request.client else {
+            let state = State {
+                sent: self.client.sent.clone(),
+                asked: Asked::ByMethod { execution: self.id.clone(), ids },
+            };
+            return Some(Stop::Answer(Answer::Ask(state.send_with(context, requests)), Some(Ending::Asked)));
+        };
+        self.state.withdraws = true;
+        let answers = tokio::select! {
+            biased;
+            event = self.next_event(context, record.rounds, false) => return event.err(),
+            answers = ask_client(&**client, &requests) => answers,
+        };
+        Some(answers.map_or_else(Stop::from, |answers| {
+            self.answers.extend(requests.iter().filter_map(|(key, _)| ids.get(key).cloned()).zip(answers));
+            Stop::Recheck
+        }))
+    }
+}
+
+/// An approval covers all answers before its confirmation. So where there are approvers, a confirmation goes
+/// out alone, and only when no other kind of question is open.
+fn is_due(context: Context<'_>, round: &Round, question: &Question) -> bool {
+    context.config.writes.approvals.is_none()
+        || !question.request.is_confirmation()
+        || (round.questions.iter().all(|other| other.request.is_confirmation())
+            && round.questions.first().is_some_and(|first| first.id == question.id))
+}

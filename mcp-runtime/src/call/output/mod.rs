@@ -1,0 +1,127 @@
+//! The output step: makes a method's value a [`Reply`] of its operation's kind, within the size limits.
+//!
+//! A tool's data becomes an object here, and `page.rs` and `cursor_page.rs` pick from a page and cut it.
+//! `content.rs` encodes content, whoever returns it. `resource.rs` makes files of whatever a resource returns.
+//!
+//! Nothing here may send a part of a value as if it were the whole. What is cut says so.
+
+mod content;
+mod cursor_page;
+mod page;
+mod reply;
+mod resource;
+
+use bytesize::ByteSize;
+use serde_json::value::RawValue;
+
+pub(crate) use self::reply::{Items, Part, Reply, Suggestions};
+use super::failure::{Code, Failure, Ran};
+use crate::api::context::Call;
+use crate::api::generated::output::{Paging, Returned};
+use crate::config::limits::Limits;
+use crate::deployment::operation::Operation;
+use crate::schema::output::Layout;
+use crate::text::object_text;
+
+/// The most resources that one `list` method may return. It runs again for each page of them.
+const MAX_LISTED_RESOURCES: usize = 100_000;
+
+/// In bytes. Text fills a model's context and binary content does not, so each has its own limit.
+#[derive(Clone, Copy)]
+pub(super) struct SizeLimits {
+    result_size: usize,
+    content_size: usize,
+}
+
+impl SizeLimits {
+    pub(super) fn of(limits: &Limits) -> Self {
+        Self { result_size: limits.result_size, content_size: limits.content_size }
+    }
+}
+
+/// An error here means that the method succeeded, and that its value cannot be sent.
+pub(super) fn shape(
+    operation: &Operation,
+    limits: SizeLimits,
+    call: &Call,
+    returned: Returned,
+) -> Result<Reply, Failure> {
+    let uri = call.uri.as_deref().unwrap_or_default();
+    match (returned, operation.resource()) {
+        (Returned::CursorPage { json, keys }, _) => {
+            let json = cursor_page::finish(operation, limits.result_size, &call.added.fields, &json, &keys);
+            shape(operation, limits, call, Returned::Json(json.map_err(hidden)?))
+        }
+        (Returned::Json(json), None) => data(operation, limits, &call.added.fields, json),
+        (Returned::Content(content), None) => content::parts(operation, limits, content).map(Reply::Content),
+        (Returned::Json(json), Some(served)) => {
+            resource::files(operation, served, limits, uri, resource::content_of(json))
+        }
+        (Returned::Content(content), Some(served)) => {
+            resource::files(operation, served, limits, uri, content)
+        }
+        (Returned::Messages(messages), _) => {
+            let (speakers, content): (Vec<_>, _) =
+                messages.into_iter().map(|message| (message.speaker, message.content)).unzip();
+            let parts = content::parts(operation, limits, content)?;
+            Ok(Reply::Items(Items::Messages(speakers.into_iter().zip(parts).collect())))
+        }
+        (Returned::Resources(resources), _) if resources.len() > MAX_LISTED_RESOURCES => {
+            let message = format!("`{}` lists more than {MAX_LISTED_RESOURCES} resources", operation.name());
+            Err(Failure::new(Code::ResultTooLarge, Ran::Yes, message))
+        }
+        (Returned::Resources(resources), _) => Ok(Reply::Items(Items::Resources(resources))),
+        (Returned::Suggestions(values), _) => {
+            let suggestions = Suggestions::first_of(values);
+            check_size(operation, suggestions.values.iter().map(String::len).sum(), limits.result_size)?;
+            Ok(Reply::Items(Items::Suggestions(suggestions)))
+        }
+        (Returned::Unfit(reason), _) if reason.is_internal() => Err(hidden(reason.message())),
+        (Returned::Unfit(reason), _) => Err(Failure::new(Code::InvalidResult, Ran::Yes, reason.message())),
+    }
+}
+
+/// Makes a tool's value an object. `fields` are the properties to keep of a page's items.
+fn data(
+    operation: &Operation,
+    limits: SizeLimits,
+    fields: &[String],
+    json: String,
+) -> Result<Reply, Failure> {
+    let (json, text) = match operation.output.layout {
+        // Some clients drop a result that has no content at all.
+        Layout::Nothing => return Ok(Reply::Content(vec![Part::Text("Done.".to_owned())])),
+        Layout::Object | Layout::Page(Paging::Cursor) => (json, None),
+        Layout::Page(Paging::Offset) => {
+            let json = if fields.is_empty() { json } else { page::pick(&json, fields).map_err(hidden)? };
+            // The next part of a write's page could be had only by writing again.
+            let is_cut = json.len() > limits.result_size && operation.is_read();
+            (is_cut.then(|| page::cut(&json, limits.result_size)).flatten().unwrap_or(json), None)
+        }
+        Layout::Text => (object_text([("result", &json)]), serde_json::from_str(&json).ok()),
+        Layout::Wrapped(name) => (object_text([(name, json)]), None),
+        Layout::Parts(names) => {
+            let values: Vec<&RawValue> = serde_json::from_str(&json).map_err(hidden)?;
+            (object_text(names.iter().copied().zip(values)), None)
+        }
+    };
+    check_size(operation, json.len(), limits.result_size)?;
+    Ok(Reply::Data { json, text })
+}
+
+fn hidden(cause: impl std::fmt::Display) -> Failure {
+    Failure::hidden(cause, Ran::Yes)
+}
+
+fn check_size(operation: &Operation, size: usize, limit: usize) -> Result<(), Failure> {
+    if size <= limit {
+        return Ok(());
+    }
+    let advice = if operation.is_read() { "; make a narrower request" } else { "" };
+    let (size, limit) = (ByteSize(size as u64), ByteSize(limit as u64));
+    Err(Failure::new(
+        Code::ResultTooLarge,
+        Ran::Yes,
+        format_args!("the result is {size}, and the limit is {limit}{advice}"),
+    ))
+}

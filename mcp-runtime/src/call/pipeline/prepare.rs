@@ -1,0 +1,173 @@
+//! Makes what a method is started with: its call, the yes that it needs, and its values.
+
+use super::{Passes, Pipeline};
+use crate::api::ask::AskerSlot;
+use crate::api::cancellation::Cancellation;
+use crate::api::context::{AddedValues, Call};
+use crate::api::generated::erased::{ApiObject, Erased};
+use crate::api::generated::tool::Values;
+use crate::api::progress::Progress;
+use crate::api::writes::{ApprovedPreview, DryRun, IdempotencyKey};
+use crate::call::admit::Permit;
+use crate::call::decode::decode;
+use crate::call::execution::Job;
+use crate::call::failure::{Failure, Ran};
+use crate::call::hooks::Hooks;
+use crate::call::output::SizeLimits;
+use crate::call::question::Approval;
+use crate::call::question::declared::{self, Confirmation};
+use crate::call::question::preview::Preview;
+use crate::call::question::route::{self};
+use crate::call::question::state::State;
+use crate::call::request::Request;
+use crate::call::step::{Admitted, Context, Stop};
+use crate::deployment::operation::Operation;
+use std::mem::{replace, take};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
+
+impl Pipeline {
+    /// Gets the yes that a call needs before it starts, if it needs one, and the values for its method.
+    pub(super) async fn confirm(
+        &self,
+        admitted: Admitted<'_>,
+        state: Option<&State>,
+        passes: &mut Passes,
+        object: ApiObject,
+        values: Vec<Option<Erased>>,
+    ) -> Result<(Values, Option<Approval>, Option<ApprovedPreview>), Stop> {
+        let Admitted { context, call, .. } = admitted;
+        let asked = state.and_then(State::declared);
+        if declared::question_of(admitted).is_none() && asked.is_none() {
+            if !admitted.is_dry_run()
+                && let Some(no) = route::declined_call(context, &admitted.hashes_without_key().sent).await?
+            {
+                return Err(Failure::declined(Some(no.note())).into());
+            }
+            self.count_call(context, passes).await?;
+            return Ok((Hooks::inject(context.operation, call, object, values).await?, None, None));
+        }
+        let subject = admitted.subject();
+        let confirmation = Confirmation::look(admitted, &subject, asked, &mut passes.approval_seen).await?;
+        if !confirmation.was_asked() {
+            self.count_call(context, passes).await?;
+        }
+        let mut preview = None;
+        if confirmation.needs_preview() {
+            preview = Some(self.dry_run(admitted, object.clone()).await?);
+        }
+        let approved = preview.as_ref().map(|preview| ApprovedPreview::new(preview.to_value()));
+        if let Some(approved) = &approved {
+            call.approved.get_or_init(|| approved.for_the_write());
+        }
+        // This comes first, so that nobody is asked about a call that an injected type refuses.
+        let values = Hooks::inject(context.operation, call, object, values).await?;
+        Ok((values, confirmation.conclude(preview.as_ref(), &admitted.hashes().sent).await?, approved))
+    }
+
+    /// The dry run of a tool with `preview`. It is a part of the call, and has no record of its own.
+    async fn dry_run(&self, admitted: Admitted<'_>, object: ApiObject) -> Result<Preview, Failure> {
+        let Admitted { context: Context { shared, config, operation, request, .. }, call, .. } = admitted;
+        let mut permit = shared.limiter.permit(&config.limits)?;
+        shared.limiter.allow_method(&config.limits, operation, &request.caller, &mut permit)?;
+        let bound = decode(operation, &config.ignore_arguments, request).await?.bound;
+        let added = AddedValues { dry_run: DryRun::new(true), ..bound.added };
+        let call = self.new_call(
+            operation,
+            request,
+            &call.arguments,
+            added,
+            (call.headers.clone(), call.extensions.clone()),
+        );
+        let values = Hooks::inject(operation, &call, object, bound.values).await?;
+        Preview::of(
+            self.job(operation, Arc::new(Call { progress: Progress::new(), ..call }), permit)
+                .run_in_request(values)
+                .await,
+        )
+    }
+
+    /// Counts a new call against its tool's rate, once.
+    pub(super) async fn count_call(&self, context: Context<'_>, passes: &mut Passes) -> Result<(), Failure> {
+        if context.operation.policy.rate.is_none() || replace(&mut passes.is_counted_as_call, true) {
+            return Ok(());
+        }
+        Box::pin(self.shared.limiter.count_call(context.operation, &context.request.caller)).await
+    }
+
+    pub(super) async fn before(&self, operation: &Operation, call: &Call) -> Result<ApiObject, Failure> {
+        let object = self.objects.get(&operation.handler.object);
+        let object = object.ok_or_else(|| Failure::hidden("the API object was not built", Ran::No))?;
+        self.shared.hooks.before(operation, call, &object.source).await
+    }
+
+    pub(super) fn job(&self, operation: &Arc<Operation>, call: Arc<Call>, permit: Permit) -> Box<Job> {
+        Box::new(Job {
+            shared: self.shared.clone(),
+            operation: operation.clone(),
+            call,
+            permit: Some(permit),
+            record: None,
+            sizes: SizeLimits::of(&self.table.config.limits),
+            started: None,
+            approved: None,
+        })
+    }
+
+    /// The call as interceptors and injected types see it.
+    pub(super) fn describe(
+        &self,
+        operation: &Operation,
+        request: &mut Request,
+        arguments: &Arc<str>,
+        added: AddedValues,
+    ) -> Arc<Call> {
+        let policy = &operation.policy;
+        // A request that may make another pass needs these again.
+        let may_wait = !operation.is_read()
+            || policy.has_questions()
+            || policy.long_running
+            || request.responses.is_some();
+        let parts = if may_wait {
+            (request.headers.clone(), request.extensions.clone())
+        } else {
+            (take(&mut request.headers), take(&mut request.extensions))
+        };
+        Arc::new(self.new_call(operation, request, arguments, added, parts))
+    }
+
+    fn new_call(
+        &self,
+        operation: &Operation,
+        request: &Request,
+        arguments: &Arc<str>,
+        mut added: AddedValues,
+        (headers, mut extensions): (http::HeaderMap, http::Extensions),
+    ) -> Call {
+        let policy = &operation.policy;
+        if added.dry_run.is_requested() {
+            // The method could pass the key on to another service, and a dry run must not use it up there.
+            added.key = IdempotencyKey::default();
+        }
+        if policy.may_ask {
+            extensions.insert(AskerSlot::default());
+        }
+        // A later request can ask how far the method has come, even if this one does not.
+        let is_followed = (policy.long_running || policy.may_ask) && !request.progress.is_heard();
+        Call {
+            deployment: self.shared.info.clone(),
+            tool: operation.id.clone(),
+            caller: request.caller.clone(),
+            headers,
+            extensions,
+            arguments: arguments.clone(),
+            progress: if is_followed { Progress::heard() } else { request.progress.clone() },
+            cancellation: Cancellation::new(),
+            added,
+            approved: OnceLock::new(),
+            uri: operation.resource().map(|_| request.name.as_str().into()),
+            has_read_headers: AtomicBool::new(false),
+            has_read_extensions: AtomicBool::new(false),
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! A request for approval, as the store holds it.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::api::caller::Caller;
+use crate::arguments::ShownArgument;
+use crate::audit::ApprovalNote;
+use crate::call::failure::{Code, Failure};
+use crate::call::question::Approval;
+use crate::store::naming::SECRET_NAME_LENGTH;
+use crate::text::listed;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct ApprovalRequest {
+    /// The name of its call, and then a random part. So a link to an earlier request for the same call
+    /// cannot decide this one.
+    pub id: String,
+    pub tool: String,
+    pub question: String,
+    pub arguments: Vec<ShownArgument>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preview: Option<ShownPreview>,
+    /// Who asks.
+    pub subject: String,
+    pub tenant: Option<String>,
+    pub asked: Timestamp,
+    pub expires: Timestamp,
+    pub status: ApprovalStatus,
+    pub decided_by: Option<String>,
+    /// How many identical calls have been approved and run just before this one.
+    pub earlier_runs: u32,
+    /// Whether the subject that asks may also decide, with another credential.
+    pub is_open_to_its_subject: bool,
+    /// The name of its call under any idempotency key. Release 0.2.0 has stored none.
+    #[serde(default)]
+    pub action_name: Option<String>,
+    /// The id of the execution whose method asks. `None` for a declared confirmation.
+    #[serde(default)]
+    pub execution: Option<String>,
+}
+
+/// The result of the dry run, which an approval covers.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct ShownPreview {
+    /// JSON, with a note in brackets if it is cut.
+    pub result: String,
+    pub digest: PreviewDigest,
+}
+
+/// Enough of a preview to tell whether the next one differs, and where.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct PreviewDigest {
+    pub whole: String,
+    pub properties: BTreeMap<String, String>,
+    /// Whether it is shown because an approved one had changed.
+    pub has_changed: bool,
+}
+
+impl PreviewDigest {
+    /// Compares this with the preview that was approved. It fails if that one had changed too.
+    pub(in crate::call) fn is_unchanged(&mut self, approved: Option<&Self>) -> Result<bool, Failure> {
+        let Some(approved) = approved else { return Ok(false) };
+        self.has_changed = self.whole != approved.whole;
+        if !(self.has_changed && approved.has_changed) {
+            return Ok(!self.has_changed);
+        }
+        let mut names: Vec<&String> = self.properties.keys().chain(approved.properties.keys()).collect();
+        names.retain(|name| self.properties.get(*name) != approved.properties.get(*name));
+        names.sort_unstable();
+        names.dedup();
+        let what = if names.is_empty() {
+            "it".to_owned()
+        } else {
+            listed(names.iter().map(|name| format!("`{name}`")))
+        };
+        let message = format!(
+            "the preview was different again after the person had approved it, so the call did not run. What \
+             keeps changing: {what}. Try again when the data is steady, or tell the server's operator"
+        );
+        Err(Failure::refusal(Code::PreviewChanged, message))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ApprovalStatus {
+    Pending,
+    Approved,
+    Declined,
+    /// It is never stored. An approved request is used once the record of its use is there.
+    Used,
+}
+
+impl ApprovalStatus {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Approved => "approved",
+            Self::Declined => "declined",
+            Self::Used => "used",
+        }
+    }
+}
+
+impl ApprovalRequest {
+    pub(super) fn call_name(&self) -> &str {
+        call_name_in(&self.id)
+    }
+
+    /// What the audit log says of it.
+    pub(in crate::call) fn note(&self) -> ApprovalNote {
+        ApprovalNote { id: self.id.clone(), decided_by: self.decided_by.clone() }
+    }
+
+    /// The yes of an approved request.
+    pub(in crate::call) fn approval(&self) -> Approval {
+        Approval { id: self.id.clone(), decided_by: self.decided_by.clone(), expires: self.expires }
+    }
+
+    pub(super) fn asker(&self) -> Caller {
+        Caller::from_parts(self.subject.clone(), self.tenant.clone(), Vec::new(), serde_json::Map::new())
+    }
+}
+
+/// It is empty for a text that is no id, and no request has that name.
+pub(super) fn call_name_in(id: &str) -> &str {
+    id.get(..SECRET_NAME_LENGTH).unwrap_or_default()
+}

@@ -1,0 +1,126 @@
+//! Each tenant's list of the requests that wait for a decision.
+//!
+//! The list is one record, so it needs nothing of the store but to replace a text that has not changed.
+//! It only says where to look: the state of a request is in the request's own record. An entry that an
+//! outage leaves behind does no harm, and ends when its request would have.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+
+use crate::api::caller::Caller;
+use crate::call::failure::{Code, Failure};
+use crate::store::naming;
+use crate::store::{Account, Put, Store, Unavailable, encode};
+
+const MAX_OF_A_CALLER: usize = 50;
+const MAX_OF_A_TENANT: usize = 1000;
+
+/// How often a change is tried while other replicas change the same list.
+const MAX_ATTEMPTS: usize = 100;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct WaitingEntry {
+    pub call_name: String,
+    /// Tells the requests for one call apart.
+    pub earlier_runs: u32,
+    pub expires: Timestamp,
+}
+
+#[derive(Serialize, Deserialize)]
+struct OwnedEntry {
+    /// A hash of the caller.
+    asker: String,
+    entry: WaitingEntry,
+}
+
+pub(super) struct WaitingLists {
+    store: Store,
+    /// One replica makes one change at a time, so that only replicas compete.
+    turn: Mutex<()>,
+}
+
+impl WaitingLists {
+    pub(super) fn new(store: Store) -> Self {
+        Self { store, turn: Mutex::new(()) }
+    }
+
+    /// Those of this caller's tenant, oldest first.
+    pub(super) async fn entries(&self, member: &Caller) -> Result<Vec<WaitingEntry>, Unavailable> {
+        Ok(self.read(member).await?.0.into_iter().map(|owned| owned.entry).collect())
+    }
+
+    /// The entry takes the place of any other for the same call.
+    pub(super) async fn add(&self, asker: &Caller, entry: WaitingEntry) -> Result<(), Failure> {
+        let name = naming::owned_by(asker, &"asker");
+        let add = |list: &mut Vec<OwnedEntry>| {
+            list.retain(|owned| owned.entry.call_name != entry.call_name);
+            if list.iter().filter(|owned| owned.asker == name).count() >= MAX_OF_A_CALLER {
+                return Err(full(&format!("{MAX_OF_A_CALLER} of your calls")));
+            }
+            if list.len() >= MAX_OF_A_TENANT {
+                return Err(full(&format!("{MAX_OF_A_TENANT} calls")));
+            }
+            list.push(OwnedEntry { asker: name.clone(), entry: entry.clone() });
+            Ok(())
+        };
+        self.change(asker, add).await
+    }
+
+    pub(super) async fn remove(
+        &self,
+        asker: &Caller,
+        call_name: &str,
+        earlier_runs: u32,
+    ) -> Result<(), Failure> {
+        let remove = |list: &mut Vec<OwnedEntry>| {
+            list.retain(|owned| {
+                (&*owned.entry.call_name, owned.entry.earlier_runs) != (call_name, earlier_runs)
+            });
+            Ok(())
+        };
+        self.change(asker, remove).await
+    }
+
+    async fn change(
+        &self,
+        member: &Caller,
+        edit: impl Fn(&mut Vec<OwnedEntry>) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let _turn = self.turn.lock().await;
+        let (key, owner) = (key(member), Account::new(member, "requests"));
+        for _ in 0..MAX_ATTEMPTS {
+            let (mut list, earlier) = self.read(member).await?;
+            edit(&mut list)?;
+            let last_end = list.iter().map(|owned| owned.entry.expires).max().unwrap_or_default();
+            let ttl = Duration::try_from(last_end.duration_since(Timestamp::now())).unwrap_or_default();
+            let value = encode(&list);
+            let put = Put { key: &key, value: &value, ttl, owner };
+            if self.store.write_over(earlier.as_deref(), put).await? {
+                return Ok(());
+            }
+        }
+        Err(Unavailable::Down.into())
+    }
+
+    /// The entries that have not ended, and the record's text if there is one.
+    async fn read(&self, member: &Caller) -> Result<(Vec<OwnedEntry>, Option<String>), Unavailable> {
+        let (list, text) = self.store.read::<Vec<OwnedEntry>>(&key(member)).await?.unzip();
+        let now = Timestamp::now();
+        Ok((list.into_iter().flatten().filter(|owned| owned.entry.expires > now).collect(), text))
+    }
+}
+
+fn key(member: &Caller) -> String {
+    format!("waiting:{}", naming::of_tenant(member))
+}
+
+fn full(what: &str) -> Failure {
+    let advice = "send it again when a person has decided some of them";
+    Failure::refusal(
+        Code::Busy,
+        format_args!("{what} already wait for approval, so this request was refused; {advice}"),
+    )
+}

@@ -1,0 +1,391 @@
+//! The runtime's side of one method's `Ask`: its open questions, and what it has been told so far.
+//!
+//! The method puts a question here, and waits. The execution's worker takes the open questions as a
+//! [`Round`], and brings back their [`Verdicts`].
+
+use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::mem::take;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde_json::{Value, json};
+use tokio::sync::{Notify, oneshot};
+
+use super::answer::read_answer;
+use super::{
+    Capability, CapabilitySet, InputRequest, InputResponse, Question, Round, Subject, Verdict, Verdicts,
+    forms,
+};
+use crate::api::BoxFuture;
+use crate::api::ask::{Asker, Query};
+use crate::api::ask_error::AskError;
+use crate::api::caller::Caller;
+use crate::api::error::ToolError;
+use crate::api::generated::erased::{Erased, erase};
+use crate::arguments::ShownArgument;
+use crate::audit::ApprovalNote;
+use crate::call::caught::unwinding;
+use crate::call::failure::{Failure, Ran};
+use crate::schema::form::Form;
+use crate::schema::ordered;
+use crate::store::naming;
+use crate::text::{cut, listed, visible};
+
+/// The most questions of one execution, with those that are asked again, and the most at one time.
+const MAX_QUESTIONS: usize = 1000;
+const MAX_OPEN: usize = 32;
+
+/// The most characters of a question that a person reads. To cut it would hide a part of what they approve.
+const MAX_MESSAGE: usize = 10_000;
+
+/// The most bytes of one answer, and of the earlier answers that an approver is shown.
+const MAX_ANSWER: usize = 48 << 10;
+
+/// The most bytes of one answer in the audit log.
+const MAX_LOGGED: usize = 1024;
+
+/// The most characters of a wrong answer's errors that the person is shown.
+const MAX_ERRORS_SHOWN: usize = 1000;
+
+/// The most characters of a question that an error repeats.
+const MAX_QUOTED: usize = 200;
+
+pub(in crate::call) struct MethodAsker {
+    pub caller: Caller,
+    /// Those of the client that has started the execution.
+    pub capabilities: CapabilitySet,
+    pub is_dry_run: bool,
+    pub is_write: bool,
+    pub subject: Subject,
+    notes: Mutex<Notes>,
+    /// Signalled when a question is put or dropped.
+    changed: Notify,
+}
+
+/// An answer that was there before its question.
+pub(in crate::call) struct EarlyAnswer {
+    pub answer: InputResponse,
+    /// If it holds only for one text: the hash of that.
+    pub digest: Option<String>,
+}
+
+#[derive(Default)]
+struct Notes {
+    open: Vec<Open>,
+    /// The ids of all questions so far.
+    ids: HashSet<String>,
+    /// By key. None of them confirms.
+    early: BTreeMap<String, EarlyAnswer>,
+    /// The keys and the texts to which the person has said no.
+    declined: HashSet<(String, String)>,
+    /// The answers so far, as approvers see them, and how many older ones have had to go.
+    shown: VecDeque<ShownArgument>,
+    left_out: usize,
+    /// The start of each confirmation that was approved.
+    approved: Vec<String>,
+    /// The answers for the audit log, each with its key.
+    logged: Vec<(String, Value)>,
+    approval: Option<ApprovalNote>,
+    /// The last error of each kind that the method was given, with what the agent is told if it returns that.
+    errors: Vec<(AskError, Failure)>,
+    has_ended: bool,
+}
+
+struct Open {
+    question: Question,
+    /// As the method has put it, without the errors of a wrong answer.
+    text: String,
+    form: Option<Arc<Form>>,
+    waiter: oneshot::Sender<Result<Erased, AskError>>,
+}
+
+/// Tells the worker when the method stops waiting for an answer.
+struct Waiting<'a> {
+    answer: oneshot::Receiver<Result<Erased, AskError>>,
+    changed: &'a Notify,
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.answer.close();
+        self.changed.notify_one();
+    }
+}
+
+impl Asker for MethodAsker {
+    fn supports(&self, capability: &str) -> bool {
+        Capability::named(capability).is_some_and(|capability| self.capabilities.has(capability))
+    }
+
+    fn ask<'a>(&'a self, key: &'a str, query: Query) -> BoxFuture<'a, Result<Erased, AskError>> {
+        Box::pin(async move {
+            let (waiter, answer) = oneshot::channel();
+            let mut waiting = Waiting { answer, changed: &self.changed };
+            if let Err(mistake) = self.put(key, query, waiter) {
+                tracing::error!(?mistake, "a method has asked what cannot be asked");
+                self.notes().fail_all(Failure::hidden(mistake, Ran::Yes));
+                // A method that tries again in a loop must not keep its thread.
+                tokio::task::yield_now().await;
+                return Err(AskError::Unsupported);
+            }
+            self.changed.notify_one();
+            (&mut waiting.answer).await.unwrap_or(Err(AskError::Ended))
+        })
+    }
+}
+
+impl MethodAsker {
+    pub(in crate::call) fn new(
+        caller: Caller,
+        capabilities: CapabilitySet,
+        (is_write, is_dry_run): (bool, bool),
+        subject: Subject,
+        early: BTreeMap<String, EarlyAnswer>,
+    ) -> Self {
+        let notes = Mutex::new(Notes { early, ..Notes::default() });
+        Self { caller, capabilities, is_dry_run, is_write, subject, notes, changed: Notify::new() }
+    }
+
+    fn notes(&self) -> MutexGuard<'_, Notes> {
+        let mut notes = self.notes.lock().unwrap_or_else(PoisonError::into_inner);
+        notes.open.retain(|open| !open.waiter.is_closed());
+        notes
+    }
+
+    /// Fails with the author's mistake.
+    fn put(
+        &self,
+        key: &str,
+        query: Query,
+        waiter: oneshot::Sender<Result<Erased, AskError>>,
+    ) -> Result<(), String> {
+        let (request, form) = forms::request_of(query)?;
+        let text = request.text().to_owned();
+        let mut notes = self.notes();
+        if notes.has_ended {
+            return Ok(());
+        }
+        if text.chars().nth(MAX_MESSAGE).is_some() {
+            return Err(format!(
+                "the question `{key}` has more than {MAX_MESSAGE} characters: limit the values that go into it"
+            ));
+        }
+        if notes.open.iter().any(|open| open.question.key == key) {
+            return Err(format!("two questions wait under the key `{key}`: give each its own"));
+        }
+        if notes.open.len() >= MAX_OPEN || notes.ids.len() >= MAX_QUESTIONS {
+            return Err(format!("a method can ask {MAX_QUESTIONS} questions, and {MAX_OPEN} at one time"));
+        }
+        let early = notes.early.remove(key).filter(|early| {
+            !request.is_confirmation()
+                && early.digest.as_ref().is_none_or(|digest| *digest == self.digest(&request))
+        });
+        let verdict = if notes.declined.contains(&(key.to_owned(), text.clone())) {
+            Some(Verdict::Declined(None))
+        } else if self.is_dry_run && request.is_confirmation() {
+            Some(Verdict::Approved(None))
+        } else {
+            early.and_then(|early| read_answer(&request, &early.answer))
+        };
+        let question = Question { id: notes.new_id(key), key: key.to_owned(), request };
+        let open = Open { question, text, form, waiter };
+        match verdict {
+            Some(verdict) => _ = self.settle(&mut notes, open, verdict),
+            None => notes.open.push(open),
+        }
+        Ok(())
+    }
+
+    /// The hash under which release 0.2.0 has stored an answer to this question.
+    fn digest(&self, request: &InputRequest) -> String {
+        let whole = match request {
+            InputRequest::Confirmation { message } => json!(["confirm", message]),
+            InputRequest::Form { message, schema } => json!(["form", message, schema]),
+            InputRequest::Other { method, params } => json!(["request", method, params]),
+        };
+        naming::owned_by(&self.caller, &ordered::to_text(&whole))
+    }
+
+    /// Waits until the method has open questions.
+    pub(in crate::call) async fn next_round(&self, number: u32) -> Round {
+        loop {
+            {
+                let notes = self.notes();
+                if !notes.open.is_empty() {
+                    let questions: Vec<Question> =
+                        notes.open.iter().map(|open| open.question.clone()).collect();
+                    let mut subject = self.subject.clone();
+                    let left_out = format!("({} earlier answers)", notes.left_out);
+                    subject.shown.extend(
+                        (notes.left_out > 0)
+                            .then(|| ShownArgument { name: "…".to_owned(), value: left_out }),
+                    );
+                    subject.shown.extend(notes.shown.iter().cloned());
+                    if !questions.iter().any(|question| question.request.is_confirmation()) {
+                        subject = Subject::default();
+                    }
+                    return Round { number, questions, subject };
+                }
+            }
+            self.changed.notified().await;
+        }
+    }
+
+    /// Waits until the method has dropped every question of the round, as a `select!` can.
+    pub(in crate::call) async fn has_dropped(&self, round: &Round) {
+        let is_asked = |open: &Open| round.questions.iter().any(|question| question.id == open.question.id);
+        while self.notes().open.iter().any(is_asked) {
+            self.changed.notified().await;
+        }
+    }
+
+    /// Lets the method go on with these. A question that has no verdict stays open.
+    pub(in crate::call) fn resolve(&self, mut verdicts: Verdicts) {
+        let mut notes = self.notes();
+        let (confirmations, others): (Vec<_>, Vec<_>) =
+            take(&mut notes.open).into_iter().partition(|open| open.question.request.is_confirmation());
+        let mut do_all_fit = true;
+        for open in others.into_iter().chain(confirmations) {
+            match verdicts.remove(&open.question.id) {
+                // This yes came together with an answer that is about to change.
+                Some(Verdict::Approved(None)) if !do_all_fit => notes.ask_again(open),
+                Some(verdict) => do_all_fit &= self.settle(&mut notes, open, verdict),
+                None => notes.open.push(open),
+            }
+        }
+    }
+
+    /// False if the answer does not fit, and the question is asked again.
+    fn settle(&self, notes: &mut Notes, mut open: Open, verdict: Verdict) -> bool {
+        let is_confirmation = open.question.request.is_confirmation();
+        let result = match verdict {
+            Verdict::Approved(approval) => {
+                notes.approval = approval.and_then(|approval| approval.note()).or(notes.approval.take());
+                notes.approved.push(quoted(&open.text));
+                Ok((erase(()), true.into()))
+            }
+            Verdict::Answered(answer) => match unwinding(|| {
+                forms::read(&open.question.request, open.form.as_deref(), &answer, MAX_ANSWER)
+            }) {
+                Ok(Ok(value)) => Ok(value),
+                Ok(Err(_)) if notes.ids.len() >= MAX_QUESTIONS => {
+                    Err((AskError::Unanswered, Failure::unanswered("too many answers could not be used")))
+                }
+                Ok(Err(errors)) => {
+                    if let InputRequest::Form { message, .. } = &mut open.question.request {
+                        let errors = cut(&errors.join("\n"), MAX_ERRORS_SHOWN);
+                        *message = format!("{}\n\nThe last answer could not be used:\n{errors}", open.text);
+                    }
+                    notes.ask_again(open);
+                    return false;
+                }
+                Err(panic) => Err((AskError::Unanswered, Failure::of_application(&panic, Ran::Yes))),
+            },
+            Verdict::Declined(approval) => {
+                notes.approval = approval.or(notes.approval.take());
+                notes.declined.insert((open.question.key.clone(), open.text.clone()));
+                Err((AskError::Declined, Failure::declined_question()))
+            }
+            Verdict::Unanswered(why) if is_confirmation => {
+                Err((AskError::Unanswered, Failure::unconfirmed(&why)))
+            }
+            Verdict::Unanswered(why) => Err((AskError::Unanswered, Failure::unanswered(&why))),
+            Verdict::CannotConfirm(why) => Err((AskError::Unsupported, Failure::unconfirmed(&why))),
+            Verdict::Lacks(missing) => Err((AskError::Unsupported, Failure::missing_capability(missing))),
+        };
+        let (answer, shown) = match result {
+            Ok((value, shown)) => (Ok(value), shown),
+            Err((error, failure)) => {
+                let shown = failure.code().into();
+                let failure = Failure { ran: Ran::Yes, ..failure.and(self.stopped_at(notes, &open.text)) };
+                notes.keep_error(error.clone(), failure);
+                (Err(error), shown)
+            }
+        };
+        notes.keep_answer(&open, shown);
+        open.waiter.send(answer).ok();
+        true
+    }
+
+    /// The sentence that tells the agent how far the method has come.
+    fn stopped_at(&self, notes: &Notes, question: &str) -> String {
+        let stopped = format!("The call has stopped at the question {}", quoted(question));
+        match (self.is_write, &notes.approved[..]) {
+            (false, _) => stopped,
+            (true, []) => format!("{stopped}, and what it did before that stands"),
+            (true, approved) => {
+                format!(
+                    "{stopped}, and what it did before that stands. The person had approved: {}",
+                    listed(approved)
+                )
+            }
+        }
+    }
+
+    pub(in crate::call) fn has_used_an_answer(&self) -> bool {
+        !self.notes().logged.is_empty()
+    }
+
+    /// The method has returned. A task that it has left behind gets [`AskError::Ended`] from now on.
+    /// Gives the answers and the last approver's decision, for the audit log.
+    pub(in crate::call) fn end(&self) -> (Vec<(String, Value)>, Option<ApprovalNote>) {
+        let mut notes = self.notes();
+        notes.has_ended = true;
+        notes.open.clear();
+        (take(&mut notes.logged), notes.approval.take())
+    }
+
+    /// What the agent is told, if the method's error comes from one of its questions.
+    pub(in crate::call) fn failure_behind(&self, error: &ToolError) -> Option<Failure> {
+        let notes = self.notes();
+        let (_, failure) = notes.errors.iter().find(|(own, _)| Some(own) == error.unanswered.as_ref())?;
+        Some(failure.clone())
+    }
+}
+
+impl Notes {
+    fn new_id(&mut self, key: &str) -> String {
+        let mut id = key.to_owned();
+        while !self.ids.insert(id.clone()) {
+            id = format!("{id}#{}", self.ids.len() + 1);
+        }
+        id
+    }
+
+    /// Under a new id, so that the earlier answer does not count a second time.
+    fn ask_again(&mut self, mut open: Open) {
+        open.question.id = self.new_id(&open.question.key);
+        self.open.push(open);
+    }
+
+    fn keep_error(&mut self, error: AskError, failure: Failure) {
+        self.errors.retain(|(earlier, _)| *earlier != error);
+        self.errors.push((error, failure));
+    }
+
+    /// After an author's mistake, nobody is asked the questions that were to go with the wrong one.
+    fn fail_all(&mut self, failure: Failure) {
+        self.keep_error(AskError::Unsupported, failure);
+        for open in self.open.drain(..) {
+            open.waiter.send(Err(AskError::Unsupported)).ok();
+        }
+    }
+
+    fn keep_answer(&mut self, open: &Open, mut answer: Value) {
+        answer.sort_all_objects();
+        let value = answer.to_string();
+        let logged =
+            if value.len() > MAX_LOGGED { format!("({} bytes)", value.len()).into() } else { answer };
+        self.logged.push((open.question.key.clone(), logged));
+        let name = format!("answer to {}", Value::from(&*open.text));
+        self.shown.push_back(ShownArgument { name: visible(&name), value: visible(&value) });
+        let size = |shown: &ShownArgument| shown.name.len() + shown.value.len();
+        while self.shown.len() > 1 && self.shown.iter().map(size).sum::<usize>() > MAX_ANSWER {
+            self.shown.pop_front();
+            self.left_out += 1;
+        }
+    }
+}
+
+fn quoted(question: &str) -> String {
+    visible(&Value::from(cut(question, MAX_QUOTED)).to_string())
+}

@@ -1,0 +1,84 @@
+//! The result of the dry run that a tool with `preview` makes before it asks, and again before it writes.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
+
+use super::approvals::{PreviewDigest, ShownPreview};
+use crate::call::failure::{Failure, Ran};
+use crate::call::output::Reply;
+use crate::json::{Json, MAX_DEPTH, write_normalized};
+use crate::text::{cut, object_text, visible};
+
+/// The most characters of one value in a question, and of the whole result on the page.
+const MAX_QUOTED: usize = 500;
+const MAX_SHOWN: usize = 30_000;
+
+/// The most properties that are told apart when the result changes, and the most characters of their names.
+const MAX_PROPERTIES: usize = 100;
+const MAX_NAME: usize = 80;
+
+/// A JSON object.
+pub(in crate::call) struct Preview(String);
+
+impl Preview {
+    /// A dry run that has failed asks nobody, and its failure is the call's.
+    pub(in crate::call) fn of(reply: Reply) -> Result<Self, Failure> {
+        match reply {
+            Reply::Data { json, .. } => Ok(Self(json)),
+            Reply::Content(parts) => {
+                Ok(Self(object_text([("content", serde_json::to_value(parts).unwrap_or_default())])))
+            }
+            Reply::Items(_) => Err(Failure::hidden("only a tool has a preview", Ran::No)),
+            Reply::Failed(failure) => Err(Failure { ran: Ran::No, ..*failure }),
+        }
+    }
+
+    /// The JSON of the value below these keys, for a question.
+    pub(super) fn quote(&self, path: &[String]) -> String {
+        let value = path.iter().try_fold(&*self.0, |json, key| Some(properties(json).get(key)?.get()));
+        value.map_or_else(|| "(not given)".to_owned(), |json| excerpt(json, MAX_QUOTED))
+    }
+
+    pub(super) fn digest(&self) -> PreviewDigest {
+        let properties = properties(&self.0).into_iter().take(MAX_PROPERTIES);
+        PreviewDigest {
+            whole: hash(&self.0),
+            properties: properties.map(|(name, json)| (cut(&name, MAX_NAME), hash(json.get()))).collect(),
+            has_changed: false,
+        }
+    }
+
+    pub(super) fn for_approvers(&self, digest: PreviewDigest) -> ShownPreview {
+        ShownPreview { result: excerpt(&self.0, MAX_SHOWN), digest }
+    }
+
+    pub(in crate::call) fn to_value(&self) -> Value {
+        self.0.parse().unwrap_or_default()
+    }
+}
+
+/// Empty for any other JSON than an object.
+fn properties(json: &str) -> BTreeMap<String, &RawValue> {
+    serde_json::from_str(json).unwrap_or_default()
+}
+
+fn excerpt(json: &str, max_chars: usize) -> String {
+    let shown = visible(&cut(json, max_chars));
+    match json.chars().count().saturating_sub(max_chars) {
+        0 => shown,
+        more => format!("{shown} ({more} more characters)"),
+    }
+}
+
+/// It does not depend on the order of keys, which a `HashMap` changes from run to run.
+fn hash(json: &str) -> String {
+    let mut hash = Sha256::new();
+    match Json::parse(json, MAX_DEPTH) {
+        Ok(json) => write_normalized(json.root(), &|_, _| true, &mut |piece| hash.update(piece)),
+        Err(_) => hash.update(json),
+    }
+    base64::Engine::encode(&base64::engine::general_purpose::URL_SAFE_NO_PAD, hash.finalize())
+}

@@ -1,0 +1,229 @@
+//! Decides who is asked a question, and what their answer comes to.
+//!
+//! It runs for each request that attends the question, by that request's client and the config of the moment.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::answer::read_answer;
+use super::approvals::{ApprovalRequest, ApprovalStatus, ShownPreview, StoredRequest};
+use super::{InputRequest, InputResponse, Subject, Verdict, forms, from_now};
+use crate::call::failure::{Code, Failure, Ran};
+use crate::call::step::{Context, Stop, Undecided};
+use crate::config::approvals::{ApprovalsConfig, ApprovalsWhen};
+use crate::store::Unavailable;
+
+/// How long a request waits for an approver's decision. It is well within the patience of any client.
+pub(in crate::call) const DECISION_WAIT: Duration = Duration::from_secs(20);
+
+pub(in crate::call) enum Route<'a> {
+    Settled(Verdict),
+    Client,
+    Approvers(Box<Referral<'a>>),
+}
+
+/// A confirmation that is for approvers to decide.
+pub(in crate::call) struct Referral<'a> {
+    context: Context<'a>,
+    config: &'a ApprovalsConfig,
+    subject: &'a Subject,
+    execution: Option<&'a str>,
+    pub call_name: String,
+    /// Their request for it, if there is one. It is not a declined one.
+    pub stored: Option<StoredRequest>,
+}
+
+/// Whether a declared confirmation is left to the client's own means, under `confirm = "client"`.
+pub(in crate::call) fn is_left_to_client(Context { config, request, .. }: Context<'_>) -> bool {
+    !config.writes.enforce_confirm
+        && config.writes.approvals.is_none()
+        && request.abilities.may_confirm_itself
+}
+
+/// `answer` is the client's, if it has given one. `execution` is the id of the one that asks, if any does.
+pub(in crate::call) async fn route<'a>(
+    context: Context<'a>,
+    question: &InputRequest,
+    answer: Option<&InputResponse>,
+    subject: &'a Subject,
+    execution: Option<&'a str>,
+) -> Result<Route<'a>, Unavailable> {
+    let at_client = at_client(context, question, answer);
+    let config = context.config.writes.approvals.as_ref();
+    let (Some(config), InputRequest::Confirmation { message }) = (config, question) else {
+        return Ok(at_client);
+    };
+    if matches!(at_client, Route::Settled(Verdict::Declined(_))) {
+        return Ok(at_client);
+    }
+
+    // What approvers have comes first. So no client overrules their no, and one with nobody in front of it
+    // is not asked on every repeat.
+    let call_name = call_name(context, config, message, subject);
+    let stored = context.shared.approvals.read(&call_name).await?;
+    let declined = match stored.as_ref().map(|stored| &stored.request) {
+        Some(own) if own.status == ApprovalStatus::Declined => Some(own.clone()),
+        // A method that has been given a no may go on to ask something else.
+        _ => declined_call(context, &subject.action)
+            .await?
+            .filter(|no| execution.is_none() || no.execution.as_deref() != execution),
+    };
+    if let Some(declined) = declined {
+        return Ok(Route::Settled(Verdict::Declined(Some(declined.note()))));
+    }
+    let is_open = stored.as_ref().is_some_and(|stored| stored.request.status != ApprovalStatus::Used);
+    let client_decides = matches!(at_client, Route::Client | Route::Settled(Verdict::Approved(_)));
+    if client_decides && !is_open && config.when != ApprovalsWhen::Always {
+        return Ok(at_client);
+    }
+    Ok(Route::Approvers(Box::new(Referral { context, config, subject, execution, call_name, stored })))
+}
+
+fn at_client<'a>(context: Context<'_>, question: &InputRequest, answer: Option<&InputResponse>) -> Route<'a> {
+    let abilities = context.request.abilities;
+    let unable = || {
+        if question.is_confirmation() {
+            return abilities.forms.err().map(|why| Verdict::CannotConfirm(why.to_owned()));
+        }
+        forms::needs_of(question)
+            .into_iter()
+            .find(|&needed| !abilities.inputs.has(needed))
+            .map(Verdict::Lacks)
+    };
+    answer
+        .and_then(|answer| read_answer(question, answer))
+        .or_else(unable)
+        .map_or(Route::Client, Route::Settled)
+}
+
+/// The request with which approvers have declined this call, whatever its idempotency key.
+pub(in crate::call) async fn declined_call(
+    context: Context<'_>,
+    action: &str,
+) -> Result<Option<ApprovalRequest>, Unavailable> {
+    if context.config.writes.approvals.is_none() {
+        return Ok(None);
+    }
+    context.shared.approvals.declined(&action_name(context, action)).await
+}
+
+fn action_name(context: Context<'_>, action: &str) -> String {
+    context.shared.secret_name(&context.request.caller, &("action", context.operation.selector(), action))
+}
+
+/// It covers all that a decision rests on, so that none holds for a call under other terms. The arguments
+/// are there twice: the hash has those that are cut or hidden, and the shown ones have the defaults.
+fn call_name(context: Context<'_>, config: &ApprovalsConfig, question: &str, subject: &Subject) -> String {
+    let terms = (&config.scope, is_open_to_its_subject(context, config));
+    let call = (context.operation.selector(), &subject.exact, question, &subject.shown, terms);
+    context.shared.secret_name(&context.request.caller, &call)
+}
+
+/// An agent whose own credential could approve must not be able to approve its own call.
+fn is_open_to_its_subject(context: Context<'_>, config: &ApprovalsConfig) -> bool {
+    config.when != ApprovalsWhen::Always && !context.request.caller.has_scope(&config.scope)
+}
+
+impl Referral<'_> {
+    /// Their request, if it has this status.
+    pub(in crate::call) fn request(&self, status: ApprovalStatus) -> Option<&ApprovalRequest> {
+        self.stored.as_ref().map(|stored| &stored.request).filter(|request| request.status == status)
+    }
+
+    /// The stop of a request that finds this one pending.
+    pub(in crate::call) fn await_decision(&self, request: &ApprovalRequest) -> Stop {
+        Stop::AwaitDecision(Box::new(Undecided { id: request.id.clone(), pending: self.pending(request) }))
+    }
+
+    /// The page's address. A call that did not come over HTTP can be shown by another process, if the two
+    /// share a store. It fails with a clause that says why nobody can be asked.
+    pub(in crate::call) fn url(&self) -> Result<String, &'static str> {
+        let Context { shared, config, request, .. } = self.context;
+        let of_config = || config.network.resource().filter(|_| shared.store.is_shared());
+        request.url.clone().or_else(of_config).map(|url| url.trim_end_matches('/').to_owned()).ok_or(
+            "the deployment's page cannot show a call that did not come over HTTP. Send it over HTTP, or have \
+             the operator give the deployment a Redis `store` and a `public_url`",
+        )
+    }
+
+    /// Opens a request in the place of any earlier one, and gives what the agent is told.
+    pub(in crate::call) async fn open(
+        &self,
+        question: String,
+        preview: Option<ShownPreview>,
+    ) -> Result<Failure, Failure> {
+        let Self { context, config, subject, call_name, .. } = self;
+        let caller = &context.request.caller;
+        let earlier = self.stored.as_ref().map(|stored| &stored.request);
+        let request = ApprovalRequest {
+            id: format!("{call_name}{}", ulid::Ulid::generate()),
+            tool: context.operation.name().to_owned(),
+            question,
+            arguments: subject.shown.clone(),
+            preview,
+            subject: caller.subject().to_owned(),
+            tenant: caller.tenant().map(str::to_owned),
+            asked: Timestamp::now(),
+            expires: from_now(config.ttl),
+            status: ApprovalStatus::Pending,
+            decided_by: None,
+            earlier_runs: earlier.map_or(0, |earlier| {
+                earlier.earlier_runs.saturating_add((earlier.status == ApprovalStatus::Used).into())
+            }),
+            is_open_to_its_subject: is_open_to_its_subject(*context, config),
+            action_name: Some(action_name(*context, &subject.action)),
+            execution: self.execution.map(str::to_owned),
+        };
+        let opened = context.shared.approvals.open(request, self.stored.as_ref(), config.ttl).await?;
+        Ok(self.pending(&opened))
+    }
+
+    fn pending(&self, request: &ApprovalRequest) -> Failure {
+        let link = format!("{}/approvals/{}", self.url().unwrap_or_default(), request.id);
+        let who = if request.is_open_to_its_subject { "a person" } else { "an approver other than you" };
+        let (ran, state) = match self.execution {
+            Some(_) => {
+                (Ran::Unknown, format!("the call has started, and waits until {who} approves its next step"))
+            }
+            None if request.earlier_runs > 0 => {
+                (Ran::No, format!("{who} must approve this call before it runs again"))
+            }
+            None => (Ran::No, format!("nothing has run, as {who} must approve this call")),
+        };
+        let warning = if request.earlier_runs > 0 {
+            " An identical call was approved before and has already run, so go on only to do it once more."
+        } else {
+            ""
+        };
+        let message = format!(
+            "{state}.{warning} Have them open {link} and decide there. Then send the same call again, with the \
+             same arguments. It waits up to {} seconds for the decision.",
+            DECISION_WAIT.as_secs()
+        );
+        let approval = Some(Box::new(request.note()));
+        Failure {
+            approval_url: Some(link.into()),
+            approval,
+            ..Failure::new(Code::ApprovalPending, ran, message)
+        }
+    }
+}
+
+/// Waits until the request for approval is no longer pending. It looks on through an outage of the store.
+pub(in crate::call) async fn await_decision(
+    context: Context<'_>,
+    undecided: Undecided,
+    deadline: Instant,
+) -> Stop {
+    let approvals = &context.shared.approvals;
+    let mut wait = context.wait();
+    let mut watch = approvals.watch(&undecided.id);
+    while approvals.is_pending(&undecided.id).await != Ok(false) {
+        if wait.until(Some(deadline), watch.changed()).await.is_err() {
+            return undecided.pending.into();
+        }
+    }
+    Stop::Recheck
+}

@@ -1,0 +1,91 @@
+//! The `requestState` that goes out with questions, and comes back with their answers.
+//!
+//! It opens only for the same caller and operation, and holds only for the same arguments. The client can
+//! read it, so it has nothing but ids and hashes.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use rmcp::model::SealOptions;
+use serde::{Deserialize, Serialize};
+
+use super::approvals::PreviewDigest;
+use super::{Answers, InputRequest, Questions};
+use crate::call::step::{Context, Stop};
+use crate::store::naming;
+
+#[derive(Serialize, Deserialize)]
+pub(in crate::call) struct State {
+    /// The hash of what the agent has sent.
+    pub sent: String,
+    pub asked: Asked,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(in crate::call) enum Asked {
+    Declared(DeclaredQuestion),
+    /// By a method that waits. `ids` has the id of each question by its key.
+    ByMethod {
+        execution: String,
+        ids: BTreeMap<String, String>,
+    },
+}
+
+/// Nothing has started, and nothing is stored, so this is all that is known of the question.
+#[derive(Serialize, Deserialize)]
+pub(in crate::call) struct DeclaredQuestion {
+    /// That of the approval which a yes makes. It stays the same when the question is asked again.
+    pub id: String,
+    pub key: String,
+    /// A hash of the question's text, and of what the method would get.
+    pub shown: String,
+    pub preview: Option<PreviewDigest>,
+    pub expires: Timestamp,
+}
+
+impl State {
+    /// `None` if the request has no state. One that does not open ends the request.
+    pub(in crate::call) fn open(context: Context<'_>) -> Result<Option<Box<Self>>, Stop> {
+        let Some(sealed) = context.request.responses.as_ref().and_then(|responses| responses.state.as_ref())
+        else {
+            return Ok(None);
+        };
+        let opened = context.shared.sealer.open_json_with(sealed, audience(context).as_bytes());
+        opened.map(Some).map_err(|_| Stop::foreign_state())
+    }
+
+    pub(in crate::call) fn send_with(
+        &self,
+        context: Context<'_>,
+        requests: Vec<(String, InputRequest)>,
+    ) -> Box<Questions> {
+        let audience = audience(context);
+        let json = serde_json::to_vec(self).unwrap_or_default();
+        let state =
+            context.shared.sealer.seal_with(&json, &SealOptions::new().associated_data(audience.as_bytes()));
+        Box::new(Questions { requests, state })
+    }
+
+    /// Whether its call has been counted against the rates. A question that has expired is asked as a new call.
+    pub(in crate::call) fn is_live(&self) -> bool {
+        self.declared().is_none_or(|question| question.expires > Timestamp::now())
+    }
+
+    pub(in crate::call) fn declared(&self) -> Option<&DeclaredQuestion> {
+        if let Asked::Declared(question) = &self.asked { Some(question) } else { None }
+    }
+}
+
+/// The answers that came with a request, by the ids of the questions that had gone out.
+pub(in crate::call) fn answers_by_id(context: Context<'_>, ids: &BTreeMap<String, String>) -> Answers {
+    let answers = context.request.responses.iter().flat_map(|responses| &responses.answers);
+    answers.filter_map(|(key, answer)| Some((ids.get(key)?.clone(), answer.clone()))).collect()
+}
+
+fn audience(Context { shared, operation, request, .. }: Context<'_>) -> String {
+    naming::owned_by(
+        &request.caller,
+        &("state", shared.info.name(), operation.id.kind.name(), operation.selector()),
+    )
+}
