@@ -78,7 +78,7 @@ impl<'a> Scanner<'a> {
     pub(crate) fn pass_string(&mut self) -> bool {
         let (bytes, mut is_escaped) = (self.text.as_bytes(), false);
         self.at += 1;
-        while let Some(found) = bytes.get(self.at..).and_then(quote_or_backslash) {
+        while let Some(found) = bytes.get(self.at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
             self.at += found + 1;
             if bytes[self.at - 1] == b'"' {
                 return is_escaped;
@@ -87,44 +87,5 @@ impl<'a> Scanner<'a> {
         }
         self.at = bytes.len();
         is_escaped
-    }
-}
-
-/// Most strings end within a few bytes, for which starting `memchr` costs more than the search. So the
-/// first ones are looked at here, eight at a time.
-#[inline(always)]
-fn quote_or_backslash(bytes: &[u8]) -> Option<usize> {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    // Sets the high bit of the first byte that equals `wanted`, and of none before it.
-    let equal = |eight: u64, wanted: u8| {
-        let difference = eight ^ (ONES * u64::from(wanted));
-        difference.wrapping_sub(ONES) & !difference & (ONES << 7)
-    };
-    let mut passed = 0;
-    for eight in bytes.as_chunks().0.iter().take(6).copied().map(u64::from_le_bytes) {
-        let found = equal(eight, b'"') | equal(eight, b'\\');
-        if found != 0 {
-            return Some(passed + found.trailing_zeros() as usize / 8);
-        }
-        passed += 8;
-    }
-    Some(passed + memchr::memchr2(b'"', b'\\', &bytes[passed..])?)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_first_quote_or_backslash_is_found_at_any_distance() {
-        for filler in ["a", "é", "#", "]"] {
-            for distance in 0..70 {
-                for end in ["\"", "\\\"", "\"\\aaaaaaaa"] {
-                    let before = filler.repeat(distance);
-                    assert_eq!(quote_or_backslash(format!("{before}{end}").as_bytes()), Some(before.len()));
-                    assert_eq!(quote_or_backslash(before.as_bytes()), None);
-                }
-            }
-        }
     }
 }
