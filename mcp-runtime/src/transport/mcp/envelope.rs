@@ -7,10 +7,10 @@
 
 use std::collections::BTreeMap;
 
-use serde::de::{Error, MapAccess};
+use serde::de::{DeserializeSeed, Error, MapAccess};
 use serde_json::value::RawValue;
 
-use super::lenient::{Lenient, Member, Members, skip};
+use super::lenient::{Lenient, Member, Members, Object, Reader, skip};
 use super::meta::RawMeta;
 use crate::json::{Json, JsonText};
 
@@ -29,7 +29,7 @@ pub(super) struct Envelope<'a> {
     pub jsonrpc: Member<Lenient<'a>>,
     pub id: Member<Lenient<'a>>,
     pub method: Member<Lenient<'a>>,
-    pub params: Member<Lenient<'a, Params<'a>>>,
+    pub params: Object<Params<'a>>,
     pub result: Member<&'a RawValue>,
     pub error: Member<&'a RawValue>,
     /// The text that the members were read from.
@@ -41,7 +41,7 @@ pub(super) struct Envelope<'a> {
 /// The parameters of all methods together, since `method` may come after them.
 #[derive(Default)]
 pub(super) struct Params<'a> {
-    pub meta: Member<Lenient<'a, RawMeta<'a>>>,
+    pub meta: Object<RawMeta<'a>>,
     pub name: Member<Lenient<'a>>,
     pub uri: Member<Lenient<'a>>,
     pub task_id: Member<Lenient<'a>>,
@@ -90,38 +90,42 @@ impl<'a> Members<'a> for Params<'a> {
 }
 
 impl<'a> Envelope<'a> {
-    /// Fails if the message is not JSON, and gives `None` if it is no object. `buffer` holds the envelope
+    /// Fails if the message is not JSON, and gives false if it is no object. `buffer` holds the envelope
     /// of a large message.
-    pub(super) fn parse(message: &'a [u8], buffer: &'a mut Vec<u8>) -> serde_json::Result<Option<Self>> {
-        Self::parse_around_arguments(message, buffer)
-            .map_or_else(|| Self::parse_whole(message), |it| Ok(Some(it)))
+    pub(super) fn parse(&mut self, message: &'a [u8], buffer: &'a mut Vec<u8>) -> serde_json::Result<bool> {
+        if message.len() > ALWAYS_WITHIN_LIMITS
+            && let Some(envelope) = Self::parse_around_arguments(message, buffer)
+        {
+            *self = envelope;
+            return Ok(true);
+        }
+        self.parse_whole(message)
     }
 
-    fn parse_whole(text: &'a [u8]) -> serde_json::Result<Option<Self>> {
-        let value = serde_json::from_str(str::from_utf8(text).map_err(serde_json::Error::custom)?)?;
-        let Lenient::<Self>::Object(envelope) = value else { return Ok(None) };
-        Ok(Some(Self { text, ..envelope }))
+    fn parse_whole(&mut self, text: &'a [u8]) -> serde_json::Result<bool> {
+        self.text = text;
+        let mut json =
+            serde_json::Deserializer::from_str(str::from_utf8(text).map_err(serde_json::Error::custom)?);
+        let value = Reader(self).deserialize(&mut json)?;
+        json.end()?;
+        Ok(matches!(value, Lenient::Object))
     }
 
     /// Reads large arguments once, where a `RawValue` reads them twice. It takes them to follow the first
     /// `"arguments":` in the text, and cuts them out. Reading what is left then shows whether that was their place.
     fn parse_around_arguments(message: &[u8], buffer: &'a mut Vec<u8>) -> Option<Self> {
         const KEY: &[u8] = br#""arguments":"#;
-        if message.len() <= ALWAYS_WITHIN_LIMITS {
-            return None;
-        }
         let start = memchr::memmem::find(message, KEY)? + KEY.len();
         let (arguments, length) = JsonText::leading(&message[start..])?;
         let rest = &message[start + length..];
         *buffer = (start + rest.len() <= MAX_SIZE).then(|| [&message[..start], b"{}", rest].concat())?;
-        let envelope = Self::parse_whole(buffer).ok()??;
-        (envelope.around_arguments().0.len() == start)
-            .then_some(Self { cut_arguments: Some(arguments), ..envelope })
+        let mut envelope = Self { cut_arguments: Some(arguments), ..Self::default() };
+        envelope.parse_whole(buffer).ok()?;
+        (envelope.around_arguments().0.len() == start).then_some(envelope)
     }
 
     fn raw_arguments(&self) -> Option<&'a RawValue> {
-        let Some(Lenient::Object(params)) = &self.params.value else { return None };
-        params.arguments.value
+        self.params.members.arguments.value
     }
 
     /// `None` also if they are `null`.
@@ -197,8 +201,10 @@ mod tests {
         ] {
             let message = large(message);
             let mut buffer = Vec::new();
-            let whole = Envelope::parse_whole(message.as_bytes()).unwrap().unwrap();
-            let envelope = Envelope::parse(message.as_bytes(), &mut buffer).unwrap().unwrap();
+            let mut whole = Envelope::default();
+            whole.parse_whole(message.as_bytes()).unwrap();
+            let mut envelope = Envelope::default();
+            envelope.parse(message.as_bytes(), &mut buffer).unwrap();
             assert_eq!(envelope.cut_arguments.is_some(), is_guessed, "{message}");
             assert_eq!(envelope.arguments(), whole.arguments());
             let rest =
@@ -210,7 +216,7 @@ mod tests {
     #[test]
     fn a_guess_hides_no_syntax_error() {
         for broken in [r#"{"params":{"arguments":{"a":}}}"#, r#"{"params":{"arguments":{}{}}}"#] {
-            assert!(Envelope::parse(large(broken).as_bytes(), &mut Vec::new()).is_err());
+            assert!(Envelope::default().parse(large(broken).as_bytes(), &mut Vec::new()).is_err());
         }
     }
 }

@@ -6,19 +6,18 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::marker::PhantomData;
 
 use rmcp::model::RequestId;
 use serde::Deserialize;
-use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Number, Value};
 
-/// Any JSON value. If it is an object, `T` picks its members.
-pub(super) enum Lenient<'a, T = ()> {
+/// Any JSON value, without what is inside an array or an object.
+pub(super) enum Lenient<'a> {
     Null,
     Number(Number),
     Text(Cow<'a, str>),
-    Object(T),
+    Object,
     /// An array or a boolean.
     Other,
 }
@@ -29,18 +28,12 @@ pub(super) trait Members<'a>: Default {
     fn read<M: MapAccess<'a>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error>;
 }
 
-impl<'a> Members<'a> for () {
-    fn read<M: MapAccess<'a>>(&mut self, _: &str, map: &mut M) -> Result<(), M::Error> {
-        skip(map)
-    }
-}
-
 /// Unlike serde's `IgnoredAny`, this refuses `1e999` and half a surrogate pair, as rmcp does.
 pub(super) fn skip<'a, M: MapAccess<'a>>(map: &mut M) -> Result<(), M::Error> {
-    map.next_value::<Lenient<'_>>().map(drop)
+    map.next_value::<Skipped>().map(drop)
 }
 
-impl<T> Lenient<'_, T> {
+impl Lenient<'_> {
     pub(super) fn text(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
@@ -48,7 +41,8 @@ impl<T> Lenient<'_, T> {
     /// A request's id or a progress token: a string or an integer. As in rmcp, `1.0` is `1`.
     pub(super) fn id(&self) -> Option<Value> {
         let Self::Number(number) = self else { return self.text().map(Value::from) };
-        RequestId::deserialize(number).ok().map(RequestId::into_json_value)
+        let from_float = || RequestId::deserialize(number).ok().map(RequestId::into_json_value);
+        number.as_i64().map(Value::from).or_else(from_float)
     }
 }
 
@@ -72,7 +66,7 @@ impl<'a, T: Deserialize<'a>> Member<T> {
     }
 }
 
-impl<T: Default> Member<Lenient<'_, T>> {
+impl Member<Lenient<'_>> {
     /// `None` unless the member is there once, as a string.
     pub(super) fn text(&self) -> Option<&str> {
         self.value.as_ref().filter(|_| !self.is_repeated)?.text()
@@ -81,24 +75,56 @@ impl<T: Default> Member<Lenient<'_, T>> {
     pub(super) fn id(&self) -> Option<Value> {
         self.value.as_ref()?.id()
     }
+}
 
-    /// Returns the members of an optional object, and whether it is valid as one.
-    pub(super) fn take_object(&mut self) -> (T, bool) {
-        match self.value.take() {
-            Some(Lenient::Object(members)) => (members, !self.is_repeated),
-            Some(Lenient::Null) | None => (T::default(), !self.is_repeated),
-            Some(Lenient::Number(_) | Lenient::Text(_) | Lenient::Other) => (T::default(), false),
+/// A member that is an object if it is there. Its own members are read in place, as they are large to move.
+#[derive(Default)]
+pub(super) struct Object<T> {
+    pub members: T,
+    is_present: bool,
+    /// It is repeated, or is neither an object nor `null`.
+    pub is_malformed: bool,
+}
+
+impl<'a, T: Members<'a>> Object<T> {
+    pub(super) fn read<M: MapAccess<'a>>(&mut self, map: &mut M) -> Result<(), M::Error> {
+        if self.is_present {
+            self.members = T::default();
         }
+        let value = map.next_value_seed(Reader(&mut self.members))?;
+        self.is_malformed = self.is_present || !matches!(value, Lenient::Object | Lenient::Null);
+        self.is_present = true;
+        Ok(())
     }
 }
 
-impl<'a, T: Members<'a>> Deserialize<'a> for Lenient<'a, T> {
+impl<'a> Members<'a> for () {
+    fn read<M: MapAccess<'a>>(&mut self, _: &str, map: &mut M) -> Result<(), M::Error> {
+        skip(map)
+    }
+}
+
+impl<'a> Deserialize<'a> for Lenient<'a> {
     fn deserialize<D: Deserializer<'a>>(value: D) -> Result<Self, D::Error> {
-        value.deserialize_any(LenientVisitor(PhantomData))
+        Reader(&mut ()).deserialize(value)
     }
 }
 
-struct LenientVisitor<T>(PhantomData<T>);
+/// Reads any value. If that is an object, its members go into the `T`.
+pub(super) struct Reader<'m, T>(pub &'m mut T);
+
+impl<'a, T: Members<'a>> DeserializeSeed<'a> for Reader<'_, T> {
+    type Value = Lenient<'a>;
+
+    fn deserialize<D: Deserializer<'a>>(self, value: D) -> Result<Self::Value, D::Error> {
+        value.deserialize_any(self)
+    }
+}
+
+/// It is borrowed unless it has an escape.
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 macro_rules! visit {
     ($($visit:ident($($name:tt: $ty:ty)?) => $value:expr),* $(,)?) => {
@@ -106,24 +132,22 @@ macro_rules! visit {
     };
 }
 
-impl<'a, T: Members<'a>> Visitor<'a> for LenientVisitor<T> {
-    type Value = Lenient<'a, T>;
+impl<'a, T: Members<'a>> Visitor<'a> for Reader<'_, T> {
+    type Value = Lenient<'a>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("any JSON value")
     }
 
     fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
-        let mut members = T::default();
-        while let Some(key) = map.next_key::<Lenient<'_>>()? {
-            members.read(key.text().unwrap_or_default(), &mut map)?;
+        while let Some(Key(key)) = map.next_key()? {
+            self.0.read(&key, &mut map)?;
         }
-        Ok(Lenient::Object(members))
+        Ok(Lenient::Object)
     }
 
-    fn visit_seq<S: SeqAccess<'a>>(self, mut items: S) -> Result<Self::Value, S::Error> {
-        while items.next_element::<Lenient<'_>>()?.is_some() {}
-        Ok(Lenient::Other)
+    fn visit_seq<S: SeqAccess<'a>>(self, items: S) -> Result<Self::Value, S::Error> {
+        Skipped.visit_seq(items).map(|_| Lenient::Other)
     }
 
     visit! {
@@ -134,5 +158,40 @@ impl<'a, T: Members<'a>> Visitor<'a> for LenientVisitor<T> {
         visit_f64(number: f64) => Number::from_f64(number).map_or(Lenient::Other, Lenient::Number),
         visit_borrowed_str(text: &'a str) => Lenient::Text(text.into()),
         visit_str(text: &str) => Lenient::Text(text.to_owned().into()),
+    }
+}
+
+struct Skipped;
+
+impl<'a> Deserialize<'a> for Skipped {
+    fn deserialize<D: Deserializer<'a>>(value: D) -> Result<Self, D::Error> {
+        value.deserialize_any(Self)
+    }
+}
+
+impl<'a> Visitor<'a> for Skipped {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("any JSON value")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self, M::Error> {
+        while map.next_entry::<Self, Self>()?.is_some() {}
+        Ok(self)
+    }
+
+    fn visit_seq<S: SeqAccess<'a>>(self, mut items: S) -> Result<Self, S::Error> {
+        while items.next_element::<Self>()?.is_some() {}
+        Ok(self)
+    }
+
+    visit! {
+        visit_unit() => Self,
+        visit_bool(_: bool) => Self,
+        visit_i64(_: i64) => Self,
+        visit_u64(_: u64) => Self,
+        visit_f64(_: f64) => Self,
+        visit_str(_: &str) => Self,
     }
 }

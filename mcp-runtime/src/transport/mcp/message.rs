@@ -57,16 +57,17 @@ pub(super) fn is_id(id: &Value) -> bool {
 
 pub(super) fn read(message: &[u8]) -> Result<Incoming, Invalid> {
     let mut buffer = Vec::new();
-    match Envelope::parse(message, &mut buffer)? {
-        Some(envelope) => sort(envelope),
-        None if message.trim_ascii_start().starts_with(b"[") => {
-            Err(Invalid::request(None, "batches are not supported; send each message on its own"))
-        }
-        None => Err(Invalid::request(None, "Invalid request: a message must be an object")),
+    let mut envelope = Envelope::default();
+    if envelope.parse(message, &mut buffer)? {
+        sort(&mut envelope)
+    } else if message.trim_ascii_start().starts_with(b"[") {
+        Err(Invalid::request(None, "batches are not supported; send each message on its own"))
+    } else {
+        Err(Invalid::request(None, "Invalid request: a message must be an object"))
     }
 }
 
-fn sort(mut envelope: Envelope<'_>) -> Result<Incoming, Invalid> {
+fn sort(envelope: &mut Envelope<'_>) -> Result<Incoming, Invalid> {
     let is_response = envelope.result.value.is_some() || envelope.error.value.is_some();
     let expects_answer = match &envelope.method.value {
         Some(method) => method.text().is_none() || envelope.id.value.is_some(),
@@ -86,9 +87,8 @@ fn sort(mut envelope: Envelope<'_>) -> Result<Incoming, Invalid> {
     let for_sdk = is_for_sdk.then(|| envelope.without_arguments());
     let arguments = envelope.arguments();
 
-    let (mut params, has_valid_params) = envelope.params.take_object();
-    let (meta, has_valid_meta) = params.meta.take_object();
-    let meta = meta.parse()?;
+    let meta = std::mem::take(&mut envelope.params.members.meta.members).parse()?;
+    let params = &envelope.params.members;
     let parsed = ParsedParams {
         arguments,
         input_responses: params.input_responses.value.map(parse).transpose()?,
@@ -115,7 +115,7 @@ fn sort(mut envelope: Envelope<'_>) -> Result<Incoming, Invalid> {
     let Some(method) = envelope.method.text().filter(|_| !is_response) else {
         return Err(invalid("a request needs one `method`, as a string, and no `result` or `error`"));
     };
-    if !has_valid_params || !has_valid_meta {
+    if envelope.params.is_malformed || params.meta.is_malformed {
         return Err(invalid("`params` and its `_meta` must each be one object"));
     }
     if envelope.id.value.is_none() {
@@ -129,7 +129,7 @@ fn sort(mut envelope: Envelope<'_>) -> Result<Incoming, Invalid> {
         // Only the last of them has been taken out of the text.
         Some(_) if params.arguments.is_repeated => Err(invalid("`arguments` is repeated")),
         Some(text) => Ok(Incoming::ForSdk(text)),
-        None => Ok(Incoming::Own(UncheckedRequest::new(id, method, meta, &params, parsed))),
+        None => Ok(Incoming::Own(UncheckedRequest::new(id, method, meta, params, parsed))),
     }
 }
 
