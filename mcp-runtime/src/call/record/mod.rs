@@ -255,7 +255,7 @@ impl Drop for CallRecord {
         span::close(&self.span, ending, self.is_tool_error);
         let Some(duration) = self.started.map(|started| started.elapsed()) else { return };
         let Recorder { deployment, audit, .. } = &*self.recorder;
-        // What is recorded of a tool's call names no kind, so that it keeps its released form.
+        // What is recorded of a tool's call names no kind, as version 1 of the audit log has none there.
         let kind = (self.kind != CallKind::Tool).then(|| self.kind.name());
         self.count(kind, ending, duration);
         if let (Some(log), Some(audited)) = (audit, &self.audited) {
