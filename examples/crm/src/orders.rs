@@ -158,7 +158,7 @@ impl Orders {
 
     /// Deletes every cancelled order for good, and returns how many. A dry run only counts them.
     #[mcp_tool(destructive, outputs(count), scopes = ["crm:write"])]
-    #[mcp_tool(confirm = "Delete every cancelled order for good? There are {preview.count}.", preview)]
+    #[mcp_tool(confirm = "Delete every cancelled order for good? That is {preview.count} in all.", preview)]
     #[mcp_tool(rest = "DELETE /orders/cancelled")]
     pub fn purge(&self, #[mcp(inject)] dry_run: DryRun) -> Result<u32, CrmError> {
         self.0.write(|db| {

@@ -32,6 +32,8 @@ pub struct Call {
     /// depend on who has sent the request, also where all callers are one subject.
     pub(crate) has_read_headers: AtomicBool,
     pub(crate) has_read_extensions: AtomicBool,
+    /// Whether an `around` may yet look at them before the method starts.
+    pub(crate) may_read_request: AtomicBool,
 }
 
 /// What a client has asked for.

@@ -233,6 +233,18 @@ impl Failure {
         Self { missing: Some(missing), ..Self::refusal(Code::MissingCapability, message) }
     }
 
+    /// This refusal, for a request whose method has started earlier.
+    pub(super) fn after_the_start(mut self) -> Self {
+        let cause = match self.class {
+            Class::Runtime(Code::InvalidArguments) => "the server no longer takes this call's arguments",
+            Class::Runtime(Code::MissingClaim) => "your credentials no longer have what the server needs",
+            Class::Runtime(Code::Timeout) => "the server's checks of this request took too long",
+            _ => &self.message,
+        };
+        self.message = format!("{cause}. The call itself has started earlier, and what it has done stands");
+        Self { ran: Ran::Unknown, ..self }
+    }
+
     /// The same failure, with a further sentence.
     pub(super) fn and(self, sentence: impl Display) -> Self {
         Self { message: format!("{}. {sentence}", self.message), ..self }

@@ -45,6 +45,10 @@ impl Hooks {
         !self.interceptors.is_empty()
     }
 
+    pub(super) fn has_wrappers(&self) -> bool {
+        !self.wrappers.is_empty()
+    }
+
     /// What guards every request: runs each interceptor's `before`, and gets the API object.
     pub(super) async fn before(
         &self,
@@ -56,9 +60,7 @@ impl Hooks {
             return Ok(object.clone());
         }
         let steps = async {
-            for interceptor in &self.interceptors {
-                interceptor.before(call).await?;
-            }
+            self.each_before(call).await?;
             // What a `before` has seen cannot reach the result.
             call.has_read_headers.store(false, Ordering::Relaxed);
             call.has_read_extensions.store(false, Ordering::Relaxed);
@@ -68,6 +70,18 @@ impl Hooks {
             }
         };
         before_the_method(operation, steps).await
+    }
+
+    /// Runs each `before` again, for a task that is about to go on: a request about a task has no call to guard.
+    pub(super) async fn before_resuming(&self, operation: &Operation, call: &Call) -> Result<(), Failure> {
+        before_the_method(operation, self.each_before(call)).await
+    }
+
+    async fn each_before(&self, call: &Call) -> Result<(), ToolError> {
+        for interceptor in &self.interceptors {
+            interceptor.before(call).await?;
+        }
+        Ok(())
     }
 
     /// Makes the injected parameters. They can hold a connection or a lock, so they are made only for a run.
@@ -99,7 +113,10 @@ impl Hooks {
             return Ended::Returned(catching(method).await);
         }
         let mut finished = None;
-        let innermost: BoxFuture<'_, ()> = Box::pin(async { finished = Some(catching(method).await) });
+        let innermost: BoxFuture<'_, ()> = Box::pin(async {
+            call.may_read_request.store(false, Ordering::Relaxed);
+            finished = Some(catching(method).await);
+        });
         let outermost =
             self.wrappers.iter().rev().fold(innermost, |inner, wrapper| wrapper.around(call, inner));
         match (catching(outermost.map(Ok)).await, finished) {

@@ -21,7 +21,7 @@ use tracing::Instrument;
 use super::admit::{self};
 use super::decode::decode;
 use super::execution::{self, Attendance, Found, Identity, Started};
-use super::failure::Failure;
+use super::failure::{Failure, Ran};
 use super::hooks::Hooks;
 use super::question::Approval;
 use super::question::approvals::ApproverApi;
@@ -63,6 +63,8 @@ struct Passes {
     /// `None` while the execution that this request has started has it.
     record: Option<Box<CallRecord>>,
     attendance: Option<Box<Attendance>>,
+    /// Whether it has come with the state of a method's question.
+    answers_a_method: bool,
     is_counted: bool,
     is_counted_as_call: bool,
     /// The id of the request for approval that it has last found open.
@@ -103,7 +105,14 @@ impl Pipeline {
             {
                 let passed = pin!(self.pass_steps(&found, request, passes)).instrument(span).await;
                 passes.operation = Some(found);
-                passed.map_or_else(|stop| stop, |answer| Stop::Answer(answer, None))
+                let has_started = passes.answers_a_method || passes.attendance.is_some();
+                match passed {
+                    Ok(answer) => Stop::Answer(answer, None),
+                    Err(Stop::Refuse(failure)) if has_started && failure.ran == Ran::No => {
+                        failure.after_the_start().into()
+                    }
+                    Err(stop) => stop,
+                }
             }
             (admit::Found::Refused(_, failure), _) => Stop::Refuse(failure),
             (admit::Found::Nothing(Some(failure)), _) => {
@@ -125,6 +134,10 @@ impl Pipeline {
 
         // Admit.
         let state = State::open(self.context(operation, request))?;
+        if let Some(state) = &state {
+            passes.answers_a_method = state.declared().is_none();
+            Box::pin(state.keep_refusals(self.context(operation, request))).await?;
+        }
         let mut permit = shared.limiter.permit(&config.limits)?;
         if let (Some(rate), false) = (config.limits.rate, replace(&mut passes.is_counted, true)) {
             let has_answers = state.as_ref().is_some_and(|state| state.is_live());

@@ -106,7 +106,10 @@ impl Store {
             Some(text) => self.replace(text, put).await,
             None => self.insert(put).await,
         };
-        self.announce(put.key);
+        // Watchers that write when they wake would otherwise keep each other awake while the store refuses.
+        if written.is_ok() {
+            self.announce(put.key);
+        }
         written
     }
 

@@ -9,7 +9,7 @@ mod stdio;
 mod tasks;
 mod waiting;
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::{try_join, try_join_all};
@@ -73,6 +73,7 @@ struct Books {
     starts: AtomicU64,
     paid: Mutex<Vec<String>>,
     afters: AtomicU64,
+    is_paused: AtomicBool,
     kept_ask: Mutex<Option<Ask>>,
 }
 
@@ -123,6 +124,19 @@ impl Shop {
         }
         self.0.paid.lock().unwrap().push("price".into());
         Ok(())
+    }
+
+    /// It takes a second, and never comes to its question.
+    #[mcp_tool]
+    async fn pay_little(&self, #[mcp(inject)] ask: Ask) -> Result<(), AskError> {
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        self.pay_price(ask).await
+    }
+
+    #[mcp_tool(read_only)]
+    async fn peek_later(#[mcp(inject)] ask: Ask) -> Result<&'static str, AskError> {
+        tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+        Self::peek(ask).await
     }
 
     /// It notes how its question has ended.
@@ -264,6 +278,14 @@ impl Shop {
 }
 
 impl Interceptor for Shop {
+    async fn before(&self, _: &Call) -> Result<(), ToolError> {
+        if self.0.is_paused.load(Ordering::SeqCst) {
+            Err(ToolError::new("paused", "not now"))
+        } else {
+            Ok(())
+        }
+    }
+
     async fn after(&self, _: &Call, _: &Outcome) {
         self.0.afters.fetch_add(1, Ordering::SeqCst);
     }

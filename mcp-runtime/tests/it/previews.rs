@@ -183,3 +183,10 @@ async fn a_question_about_a_property_that_the_result_lacks_stops_the_start() {
         Client::load(&Archive::with(0).1, folder.path().join("mcp.toml"), "a").await.unwrap_err().to_string();
     assert!(error.contains("no property `cuont`") && error.contains("`count`"), "{error}");
 }
+
+#[tokio::test]
+async fn a_preview_needs_no_second_permit() {
+    let (_, app) = Archive::with(3);
+    let served = Served::new(&app, "auth = 'host'\nstore = 'memory'\nmax_concurrent_calls = 1").await;
+    assert_eq!(question(&purge(&served, None).await), r#"Delete 3 from "A"?"#);
+}

@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::body::Body;
 use futures_util::future::join_all;
 use http::Request;
-use mcp_runtime::{App, Call, Extension, FromCall, ToolError, mcp_api};
+use mcp_runtime::{App, Call, Extension, FromCall, Interceptor, ToolError, mcp_api};
 use serde_json::{Value, json};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{sleep, timeout};
@@ -229,4 +229,27 @@ async fn a_call_whose_key_is_revoked_while_it_waits_for_an_approver_does_not_sta
     };
     let (refused, ()) = tokio::join!(drain(), revoke_and_approve);
     assert!(refused.starts_with("access_revoked: ") && plant.runs().is_empty(), "{refused}");
+}
+
+/// It learns the user only after a wait, as for a connection.
+struct LateUser;
+
+impl Interceptor for LateUser {
+    async fn around<T: Send>(&self, call: &Call, method: impl Future<Output = T> + Send) -> T {
+        sleep(Duration::from_secs(15)).await;
+        assert!(call.headers().contains_key("x-user"));
+        method.await
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn users_that_only_an_around_tells_apart_never_share_a_poll_id() {
+    let app = App::new("plant", "0").api(Plant::default()).intercept(LateUser);
+    let served = Served::new(&app, "store = 'memory'\npoll_after = '10s'").await;
+    let call = tool_call("switch_slowly", json!({ "seconds": 1 }));
+    let told = join_all(
+        ["ann", "bob"].map(async |user| text(&served.post(&call, &[("x-user", user)]).await.result())),
+    );
+    let told = told.await;
+    assert!(told.iter().all(|text| text.starts_with("still_running: ")) && told[0] != told[1], "{told:?}");
 }

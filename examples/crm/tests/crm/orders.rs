@@ -88,7 +88,7 @@ async fn the_purge_needs_approval_and_its_dry_run_does_not() {
     assert_eq!(person.call::<Value>("orders_purge", json!({})).await.unwrap_err().code(), Some("declined"));
     assert_eq!(orders.get_by_key(2).unwrap().status, Status::Cancelled);
     assert_eq!(data(&person, "orders_purge", json!({})).await, json!({"count": 1}));
-    assert_eq!(person.questions(), ["Delete every cancelled order for good?"; 2]);
+    assert_eq!(person.questions(), ["Delete every cancelled order for good? That is 1 in all."; 2]);
     assert_eq!(orders.get_by_key(2), Err(CrmError::NotFound("order", 2)));
 }
 

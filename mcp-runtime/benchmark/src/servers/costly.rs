@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use mcp_runtime::{Content, Page, PageRequest, mcp_api};
+use mcp_runtime::{Ask, AskError, Content, Page, PageRequest, mcp_api};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -99,6 +99,11 @@ impl Costly {
     #[mcp_tool(confirm = "Pay {amount}?")]
     async fn pay(amount: usize) -> usize {
         amount
+    }
+
+    #[mcp_tool]
+    async fn pay_if_asked(amount: usize, #[mcp(inject)] ask: Ask) -> Result<usize, AskError> {
+        ask.confirm("pay", format!("Pay {amount}?")).await.map(|()| amount)
     }
 
     #[mcp_tool(long_running)]

@@ -41,6 +41,7 @@ pub(in crate::call) struct Limiter {
 type LongCalls = Arc<Mutex<HashMap<Account, usize>>>;
 
 /// Held while a request passes the steps, and then by its method, even if nobody waits for that any more.
+#[derive(Default)]
 pub(in crate::call) struct Permit {
     /// `None` while the method waits for a person.
     call: Option<TaskTrackerToken>,

@@ -332,8 +332,12 @@ impl Attendance {
     /// Gives the request the ending. From then on, the same call is new work.
     async fn deliver(&mut self, context: Context<'_>, record: Record) -> Stop {
         let SharedState { records, executions, .. } = &*self.shared;
+        let is_other_call = record.is_unshared && self.role == Role::Repeat && !self.pointers.is_empty();
         self.pointers.retain(|pointer| !record.pointers.contains(pointer));
         records.remove_pointers(&self.id, &[&record.pointers[..], &self.pointers].concat()).await;
+        if is_other_call {
+            return Stop::Retry;
+        }
         if self.is_private && record.rounds == 0 {
             records.discard(&self.caller, &self.id).await;
         }

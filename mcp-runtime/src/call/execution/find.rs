@@ -8,7 +8,6 @@ use super::record::{Record, Status};
 use crate::api::context::CallKind;
 use crate::call::failure::{Code, Failure, Ran};
 use crate::call::question::approvals::ApprovalUse;
-use crate::call::question::declared;
 use crate::call::question::state::{Asked, State, answers_by_id};
 use crate::call::record::Ending;
 use crate::call::request::Answer;
@@ -40,9 +39,6 @@ pub(in crate::call) async fn find(admitted: Admitted<'_>, state: Option<&State>)
         return Err(Stop::foreign_state());
     }
     let declared = state.and_then(State::declared);
-    if let Some(asked) = declared {
-        declared::keep_refusal(context, asked).await?;
-    }
     if let Some(Asked::ByMethod { execution, ids }) = state.map(|state| &state.asked) {
         let mut attendance = match by_id(admitted, execution).await? {
             Some(attendance) => attendance,
@@ -194,7 +190,7 @@ async fn by_arguments(admitted: Admitted<'_>) -> Result<Found, Stop> {
         }
         // An ending that was never delivered is not passed off as new.
         shared.records.remove_pointers(&record.id, &[&record.pointers[..], &pointers].concat()).await;
-        if admitted.is_write() {
+        if admitted.is_write() && !record.is_unshared {
             return Err(record.undelivered().into());
         }
     }

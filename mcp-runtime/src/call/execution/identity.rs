@@ -10,8 +10,8 @@ use crate::schema::added::IDEMPOTENCY_KEY;
 use crate::store::naming;
 
 /// Headers that differ between two requests of one user, by their beginning.
-const VOLATILE_HEADERS: [&str; 8] =
-    ["content-", "mcp-", "trace", "baggage", "x-request-id", "x-correlation-id", "x-amzn-trace-id", "x-b3-"];
+const VOLATILE_HEADERS: [&str; 7] =
+    ["content-", "mcp-name", "trace", "x-request-id", "x-correlation-id", "x-amzn-trace-id", "x-b3-"];
 
 /// A call's arguments. Their hashes are worked out when they are first needed, which for most calls is never.
 pub(in crate::call) struct Identity {
@@ -115,9 +115,10 @@ impl Senders {
 
     /// The only sender who may find this call's execution. `None` if any may.
     pub(super) fn only(&self, call: &Call) -> Option<String> {
-        if self.has_host && call.has_read_extensions.load(Ordering::Relaxed) {
+        let may_read = call.may_read_request.load(Ordering::Relaxed);
+        if self.has_host && (may_read || call.has_read_extensions.load(Ordering::Relaxed)) {
             return Some("nobody".to_owned());
         }
-        call.has_read_headers.load(Ordering::Relaxed).then(|| self.of(call))
+        (may_read || call.has_read_headers.load(Ordering::Relaxed)).then(|| self.of(call))
     }
 }

@@ -55,6 +55,9 @@ pub(crate) struct Record {
     pub(super) sender: Option<String>,
     /// The keys that lead an identical call here, until the ending has been delivered.
     pub(super) pointers: Vec<String>,
+    /// Whether its ending is no answer to an identical call, which has waited only to see if it would ask. So it is
+    /// for a write that never asked while its own request waited, and for a read that was dropped.
+    pub(super) is_unshared: bool,
     /// False for one that only stands for a key's claim or for a run in this process.
     #[serde(skip)]
     pub(super) is_stored: bool,

@@ -3,6 +3,7 @@
 use super::attend::{Attendance, Client, Role};
 use super::record::{Record, Task};
 use crate::call::question::Answers;
+use crate::call::question::state::keep_refusals;
 use crate::call::request::Answer;
 use crate::call::step::{Context, Stop};
 use crate::store::Unavailable;
@@ -12,10 +13,12 @@ use crate::store::Unavailable;
 pub(in crate::call) async fn attend_task(
     context: Context<'_>,
     mut record: Record,
-    answers: Answers,
+    mut answers: Answers,
 ) -> Result<Option<Task>, Unavailable> {
     let records = &context.shared.records;
-    if record.asking.is_some() {
+    if let Some(round) = &record.asking {
+        answers.retain(|id, _| round.questions.iter().any(|question| question.id == *id));
+        keep_refusals(context, &record.id, &answers).await?;
         let client = Client { takes_task: true, poll_after: None, sent: String::new(), cancel: None };
         let mut attendance = Attendance::of(context, &record.id, Role::Poller, client);
         attendance.answers = answers;

@@ -84,7 +84,9 @@ impl Worker {
         }
         let run =
             Run { shared: shared.clone(), execution, id, is_stored, is_read: job.operation.is_read(), names };
-        let worker = Self { job, asker, run, stored_report: None, is_stale: false, renewed: Instant::now() };
+        // The stored sender is the strictest one, as no `around` had run yet.
+        let is_stale = run.execution.senders.is_some() && shared.hooks.has_wrappers();
+        let worker = Self { job, asker, run, stored_report: None, is_stale, renewed: Instant::now() };
         let halt = shared.halt.clone();
         shared.unsettled.spawn(
             Box::pin(async move { halt.run_until_cancelled(worker.work(method)).await }).in_current_span(),
@@ -130,6 +132,9 @@ impl Worker {
         };
         // Nobody is woken yet. But a request whose time runs out during the next steps finds its result.
         execution.state.send_if_modified(|record| {
+            let is_own = record.rounds == 0 && !execution.call.cancellation.is_cancelled();
+            record.is_unshared = !job.operation.policy.long_running
+                && if run.is_read { status == Status::Cancelled } else { is_own };
             record.end(status, message, execution.kept);
             false
         });

@@ -68,7 +68,8 @@ impl Pipeline {
     /// The dry run of a tool with `preview`. It is a part of the call, and has no record of its own.
     async fn dry_run(&self, admitted: Admitted<'_>, object: ApiObject) -> Result<Preview, Failure> {
         let Admitted { context: Context { shared, config, operation, request, .. }, call, .. } = admitted;
-        let mut permit = shared.limiter.permit(&config.limits)?;
+        // The pass's own permit counts for it.
+        let mut permit = Permit::default();
         shared.limiter.allow_method(&config.limits, operation, &request.caller, &mut permit)?;
         let bound = decode(operation, &config.ignore_arguments, request).await?.bound;
         let added = AddedValues { dry_run: DryRun::new(true), ..bound.added };
@@ -168,6 +169,7 @@ impl Pipeline {
             uri: operation.resource().map(|_| request.name.as_str().into()),
             has_read_headers: AtomicBool::new(false),
             has_read_extensions: AtomicBool::new(false),
+            may_read_request: AtomicBool::new(self.shared.hooks.has_wrappers()),
         }
     }
 }

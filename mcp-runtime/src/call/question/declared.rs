@@ -38,18 +38,6 @@ pub(in crate::call) fn question_of(admitted: Admitted<'_>) -> Option<&Question> 
     question.filter(|_| !admitted.is_dry_run() && !is_left_to_client(admitted.context))
 }
 
-/// Stores a client's no before anything else can refuse its request.
-pub(in crate::call) async fn keep_refusal(
-    context: Context<'_>,
-    asked: &DeclaredQuestion,
-) -> Result<(), Failure> {
-    if answer_to(context, asked).and_then(read_confirmation) == Some(false) {
-        let kept = context.shared.approvals.refuse(&context.request.caller, &asked.id).await;
-        kept.map_err(|_| Failure::declined(None))?;
-    }
-    Ok(())
-}
-
 fn answer_to<'a>(context: Context<'a>, asked: &DeclaredQuestion) -> Option<&'a InputResponse> {
     context.request.responses.as_ref()?.answers.get(&asked.key)
 }

@@ -9,10 +9,12 @@ use jiff::Timestamp;
 use rmcp::model::SealOptions;
 use serde::{Deserialize, Serialize};
 
+use super::answer::read_confirmation;
 use super::approvals::PreviewDigest;
-use super::{Answers, InputRequest, Questions};
+use super::{Answers, InputRequest, InputResponse, Questions};
+use crate::call::failure::Failure;
 use crate::call::step::{Context, Stop};
-use crate::store::naming;
+use crate::store::{Unavailable, naming};
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::call) struct State {
@@ -67,6 +69,23 @@ impl State {
         Box::new(Questions { requests, state })
     }
 
+    /// Stores each no that has come with it, before anything else can refuse the request.
+    pub(in crate::call) async fn keep_refusals(&self, context: Context<'_>) -> Result<(), Failure> {
+        match &self.asked {
+            Asked::Declared(asked) => {
+                let answer = context
+                    .request
+                    .responses
+                    .as_ref()
+                    .and_then(|responses| responses.answers.get(&asked.key));
+                keep_refusal(context, &asked.id, answer).await.map_err(|_| Failure::declined(None))
+            }
+            Asked::ByMethod { execution, ids } => {
+                Ok(keep_refusals(context, execution, &answers_by_id(context, ids)).await?)
+            }
+        }
+    }
+
     /// Whether its call has been counted against the rates. A question that has expired is asked as a new call.
     pub(in crate::call) fn is_live(&self) -> bool {
         self.declared().is_none_or(|question| question.expires > Timestamp::now())
@@ -75,6 +94,42 @@ impl State {
     pub(in crate::call) fn declared(&self) -> Option<&DeclaredQuestion> {
         if let Asked::Declared(question) = &self.asked { Some(question) } else { None }
     }
+}
+
+/// Stores each no among the answers to a method's questions.
+pub(in crate::call) async fn keep_refusals(
+    context: Context<'_>,
+    execution: &str,
+    answers: &Answers,
+) -> Result<(), Unavailable> {
+    for (id, answer) in answers {
+        keep_refusal(context, &refusal_id(context, execution, id), Some(answer)).await?;
+    }
+    Ok(())
+}
+
+/// Whether a client has said no to this confirmation of a method, even in a request that was then refused.
+pub(in crate::call) async fn is_refused(
+    context: Context<'_>,
+    execution: &str,
+    question: &str,
+) -> Result<bool, Unavailable> {
+    Ok(context.shared.approvals.use_of(&refusal_id(context, execution, question)).await?.is_some())
+}
+
+async fn keep_refusal(
+    context: Context<'_>,
+    id: &str,
+    answer: Option<&InputResponse>,
+) -> Result<(), Unavailable> {
+    if answer.and_then(read_confirmation) != Some(false) {
+        return Ok(());
+    }
+    context.shared.approvals.refuse(&context.request.caller, id).await
+}
+
+fn refusal_id(context: Context<'_>, execution: &str, question: &str) -> String {
+    naming::owned_by(&context.request.caller, &(execution, question))
 }
 
 /// The answers that came with a request, by the ids of the questions that had gone out.

@@ -75,7 +75,7 @@ for (const [label, connect] of Object.entries({ "client 2.x over HTTP": overHttp
 
     // A retry gets the first result, and nobody is asked a third time.
     assert.deepEqual((await call(client, "orders_purge", purge)).structuredContent, { count });
-    assert.deepEqual(questions, Array(2).fill("Delete every cancelled order for good?"));
+    assert.deepEqual(questions, Array(2).fill(`Delete every cancelled order for good? That is ${count} in all.`));
   });
 
   test(`${label}: a refund shows its amount, and goes where the person chooses`, async (t) => {

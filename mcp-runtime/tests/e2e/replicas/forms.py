@@ -54,7 +54,8 @@ def fill_in(asked: Json) -> Json:
 def check_current_client(depot: Depot) -> None:
     first, second, doomed = depot.replicas
     oak = {"label": "oak"}
-    form = expect(depot.ship(doomed, oak), "asked")
+    form = expect(depot.ship(second, oak), "asked")
+    lost = depot.ship(first, {"label": "ash"}, fill_in(depot.ship(doomed, {"label": "ash"})))
     doomed.kill()
     try:
         depot.ship(first, oak, fill_in(form), depot.other_agent)
@@ -65,13 +66,15 @@ def check_current_client(depot: Depot) -> None:
     confirmation = depot.ship(first, oak, fill_in(form))
     assert confirmation["inputRequests"]["ship"]["params"]["message"] == 'Ship "oak" to "Ely"?', confirmation
     assert depot.shipped() == []
-    assert depot.ship_everywhere([first, second], oak, approve(confirmation)) == ["approval_used"] * 5 + ["ran"]
-    expect(depot.ship(second, oak, fill_in(form)), "approval_used")
+    assert depot.ship_everywhere([first, second], oak, approve(confirmation)) == ["ran"] + ["replayed"] * 5
+    expect(depot.ship(second, oak, fill_in(form)), "replayed")
+    expect(depot.ship(first, {"label": "ash"}, approve(lost)), "outcome_unknown")
 
     keyed = {"label": "elm", "idempotency_key": "k"}
     declined = depot.ship(second, keyed, fill_in(depot.ship(first, keyed)))
     expect(depot.ship(first, keyed, answer(declined, "decline")), "declined")
-    expect(depot.ship(second, keyed, approve(declined)), "approval_used")
+    expect(depot.ship(second, keyed, approve(declined)), "declined")
+    keyed["idempotency_key"] = "another"
     confirmation = depot.ship(first, keyed, fill_in(depot.ship(second, keyed)))
     assert depot.ship_everywhere([first, second], keyed, approve(confirmation)) == ["ran"] + ["replayed"] * 5
     assert depot.shipped() == ["ship oak to Ely", "ship elm to Ely"]
@@ -81,7 +84,7 @@ def check_current_client(depot: Depot) -> None:
 def check_older_client(depot: Depot) -> None:
     first, second, doomed = depot.replicas
     client = OlderClient(doomed.url, depot.agent, {"elicitation": {}})
-    lost = client.start(doomed.url, "ship", {"label": "oak"})
+    lost = client.start(doomed.url, "ship", {"label": "fir"})
     assert client.fill_in(first.url, next_message(lost), DELIVERY) == 202
     lost_confirmation = next_message(lost)
     doomed.kill()
@@ -108,8 +111,8 @@ def check_approver(depot: Depot) -> None:
     requests = [request_id(depot.ship(doomed, oak, answer(confirmation, "cancel")))]
 
     client = OlderClient(doomed.url, depot.agent, {"elicitation": {}})
-    stream = client.start(doomed.url, "ship", elm)
-    assert client.fill_in(first.url, next_message(stream), DELIVERY) == 202
+    stream = client.start(first.url, "ship", elm)
+    assert client.fill_in(doomed.url, next_message(stream), DELIVERY) == 202
     # A confirmation that comes back with neither a yes nor a no goes to the approvers.
     assert client.fill_in(second.url, next_message(stream), {}) == 202
     requests.append(request_id(next_message(stream)["result"]))
@@ -120,10 +123,10 @@ def check_approver(depot: Depot) -> None:
     assert depot.shipped() == []
     # A repeat that comes after the one that has run is a new call, and is asked the form.
     outcomes = depot.ship_everywhere([first, second], oak, {})
-    assert outcomes.count("ran") == 1 and set(outcomes) <= {"ran", "approval_used", "asked"}, outcomes
+    assert outcomes.count("ran") == 1 and set(outcomes) <= {"ran", "replayed", "asked"}, outcomes
     assert text(client.call(second.url, "ship", elm)).startswith("shipped to Ely")
     assert depot.shipped() == ["ship oak to Ely", "ship elm to Ely"]
-    print("the answers before an approval outlive their replica, and the approved write completes once")
+    print("a method outlives the replica that brought its answers, and the approved write completes once")
 
 
 CHECKS: list[Callable[[Depot], None]] = [check_current_client, check_older_client, check_approver]

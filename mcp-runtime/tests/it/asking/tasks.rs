@@ -1,5 +1,6 @@
 //! Long work that asks: as a task, and polled. Time is simulated.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -80,4 +81,29 @@ async fn polled_work_asks_the_call_that_polls_it() {
     let poll = Visit::new(&served, "pay_slowly", json!({ "invoices": 1, "poll_id": id }));
     assert_eq!(poll.answer(&poll.start().await, yes()).await["structuredContent"]["result"], 1);
     assert_eq!(shop.paid(), ["1"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_interceptor_guards_the_answer_to_a_task() {
+    let (shop, served) = Shop::serve("").await;
+    let task = start(&served, 1).await;
+    shop.0.is_paused.store(true, Ordering::SeqCst);
+    send(&served, "tasks/update", json!({ "taskId": task["taskId"], "inputResponses": { "pay": yes() } }))
+        .await;
+    let ended = send(&served, "tasks/get", task).await;
+    assert_eq!((&*code(&ended["result"]), shop.paid().len()), ("confirmation_required", 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancel_takes_the_question_off_the_approvers_page() {
+    let (_, served) = Shop::serve("approvals = { scope = 'approve', when = 'always' }").await;
+    let mut links = Vec::new();
+    for _ in 0..2 {
+        let task = start(&served, 1).await;
+        links.push(send(&served, "tasks/get", task.clone()).await["statusMessage"].take());
+        send(&served, "tasks/cancel", task.clone()).await;
+        sleep(Duration::from_secs(5)).await;
+        assert_eq!(send(&served, "tasks/get", task).await["status"], "cancelled");
+    }
+    assert_ne!(links[0], links[1]);
 }

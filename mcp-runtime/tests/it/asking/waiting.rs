@@ -4,9 +4,9 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use serde_json::json;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
-use super::{Shop, Visit, code, only_question, yes};
+use super::{Shop, Visit, action, code, only_question, yes};
 use crate::older_clients::Older;
 use crate::support::{Served, text};
 
@@ -109,4 +109,54 @@ async fn a_caller_at_its_bound_loses_its_oldest_wait_that_has_used_no_answer() {
     only_question(&Visit { subject: "bob", ..note(&served, 0) }.start().await);
     assert_eq!(shop.paid(), ["1", "0: Err(Unanswered)"]);
     assert_eq!(under_way.answer(&second_question, yes()).await["isError"], false);
+}
+
+#[tokio::test(start_paused = true)]
+async fn identical_writes_that_never_ask_each_run() {
+    let (shop, served) = Shop::serve("").await;
+    let visit = Visit::new(&served, "pay_little", json!({}));
+    tokio::join!(visit.start(), visit.start(), visit.start());
+    assert_eq!(shop.paid().len(), 3);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_never_asks_is_joined_once_its_client_has_left() {
+    let (shop, served) = Shop::serve("").await;
+    let visit = Visit::new(&served, "pay_little", json!({}));
+    assert!(timeout(Duration::from_millis(500), visit.start()).await.is_err());
+    assert_eq!((&visit.start().await["isError"], shop.paid().len()), (&json!(false), 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_read_does_not_end_with_the_client_of_an_identical_one() {
+    let (_, served) = Shop::serve("").await;
+    let visit = Visit::new(&served, "peek_later", json!({}));
+    let (left, asked) = tokio::join!(timeout(Duration::from_secs(1), visit.start()), async {
+        sleep(Duration::from_millis(100)).await;
+        visit.start().await
+    });
+    assert_eq!((left.is_err(), only_question(&asked).1), (true, "Look?"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_no_holds_although_its_request_was_refused() {
+    let (shop, served) = Shop::serve("tools.'Shop.sweep'.confirm = 'Sweep?'").await;
+    for tool in ["sweep", "close"] {
+        let visit = Visit::new(&served, tool, json!({}));
+        let asked = visit.start().await;
+        shop.0.is_paused.store(true, Ordering::SeqCst);
+        assert_eq!(code(&visit.answer(&asked, action("decline")).await), "paused");
+        shop.0.is_paused.store(false, Ordering::SeqCst);
+        assert_eq!(code(&visit.answer(&asked, yes()).await), "declined");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refused_answer_does_not_say_that_nothing_ran() {
+    let (_, served) = Shop::serve("timeout = '9s'").await;
+    let visit = Visit::new(&served, "pay_each", json!({ "invoices": 2 }));
+    let second = visit.answer(&visit.start().await, yes()).await;
+    served.reload("timeout = '9s'", "tools.'Shop.pay_each'.arguments.invoices.value = 1").await;
+    let refusal = text(&visit.answer(&second, yes()).await);
+    assert!(refusal.contains("what it has done stands") && !refusal.contains("did not run"), "{refusal}");
 }

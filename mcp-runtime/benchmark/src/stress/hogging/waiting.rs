@@ -27,6 +27,7 @@ pub(crate) fn run(table: &mut Table) {
     table.add("2,000 open streams", streams());
     table.add("2,000 questions to an older client, never answered", older_questions());
     table.add("2,000 questions to a current client, never answered", current_questions());
+    table.add("2,000 methods that wait for a person", methods());
     table.add("2,000 slow REST calls", rest_calls());
 }
 
@@ -52,7 +53,7 @@ fn streams() -> anyhow::Result<Figures> {
     })
 }
 
-/// A replica lets 1,024 such questions wait, and 128 of one caller's.
+/// A replica lets 128 requests of one caller wait.
 fn older_questions() -> anyhow::Result<Figures> {
     Scene::new("")?.play(Stop::Idle, |scene| {
         let call = |number| {
@@ -64,7 +65,7 @@ fn older_questions() -> anyhow::Result<Figures> {
     })
 }
 
-/// Such a question travels with its client, and the server keeps nothing of it.
+/// A declared question travels with its client, and the server keeps nothing of it.
 fn current_questions() -> anyhow::Result<Figures> {
     Scene::new("")?.play(Stop::Idle, |scene| {
         let client = Client::new(&scene.server);
@@ -72,6 +73,24 @@ fn current_questions() -> anyhow::Result<Figures> {
             numbers.try_for_each(|number| {
                 let call = pay(number).with_capabilities(r#"{"elicitation":{}}"#);
                 scene.hog.expect(&client, &call, "input_required")
+            })
+        })
+    })
+}
+
+/// Eight callers can have 256 each. In the third step, each new one takes the slot of its caller's oldest.
+fn methods() -> anyhow::Result<Figures> {
+    Scene::new("")?.play(Stop::Idle, |scene| {
+        let callers = (0..8).map(|number| scene.further_hog(number)).collect::<anyhow::Result<Vec<_>>>()?;
+        let client = Client::new(&scene.server);
+        in_three_steps(scene, 2000, |mut numbers| {
+            numbers.try_for_each(|number| {
+                let call = Request::call("pay_if_asked", json!({ "amount": number }));
+                callers[number % 8].expect(
+                    &client,
+                    &call.with_capabilities(r#"{"elicitation":{}}"#),
+                    "input_required",
+                )
             })
         })
     })

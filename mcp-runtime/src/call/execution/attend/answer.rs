@@ -6,7 +6,7 @@ use crate::call::execution::record::Record;
 use crate::call::failure::{Failure, Ran};
 use crate::call::question::approvals::{ApprovalStatus, ApprovalUse};
 use crate::call::question::route::{Referral, Route, route};
-use crate::call::question::state::{Asked, State};
+use crate::call::question::state::{Asked, State, is_refused, keep_refusals};
 use crate::call::question::{Question, Round, Verdict, Verdicts, ask_client};
 use crate::call::record::Ending;
 use crate::call::request::Answer;
@@ -31,6 +31,10 @@ impl Attendance {
         let mut for_client = Vec::new();
         let mut for_approvers = None;
         for question in &round.questions {
+            if question.request.is_confirmation() && is_refused(context, &self.id, &question.id).await? {
+                verdicts.insert(question.id.clone(), Verdict::Declined(None));
+                continue;
+            }
             let answer = self.answers.get(&question.id);
             let verdict =
                 match route(context, &question.request, answer, &round.subject, Some(&self.id)).await? {
@@ -140,10 +144,16 @@ impl Attendance {
             event = self.next_event(context, record.rounds, false) => return event.err(),
             answers = ask_client(&**client, &requests) => answers,
         };
-        Some(answers.map_or_else(Stop::from, |answers| {
-            self.answers.extend(requests.iter().filter_map(|(key, _)| ids.get(key).cloned()).zip(answers));
-            Stop::Recheck
-        }))
+        let answers = match answers {
+            Ok(answers) => {
+                requests.iter().filter_map(|(key, _)| ids.get(key).cloned()).zip(answers).collect()
+            }
+            Err(failure) => return Some(failure.into()),
+        };
+        // If the store is down, this goes on in the background.
+        keep_refusals(context, &self.id, &answers).await.ok();
+        self.answers.extend(answers);
+        Some(Stop::Recheck)
     }
 }
 

@@ -4,9 +4,10 @@ use super::{Run, Worker};
 use crate::api::cancellation::Cancellation;
 use crate::call::admit::Permit;
 use crate::call::execution::inbox::{Inbox, Message};
+use crate::call::execution::job::Job;
 use crate::call::execution::record::Record;
 use crate::call::question::approvals::ApprovalStatus;
-use crate::call::question::{MethodAsker, QUESTION_LIFETIME, Round, Verdict, Verdicts};
+use crate::call::question::{MethodAsker, QUESTION_LIFETIME, Question, Round, Verdict, Verdicts};
 use std::time::Duration;
 use tokio::time::{Instant, sleep_until};
 
@@ -14,18 +15,26 @@ use tokio::time::{Instant, sleep_until};
 /// still go to the approvers.
 const GRACE: Duration = Duration::from_mins(1);
 
+const CANCELLED: &str = "the call was cancelled";
+const SHUTTING_DOWN: &str = "the server is shutting down";
+const CROWDED: &str = "too many calls wait for a person";
+
 impl Worker {
     /// Has a round of questions answered, and lets the method go on.
     pub(super) async fn ask(&mut self, asker: &MethodAsker, round: Round) {
         self.job.permit.iter_mut().for_each(Permit::suspend);
-        let verdicts = self.await_verdicts(asker, &round).await.unwrap_or_else(|why| {
-            self.is_stale = true;
-            round
-                .questions
-                .iter()
-                .map(|question| (question.id.clone(), Verdict::Unanswered(why.to_owned())))
-                .collect()
-        });
+        let verdicts = match self.await_verdicts(asker, &round).await {
+            Ok(verdicts) => self.unless_refused(verdicts).await,
+            Err(why) => {
+                self.is_stale = true;
+                if why == CANCELLED {
+                    self.withdraw_from_approvers(&round).await;
+                }
+                let unanswered =
+                    |question: &Question| (question.id.clone(), Verdict::Unanswered(why.to_owned()));
+                round.questions.iter().map(unanswered).collect()
+            }
+        };
         self.job.permit.iter_mut().for_each(|permit| self.run.shared.limiter.resume(permit));
         self.run.execution.state.send_modify(|record| {
             record.rounds = round.number;
@@ -38,9 +47,6 @@ impl Worker {
 
     /// Fails with a clause that says why there are none.
     async fn await_verdicts(&mut self, asker: &MethodAsker, round: &Round) -> Result<Verdicts, &'static str> {
-        const CANCELLED: &str = "the call was cancelled";
-        const SHUTTING_DOWN: &str = "the server is shutting down";
-        const CROWDED: &str = "too many calls wait for a person";
         let (shared, execution) = (self.run.shared.clone(), self.run.execution.clone());
         let call = &execution.call;
         if !self.run.is_stored {
@@ -103,6 +109,29 @@ impl Worker {
                 () = sleep_until(expires) => return Err("no answer came in time"),
                 () = watch.changed() => {}
             }
+        }
+    }
+
+    /// An answer can reach a task without a call, and so without the interceptors that guard one.
+    async fn unless_refused(&self, mut verdicts: Verdicts) -> Verdicts {
+        let Job { shared, operation, call, .. } = &*self.job;
+        if operation.policy.long_running && shared.hooks.before_resuming(operation, call).await.is_err() {
+            for verdict in verdicts.values_mut().filter(|verdict| !matches!(verdict, Verdict::Declined(_))) {
+                *verdict = Verdict::Unanswered("the server has refused to let the call go on".to_owned());
+            }
+        }
+        verdicts
+    }
+
+    /// Takes the round's request off the approvers' page, so that its yes cannot serve a later call. A no stays.
+    async fn withdraw_from_approvers(&self, round: &Round) {
+        let Run { shared, execution, id, .. } = &self.run;
+        let inbox = Inbox::new(&shared.store, &execution.call.caller, id, round.number);
+        if let Ok(Some((Message::Referred(call_name), _))) = inbox.read().await
+            && let Ok(Some(stored)) = shared.approvals.read(&call_name).await
+            && matches!(stored.request.status, ApprovalStatus::Pending | ApprovalStatus::Approved)
+        {
+            shared.approvals.withdraw(&stored).await.ok();
         }
     }
 

@@ -96,8 +96,10 @@ impl Approvals {
     }
 
     /// Removes a request whose approval can no longer be used.
-    pub(in crate::call) async fn withdraw(&self, stored: &StoredRequest) -> Result<(), Unavailable> {
-        self.store.remove(&key(stored.request.call_name()), &stored.text).await
+    pub(in crate::call) async fn withdraw(&self, stored: &StoredRequest) -> Result<(), Failure> {
+        let request = &stored.request;
+        self.store.remove(&key(request.call_name()), &stored.text).await?;
+        self.lists.remove(&request.asker(), request.call_name(), request.earlier_runs).await
     }
 
     /// Writes the request only if its record still has the text `over`, or is missing if that is `None`.
