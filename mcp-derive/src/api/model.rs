@@ -149,6 +149,7 @@ impl Block {
 }
 
 /// The keys of `#[mcp_tool(...)]`. The other markers take some of them, and leave the rest unset.
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub(super) struct ToolKeys {
     pub description: Option<Expr>,
     pub name: Option<LitStr>,

@@ -37,7 +37,7 @@ pub(crate) struct Failure {
     /// How long to wait before the same call can succeed.
     pub retry_after: Option<Duration>,
     /// What is wrong with the arguments, one place a line.
-    pub faults: Vec<String>,
+    pub faults: Box<[String]>,
     /// Present for an error that the agent must not read.
     pub hidden: Option<Box<Hidden>>,
     /// What the client lacks, if that is why the call has failed.
@@ -153,7 +153,7 @@ impl Failure {
             message,
             ran,
             retry_after: None,
-            faults: Vec::new(),
+            faults: Box::default(),
             hidden: None,
             missing: None,
             status: None,
@@ -170,7 +170,7 @@ impl Failure {
     pub(crate) fn invalid_arguments(kind: CallKind, faults: Vec<String>) -> Self {
         let again = if kind == CallKind::Tool { "call it again" } else { "try again" };
         let message = format!("{}. Correct these and {again}:", kind.did_not_run());
-        Self { faults, ..Self::refusal(Code::InvalidArguments, message) }
+        Self { faults: faults.into(), ..Self::refusal(Code::InvalidArguments, message) }
     }
 
     /// An argument is bound to `part` of the caller, who has none that fits.

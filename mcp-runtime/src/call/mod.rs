@@ -9,8 +9,8 @@
 //! | Decode | `decode.rs`, with `arguments/` | Adds what the config binds, and repairs and checks the arguments |
 //! | Guard | `hooks.rs` | Runs each interceptor's `before`, and builds an object that is per call |
 //! | Attend | `execution/` | If the request means an earlier execution: waits for its next event, and brings it answers |
-//! | Confirm | `question/` | Otherwise gets a person's yes, if the call needs one |
-//! | Start | `execution/` | Fills in injected parameters, takes the call's names in the store, and runs the method |
+//! | Confirm | `question/` | Otherwise fills in injected parameters, and gets a person's yes if the call needs one |
+//! | Start | `execution/` | Reserves the call's record, key and approval in the store, and runs the method |
 //! | Output | `output/` | Makes the [`Reply`], within the size limits |
 //! | Record | `record/` | Writes the audit line, the span and the metrics |
 //!

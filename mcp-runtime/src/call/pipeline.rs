@@ -103,10 +103,10 @@ impl Pipeline {
             (admit::Found::Operation(found), earlier)
                 if earlier.as_ref().is_none_or(|earlier| earlier.selector() == found.selector()) =>
             {
-                let passed = pin!(self.pass_steps(&found, request, passes)).instrument(span).await;
+                let ended = pin!(self.pass_steps(&found, request, passes)).instrument(span).await;
                 passes.operation = Some(found);
                 let has_started = passes.answers_a_method || passes.attendance.is_some();
-                match passed {
+                match ended {
                     Ok(answer) => Stop::Answer(answer, None),
                     Err(Stop::Refuse(failure)) if has_started && failure.ran == Ran::No => {
                         failure.after_the_start().into()

@@ -176,10 +176,6 @@ impl Table {
         self.operations().filter(|operation| operation.policy.admits(caller))
     }
 
-    pub(crate) fn visible_tools(&self, caller: &Caller) -> impl Iterator<Item = &Arc<Operation>> {
-        in_reach(&self.tools, caller)
-    }
-
     /// The visible tools, and those for which the caller can step up.
     pub(crate) fn shown_tools(&self, caller: &Caller) -> impl Iterator<Item = &Arc<Operation>> {
         self.tools.iter().filter(|tool| step_up::is_shown(&self.config, tool, caller))

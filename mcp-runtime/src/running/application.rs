@@ -52,15 +52,12 @@ impl Application {
         let opened = on_thread(move || open_files(&own_config, purpose, own_earlier.as_deref())).await;
         let (authenticator, audit) = opened.map_err(|error| error.to_string()).flatten().map_err(failed)?;
         let earlier = earlier.map(|earlier| &*earlier.pipeline);
+        let has_host = matches!(purpose, Purpose::Embedded | Purpose::Test);
         let shared = match earlier {
             Some(earlier) => earlier.shared.clone(),
-            None => {
-                let has_host = matches!(purpose, Purpose::Embedded | Purpose::Test);
-                Arc::new(
-                    SharedState::new(&self.name, config, self.interceptors.clone(), has_host)
-                        .map_err(failed)?,
-                )
-            }
+            None => Arc::new(
+                SharedState::new(&self.name, config, self.interceptors.clone(), has_host).map_err(failed)?,
+            ),
         };
         if let Some(audit) = &audit {
             shared.audit_logs.add(audit);

@@ -13,7 +13,7 @@ use crate::writes::ask;
 #[derive(serde::Serialize, schemars::JsonSchema)]
 struct Purged {
     count: i64,
-    shelf: String,
+    rack: String,
 }
 
 #[derive(Clone, Default)]
@@ -25,16 +25,16 @@ struct Archive {
 
 #[mcp_api(include_in_mcp)]
 impl Archive {
-    #[mcp_tool(confirm = "Delete {preview.count} from {shelf}?", preview)]
-    fn purge(&self, shelf: String, #[mcp(inject)] dry_run: DryRun) -> Result<Purged, String> {
+    #[mcp_tool(confirm = "Delete {preview.count} from {rack}?", preview)]
+    fn purge(&self, rack: String, #[mcp(inject)] dry_run: DryRun) -> Result<Purged, String> {
         let count = self.count.load(SeqCst);
         if count < 0 {
-            return Err("the shelf is locked".to_owned());
+            return Err("the rack is locked".to_owned());
         }
         if !dry_run.is_requested() {
             self.writes.lock().unwrap().push(dry_run.approved());
         }
-        Ok(Purged { count, shelf })
+        Ok(Purged { count, rack })
     }
 }
 
@@ -65,7 +65,7 @@ impl Archive {
 
 /// With `asked`, it answers that question.
 async fn purge(served: &Served, asked: Option<(&Value, bool)>) -> Value {
-    let mut call = tool_call("purge", json!({ "shelf": "A" }));
+    let mut call = tool_call("purge", json!({ "rack": "A" }));
     call["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({ "elicitation": {} });
     if let Some((asked, approve)) = asked {
         call["params"]["requestState"] = asked["requestState"].clone();
@@ -82,7 +82,7 @@ fn question(asked: &Value) -> &Value {
 /// The error's text, or `ran`.
 async fn purge_by(agent: &Client) -> String {
     agent
-        .call::<Value>("purge", json!({ "shelf": "A" }))
+        .call::<Value>("purge", json!({ "rack": "A" }))
         .await
         .map_or_else(|error| error.to_string(), |_| "ran".to_owned())
 }
@@ -99,7 +99,7 @@ async fn the_question_quotes_the_dry_run_and_the_write_can_read_it() {
     let asked = purge(&served, None).await;
     assert_eq!((question(&asked), archive.writes().len()), (&json!(r#"Delete 3 from "A"?"#), 0));
     assert_eq!(purge(&served, Some((&asked, true))).await["structuredContent"]["count"], 3);
-    assert_eq!(archive.writes(), [Some(json!({ "count": 3, "shelf": "A" }))]);
+    assert_eq!(archive.writes(), [Some(json!({ "count": 3, "rack": "A" }))]);
 }
 
 #[tokio::test]
@@ -132,7 +132,7 @@ async fn two_changes_in_a_row_fail_the_call_and_name_the_property() {
 #[tokio::test]
 async fn a_failed_dry_run_asks_nobody() {
     let (_, served) = Archive::serve(-1).await;
-    assert_eq!(text(&purge(&served, None).await), "the shelf is locked");
+    assert_eq!(text(&purge(&served, None).await), "the rack is locked");
 }
 
 #[tokio::test]
@@ -155,7 +155,7 @@ async fn a_no_outlasts_a_changed_preview() {
 async fn an_approver_sees_the_preview_and_is_asked_again_if_it_changes() {
     let (archive, agent, approver) = Archive::with_approver(3).await;
     purge_by(&agent).await;
-    assert_eq!(decide(&approver, true).await["preview"], r#"{"count":3,"shelf":"A"}"#);
+    assert_eq!(decide(&approver, true).await["preview"], r#"{"count":3,"rack":"A"}"#);
     archive.count.store(4, SeqCst);
     assert!(purge_by(&agent).await.starts_with("approval_pending: nothing has run"));
     assert_eq!(decide(&approver, true).await["question"], r#"Delete 4 from "A"?"#);

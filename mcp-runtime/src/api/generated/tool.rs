@@ -13,6 +13,7 @@ use crate::api::BoxFuture;
 /// One `#[mcp_tool]` method. Most fields are the attribute's keys of the same name.
 ///
 /// A resource, a prompt and each of their helpers is described in the same way, with another `role`.
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub struct Tool {
     pub role: Role,
     /// The methods that its `list` and its parameters' `complete` name.

@@ -312,7 +312,9 @@ impl World {
                 let waiting = self.waiting_questions().await;
                 let decided = self.replicas[replica].decide(approve).await;
                 if approve {
-                    waiting.into_iter().for_each(|text| *self.yeses.entry(text).or_default() += 1);
+                    for text in waiting {
+                        *self.yeses.entry(text).or_default() += 1;
+                    }
                 } else {
                     let events = self.cluster.bank.events().len();
                     self.declined_on_page.extend(decided.into_iter().map(|text| (text, events)));

@@ -147,7 +147,7 @@ impl Attendance {
                 && (record.is_working() || self.role == Role::Starter)
                 && record.asking.is_none()
             {
-                break self.task(record, Vec::new());
+                break task(record, Vec::new());
             }
             let Some(round) = &record.asking else { break self.deliver(context, record).await };
             answered = round.number;
@@ -159,10 +159,10 @@ impl Attendance {
                     }
                 }
                 Err(Stop::Refuse(failure)) if self.is_task(&record) => {
-                    break self.task_that_waits(record, &failure);
+                    break task_that_waits(record, &failure);
                 }
                 Err(Stop::AwaitDecision(undecided)) if self.is_task(&record) => {
-                    break self.task_that_waits(record, &undecided.pending);
+                    break task_that_waits(record, &undecided.pending);
                 }
                 Err(stop) => break stop,
             }
@@ -306,7 +306,7 @@ impl Attendance {
     fn give_up(&self, context: Context<'_>, record: Record, why: Interrupted) -> Stop {
         let timeout = context.operation.policy.timeout;
         let reply = if self.is_task(&record) {
-            return self.task(Record { asking: None, ..record }, Vec::new());
+            return task(Record { asking: None, ..record }, Vec::new());
         } else if self.is_polled(&record) || self.role == Role::Poller {
             record.into_reply(false)
         } else if why != Interrupted::Deadline || !self.has_set_it_running() {
@@ -318,15 +318,6 @@ impl Attendance {
             overdue(timeout, self.key.is_some()).into()
         };
         Stop::Answer(Answer::Reply(reply), Some(Ending::Polled))
-    }
-
-    fn task(&self, record: Record, questions: Vec<(String, InputRequest)>) -> Stop {
-        Stop::Answer(Answer::Task(Box::new(Task { record, questions })), Some(Ending::Replayed))
-    }
-
-    /// A task cannot answer with an error and go on, so its message says what it waits for.
-    fn task_that_waits(&self, record: Record, failure: &Failure) -> Stop {
-        self.task(Record { message: Some(failure.to_string()), ..record }, Vec::new())
     }
 
     /// Gives the request the ending. From then on, the same call is new work.
@@ -353,6 +344,15 @@ impl Attendance {
             _ => Stop::Answer(Answer::Reply(reply), Some(Ending::Polled)),
         }
     }
+}
+
+fn task(record: Record, questions: Vec<(String, InputRequest)>) -> Stop {
+    Stop::Answer(Answer::Task(Box::new(Task { record, questions })), Some(Ending::Replayed))
+}
+
+/// A task cannot answer with an error and go on, so its message says what it waits for.
+fn task_that_waits(record: Record, failure: &Failure) -> Stop {
+    task(Record { message: Some(failure.to_string()), ..record }, Vec::new())
 }
 
 impl Drop for Attendance {

@@ -183,9 +183,9 @@ impl Worker {
                 }
                 (asker, round) = next_round => {
                     // The person's time does not count.
-                    let asked = Instant::now();
+                    let since = Instant::now();
                     Box::pin(self.ask(asker, round)).await;
-                    deadline += asked.elapsed();
+                    deadline += since.elapsed();
                 }
                 () = sleep(BEAT), if self.run.names.lease.is_some() => self.beat().await,
             }

@@ -158,7 +158,7 @@ impl<'a> Confirmation<'a> {
         };
         let state = State { sent: sent.to_owned(), asked: Asked::Declared(question) };
         Err(Stop::Ask(
-            state.send_with(context, vec![(key.to_owned(), InputRequest::Confirmation { message })]),
+            state.send_with(context, vec![(key.to_owned(), InputRequest::Confirmation { message })]).into(),
         ))
     }
 }

@@ -61,12 +61,12 @@ impl State {
         &self,
         context: Context<'_>,
         requests: Vec<(String, InputRequest)>,
-    ) -> Box<Questions> {
+    ) -> Questions {
         let audience = audience(context);
         let json = serde_json::to_vec(self).unwrap_or_default();
         let state =
             context.shared.sealer.seal_with(&json, &SealOptions::new().associated_data(audience.as_bytes()));
-        Box::new(Questions { requests, state })
+        Questions { requests, state }
     }
 
     /// Stores each no that has come with it, before anything else can refuse the request.

@@ -180,7 +180,7 @@ impl CallRecord {
             match ending {
                 Ending::Refused | Ending::Asked => ending = self.note(failure, ending),
                 Ending::Polled => {
-                    (self.is_tool_error, self.code) = (true, failure.code().map(|code| cut(code, MAX_NAME)))
+                    (self.is_tool_error, self.code) = (true, failure.code().map(|code| cut(code, MAX_NAME)));
                 }
                 Ending::Replayed => self.is_tool_error = true,
                 _ => {}

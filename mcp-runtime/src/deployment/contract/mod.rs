@@ -85,6 +85,7 @@ enum Guard {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 struct ToolContract {
     method: String,
     aliases: BTreeSet<String>,

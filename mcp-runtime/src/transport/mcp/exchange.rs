@@ -30,6 +30,7 @@ const FIRST_SILENCE: Duration = Duration::from_secs(3);
 const LATER_SILENCE: Duration = Duration::from_secs(10);
 
 /// What a transport can carry to the client before the response.
+#[derive(Clone, Copy)]
 pub(super) struct Channel<'a> {
     /// Whether it can carry anything at all.
     pub streams: bool,

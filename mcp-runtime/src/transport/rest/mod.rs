@@ -190,7 +190,7 @@ impl Rest {
             Ok(task) => task,
             Err(unavailable) => return problem::of_failure(&unavailable.into()),
         };
-        let mut tools = pipeline.table.visible_tools(&request.caller);
+        let mut tools = pipeline.table.tools.iter();
         let tool = task.as_ref().and_then(|task| tools.find(|tool| tool.selector() == task.record.method));
         match (task, tool.and_then(|tool| pipeline.table.routes.of(tool))) {
             (Some(task), Some(_)) if is_cancel => response::accepted(&base, &task),

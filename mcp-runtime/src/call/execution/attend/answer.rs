@@ -1,6 +1,6 @@
 //! Gets a round of a method's questions answered, and brings the answers to its worker.
 
-use super::{Attendance, Role};
+use super::{Attendance, Role, task};
 use crate::call::execution::inbox::{Inbox, Message};
 use crate::call::execution::record::Record;
 use crate::call::failure::{Failure, Ran};
@@ -125,7 +125,7 @@ impl Attendance {
     ) -> Option<Stop> {
         if self.is_task(record) {
             let by_id = questions.into_iter().map(|question| (question.id, question.request));
-            return Some(self.task(record.clone(), by_id.collect()));
+            return Some(task(record.clone(), by_id.collect()));
         }
         let ids: BTreeMap<_, _> =
             questions.iter().map(|question| (question.key.clone(), question.id.clone())).collect();
@@ -136,7 +136,10 @@ impl Attendance {
                 sent: self.client.sent.clone(),
                 asked: Asked::ByMethod { execution: self.id.clone(), ids },
             };
-            return Some(Stop::Answer(Answer::Ask(state.send_with(context, requests)), Some(Ending::Asked)));
+            return Some(Stop::Answer(
+                Answer::Ask(state.send_with(context, requests).into()),
+                Some(Ending::Asked),
+            ));
         };
         self.state.withdraws = true;
         let answers = tokio::select! {

@@ -74,12 +74,12 @@ impl Worker {
         loop {
             match if answered.is_none() { inbox.read().await } else { Ok(None) } {
                 Ok(Some((Message::Answered(verdicts), _))) => {
-                    answered = Some(self.spend_approvals(verdicts, round).await)
+                    answered = Some(self.spend_approvals(verdicts, round).await);
                 }
                 Ok(Some((Message::Referred(call_name), _))) => {
                     match shared.approvals.read(&call_name).await {
                         Ok(Some(stored)) if stored.request.status != ApprovalStatus::Used => {
-                            expires = Instant::now() + GRACE
+                            expires = Instant::now() + GRACE;
                         }
                         Ok(_) => return Err("no approver has decided in time"),
                         Err(_) => {}

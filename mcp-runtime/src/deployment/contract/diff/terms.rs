@@ -89,7 +89,7 @@ impl Changes {
         match (old.preview, new.preview) {
             (false, true) => self.add(ChangeKind::Note, path, "its approval now covers a preview"),
             (true, false) => {
-                self.add(ChangeKind::Review, path, "a guard was dropped: its approval covers no preview")
+                self.add(ChangeKind::Review, path, "a guard was dropped: its approval covers no preview");
             }
             (false, false) | (true, true) => {}
         }
