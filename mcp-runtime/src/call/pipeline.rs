@@ -18,7 +18,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use foldhash::HashMap;
 use tracing::Instrument;
 
-use super::admit::{self};
+use super::admit;
 use super::decode::decode;
 use super::execution::{self, Attendance, Found, Identity, Started};
 use super::failure::{Failure, Ran};

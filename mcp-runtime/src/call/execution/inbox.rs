@@ -13,7 +13,8 @@ use crate::store::{Account, Put, Store, Unavailable, Watch, encode, naming};
 pub(super) enum Message {
     /// Approvers have the request with this call name. The method waits for as long as that is open.
     Referred(String),
-    Answered(Verdicts),
+    /// The random id tells apart two requests that bring the same answers, so that only one counts as the first.
+    Answered(Verdicts, String),
 }
 
 pub(super) struct Inbox<'a> {

@@ -1,19 +1,21 @@
 //! What a request does between two passes through the steps: it waits, and is checked again.
 
+use std::mem::replace;
+use std::sync::{Arc, Weak};
+
+use tokio::time::Instant;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
+
 use super::{Passes, Pipeline};
 use crate::call::failure::{Code, Failure, Ran};
-use crate::call::question::declared::{self};
+use crate::call::question::declared;
 use crate::call::question::route::{self, DECISION_WAIT};
 use crate::call::question::{Questions, Responses, ask_client};
 use crate::call::record::Ending;
 use crate::call::request::{Answer, Request};
 use crate::call::step::{Context, Stop};
 use crate::call::wait::Interrupted;
-use std::mem::replace;
-use std::sync::{Arc, Weak};
-use tokio::time::Instant;
-use tokio_util::task::AbortOnDropHandle;
-use tracing::Instrument;
 
 /// How often a request makes a further pass because another was faster in the store.
 const MAX_RETRIES: usize = 16;

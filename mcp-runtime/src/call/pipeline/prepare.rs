@@ -1,5 +1,9 @@
 //! Makes what a method is started with: its call, the yes that it needs, and its values.
 
+use std::mem::{replace, take};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
+
 use super::{Passes, Pipeline};
 use crate::api::ask::AskerSlot;
 use crate::api::cancellation::Cancellation;
@@ -17,14 +21,11 @@ use crate::call::output::SizeLimits;
 use crate::call::question::Approval;
 use crate::call::question::declared::{self, Confirmation};
 use crate::call::question::preview::Preview;
-use crate::call::question::route::{self};
+use crate::call::question::route;
 use crate::call::question::state::State;
 use crate::call::request::Request;
 use crate::call::step::{Admitted, Context, Stop};
 use crate::deployment::operation::Operation;
-use std::mem::{replace, take};
-use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, OnceLock};
 
 impl Pipeline {
     /// Gets the yes that a call needs before it starts, if it needs one, and the values for its method.

@@ -1,5 +1,7 @@
 //! What a client can ask about a task, by its id alone.
 
+use std::sync::Arc;
+
 use super::Pipeline;
 use crate::api::caller::Caller;
 use crate::call::execution::{self, Status, Task};
@@ -7,7 +9,6 @@ use crate::call::question::Answers;
 use crate::call::request::Request;
 use crate::deployment::operation::Operation;
 use crate::store::Unavailable;
-use std::sync::Arc;
 
 impl Pipeline {
     /// Attends the task with this id, and brings it these answers. `None` also for another caller's task, and

@@ -1,5 +1,8 @@
 //! Gets a round of a method's questions answered, and brings the answers to its worker.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
 use super::{Attendance, Role, task};
 use crate::call::execution::inbox::{Inbox, Message};
 use crate::call::execution::record::Record;
@@ -11,8 +14,6 @@ use crate::call::question::{Question, Round, Verdict, Verdicts, ask_client};
 use crate::call::record::Ending;
 use crate::call::request::Answer;
 use crate::call::step::{Context, Stop};
-use std::collections::BTreeMap;
-use std::time::Duration;
 
 impl Attendance {
     /// Brings the worker whatever is settled of this round. If nothing is, it gives the questions that are for
@@ -24,7 +25,7 @@ impl Attendance {
     ) -> Result<Vec<Question>, Stop> {
         let inbox = Inbox::new(&context.shared.store, &self.caller, &self.id, round.number);
         let held = match inbox.read().await? {
-            Some((Message::Answered(_), _)) => return Ok(Vec::new()),
+            Some((Message::Answered(..), _)) => return Ok(Vec::new()),
             held => held.map(|(_, text)| text),
         };
         let mut verdicts = Verdicts::new();
@@ -63,7 +64,8 @@ impl Attendance {
                 return Err(Stop::Recheck);
             }
             context.check_audit_log().await?;
-            if inbox.write(held.as_deref(), &Message::Answered(verdicts), Duration::ZERO).await? {
+            let message = Message::Answered(verdicts, ulid::Ulid::generate().to_string());
+            if inbox.write(held.as_deref(), &message, Duration::ZERO).await? {
                 self.role = if self.role == Role::Starter { Role::Starter } else { Role::Resumer };
                 self.state.withdraws = !context.operation.policy.long_running;
                 return Ok(Vec::new());

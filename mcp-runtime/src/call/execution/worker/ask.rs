@@ -1,5 +1,9 @@
 //! The worker's wait for the answers to a round of questions.
 
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+
 use super::{Run, Worker};
 use crate::api::cancellation::Cancellation;
 use crate::call::admit::Permit;
@@ -8,8 +12,6 @@ use crate::call::execution::job::Job;
 use crate::call::execution::record::Record;
 use crate::call::question::approvals::ApprovalStatus;
 use crate::call::question::{MethodAsker, QUESTION_LIFETIME, Question, Round, Verdict, Verdicts};
-use std::time::Duration;
-use tokio::time::{Instant, sleep_until};
 
 /// How much longer a method waits than a client is given. A question at which nobody has answered can then
 /// still go to the approvers.
@@ -73,7 +75,7 @@ impl Worker {
         let mut answered = None;
         loop {
             match if answered.is_none() { inbox.read().await } else { Ok(None) } {
-                Ok(Some((Message::Answered(verdicts), _))) => {
+                Ok(Some((Message::Answered(verdicts, _), _))) => {
                     answered = Some(self.spend_approvals(verdicts, round).await);
                 }
                 Ok(Some((Message::Referred(call_name), _))) => {
