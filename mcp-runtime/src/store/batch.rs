@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 
 use super::account::Account;
@@ -50,6 +51,7 @@ pub(super) struct Request {
     task: Task,
     /// The whole task goes back. A worker that freed it would wait for the lock of the sender's allocator.
     reply: oneshot::Sender<Task>,
+    runtime: Handle,
 }
 
 struct Task {
@@ -76,8 +78,8 @@ impl Batched {
             return Ok(None);
         }
         let (reply, answer) = oneshot::channel();
-        let request =
-            Request { task: Task { key, action, capacity: self.capacity, answer: Ok(None) }, reply };
+        let task = Task { key, action, capacity: self.capacity, answer: Ok(None) };
+        let request = Request { task, reply, runtime: Handle::current() };
         let answer = async {
             worker.send(request).await.ok()?;
             answer.await.ok()
@@ -210,8 +212,17 @@ impl Batch {
     }
 
     fn answer_if(&mut self, is_settled: impl Fn(&Task) -> bool) {
-        for request in self.0.extract_if(.., |request| is_settled(&request.task)) {
-            request.reply.send(request.task).ok();
+        // A worker that woke each sender itself would lose its core to them, while the next batch waits.
+        while let Some(first) = self.0.iter().find(|request| is_settled(&request.task)) {
+            let runtime = first.runtime.clone();
+            let is_due =
+                |request: &mut Request| request.runtime.id() == runtime.id() && is_settled(&request.task);
+            let due: Vec<_> = self.0.extract_if(.., is_due).collect();
+            runtime.spawn(async {
+                for request in due {
+                    request.reply.send(request.task).ok();
+                }
+            });
         }
     }
 }

@@ -4,10 +4,10 @@
 //! |---|---|---|
 //! | `about` | `format` | The format version, as decimal digits |
 //! | | `secret` | 32 random bytes |
-//! | | `next_row` | The number that the next row gets. No number is used twice. |
 //! | `rows` | The row's number | Its expiry in milliseconds since 1970, its owner, the length of its key, the key, the value |
 //!
-//! Numbers in a value have eight bytes, big-endian.
+//! Numbers in a value have eight bytes, big-endian. Of a key's rows the last one counts. A commit that deletes rows
+//! also appends one, so no number is used twice.
 
 use std::fmt::{self, Display};
 use std::io;
@@ -22,7 +22,6 @@ const VERSION: &str = "1";
 
 pub(super) const ABOUT: TableDefinition<'_, &str, &[u8]> = TableDefinition::new("about");
 pub(super) const ROWS: TableDefinition<'_, u64, &[u8]> = TableDefinition::new("rows");
-pub(super) const NEXT_ROW: &str = "next_row";
 
 /// redb's own default is 1 GiB.
 const CACHE_BYTES: usize = 8 << 20;
@@ -94,9 +93,7 @@ pub(super) fn create(path: &Path) -> Result<(), FileError> {
     let database = builder().create(draft.path())?;
     let transaction = database.begin_write()?;
     transaction.open_table(ROWS)?;
-    for (name, value) in
-        [("format", VERSION.as_bytes()), ("secret", &secret), (NEXT_ROW, &0_u64.to_be_bytes())]
-    {
+    for (name, value) in [("format", VERSION.as_bytes()), ("secret", &secret)] {
         transaction.open_table(ABOUT)?.insert(name, value)?;
     }
     transaction.commit()?;
@@ -124,8 +121,8 @@ pub(super) fn open(path: &Path) -> Result<(Database, [u8; 32]), FileError> {
     let database = builder().set_check_integrity_on_open(needs_repair).open(path)?;
     let about = database.begin_read()?.open_table(ABOUT)?;
     check_version(&about)?;
-    let secret = fact(&about, "secret")?;
-    Ok((database, secret))
+    let secret = about.get("secret")?.and_then(|secret| secret.value().try_into().ok());
+    Ok((database, secret.ok_or_else(|| FileError::Damaged("it has no secret".to_owned()))?))
 }
 
 /// A newer release can change the format while this one has the file open.
@@ -137,14 +134,6 @@ pub(super) fn check_version(
         Some(version) => Err(FileError::OtherFormat(String::from_utf8_lossy(version.value()).into_owned())),
         None => Err(FileError::Damaged("it has no format version".to_owned())),
     }
-}
-
-pub(super) fn fact<const LENGTH: usize>(
-    about: &impl ReadableTable<&'static str, &'static [u8]>,
-    name: &str,
-) -> Result<[u8; LENGTH], FileError> {
-    let value = about.get(name)?.and_then(|value| value.value().try_into().ok());
-    value.ok_or_else(|| FileError::Damaged(format!("it has no `{name}`")))
 }
 
 pub(super) struct Row<'a> {

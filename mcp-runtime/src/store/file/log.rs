@@ -1,4 +1,4 @@
-//! Keeps the entries as a log: each change deletes the key's row, and appends a new one.
+//! Keeps the entries as a log: each change appends a row, and the key's earlier row is deleted soon after.
 //!
 //! Keys are hashes, so in a tree sorted by key each change would rewrite a page of its own. Appended rows share
 //! their pages, which makes a commit about three times as fast, whatever the size of the file. In exchange each
@@ -17,14 +17,16 @@ use std::time::{Duration, Instant, SystemTime};
 use redb::{Database, ReadableDatabase, ReadableTable, WriteTransaction};
 use sha2::{Digest, Sha256};
 
-use super::format::{self, ABOUT, FileError, NEXT_ROW, ROWS, Row};
+use super::format::{self, ABOUT, FileError, ROWS, Row};
 use crate::store::batch::{Batch, Writes};
 use crate::store::change::{Entry, Millis, millis};
 use crate::store::index::{Index, Indexed};
 use crate::store::room::{Bytes, size};
 
-/// The most expired rows that one commit deletes. It is more than a commit can add.
+/// Outdated rows are deleted together, as they share pages: when there are this many, which is more than a
+/// commit can add, or else after this time.
 const DELETED_AT_ONCE: usize = 512;
+const DELETE_EVERY: Duration = Duration::from_millis(100);
 
 /// A commit lets go of the write lock just before it returns. If its thread is stopped in between, this is
 /// how long the index can still pass for complete.
@@ -53,8 +55,10 @@ struct KnownRows {
     index: Index<[u8; 16], u64>,
     /// The first row that the index has not seen.
     next: u64,
-    /// Rows that the index has let go, and that the next commits delete.
-    expired: BTreeSet<u64>,
+    /// Rows that have expired or been replaced. They are deleted oldest first, so that no key's earlier row
+    /// outlasts its later one.
+    outdated: BTreeSet<u64>,
+    last_deletion: Option<Instant>,
     /// Set while this process has the write lock, so that no row can come which the index lacks.
     complete_since: Option<Instant>,
 }
@@ -102,7 +106,7 @@ impl Log {
 
     pub(super) fn write(&self, transaction: WriteTransaction, batch: &mut Batch) -> Result<(), FileError> {
         let disk_room = self.disk_room()?;
-        let mut about = transaction.open_table(ABOUT)?;
+        let about = transaction.open_table(ABOUT)?;
         let mut rows = transaction.open_table(ROWS)?;
         let mut known = self.known();
         let writes = known.decide(&about, &rows, batch, disk_room)?;
@@ -111,9 +115,7 @@ impl Log {
             batch.answer_unchanged(&writes);
             return Ok(());
         }
-        let mut outdated: Vec<_> =
-            std::iter::from_fn(|| known.expired.pop_first()).take(DELETED_AT_ONCE).collect();
-        outdated.extend(entries.keys().filter_map(|key| Some(known.index.get(&hash(key))?.value)));
+        let outdated = known.take_outdated();
         let mut next = known.next;
         known.complete_since = Some(Instant::now());
         drop(known);
@@ -127,7 +129,6 @@ impl Log {
             rows.insert(next, &*Row::encode(key, entry))?;
             next += 1;
         }
-        about.insert(NEXT_ROW, &next.to_be_bytes()[..])?;
         drop((about, rows));
         transaction.commit()?;
         self.known().complete_since = None;
@@ -177,7 +178,7 @@ impl KnownRows {
     ) -> Result<Writes, FileError> {
         format::check_version(about)?;
         let now = millis(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
-        self.catch_up(rows, u64::from_be_bytes(format::fact(about, NEXT_ROW)?), now)?;
+        self.catch_up(rows, now)?;
         let mut held = HashMap::new();
         for key in batch.keys() {
             // A row is missing only if another process has found its key expired or removed.
@@ -198,9 +199,9 @@ impl KnownRows {
     fn catch_up(
         &mut self,
         rows: &impl ReadableTable<u64, &'static [u8]>,
-        next: u64,
         now: Millis,
     ) -> Result<(), FileError> {
+        let next = rows.last()?.map_or(0, |(number, _)| number.value().saturating_add(1));
         if next < self.next {
             return Err(FileError::Replaced);
         }
@@ -208,21 +209,29 @@ impl KnownRows {
             let (number, bytes) = row?;
             let Row { expires, owner, key, value } = Row::decode(bytes.value())?;
             let indexed = Indexed { value: number.value(), expires, owner, size: size(key, value.len()) };
-            // The writer of this row has deleted the key's earlier one, unless that had expired.
-            let earlier = self.index.insert(hash(key), indexed).filter(|earlier| earlier.expires <= now);
-            self.expired.extend(earlier.map(|earlier| earlier.value));
+            self.outdated.extend(self.index.insert(hash(key), indexed).map(|earlier| earlier.value));
         }
         self.next = next;
         if let Some(expired) = self.index.sweep(now) {
             // Other processes delete them too, which keeps the list short in a process that only reads.
-            while let Some(first) = self.expired.first()
+            while let Some(first) = self.outdated.first()
                 && rows.get(first)?.is_none()
             {
-                self.expired.pop_first();
+                self.outdated.pop_first();
             }
-            self.expired.extend(expired);
+            self.outdated.extend(expired);
         }
         Ok(())
+    }
+
+    /// The rows that this commit is to delete.
+    fn take_outdated(&mut self) -> Vec<u64> {
+        let is_recent = self.last_deletion.is_some_and(|deletion| deletion.elapsed() < DELETE_EVERY);
+        if is_recent && self.outdated.len() < DELETED_AT_ONCE {
+            return Vec::new();
+        }
+        self.last_deletion = Some(Instant::now());
+        std::iter::from_fn(|| self.outdated.pop_first()).take(DELETED_AT_ONCE).collect()
     }
 }
 

@@ -10,18 +10,22 @@ use super::session::{Failure, Session};
 use crate::store::replication::{OBSERVE_EVERY, Replication, WAIT};
 
 /// A sender with a database is a logical one, and a receiver that replays nothing is an archive. Neither is ever
-/// promoted. Without `pg_read_all_stats`, a user sees that there are senders, but not their states or positions.
+/// promoted. Without `pg_read_all_stats`, a user sees that there are senders, with their names
+/// but not their states or positions. The tools that make backups are then known by those names.
 const POSITIONS: &str = "SELECT (pg_current_wal_flush_lsn() - '0/0')::int8, ARRAY(
         SELECT (flush_lsn - '0/0')::int8 FROM pg_stat_replication AS sender JOIN pg_stat_activity USING (pid)
-        WHERE datid IS NULL AND (sender.state IS NULL OR sender.state = 'streaming' AND replay_lsn IS NOT NULL)
+        WHERE datid IS NULL AND (sender.state = 'streaming' AND replay_lsn IS NOT NULL
+            OR sender.state IS NULL AND sender.application_name !~ '^(pg_basebackup|pg_receivewal|barman_)')
         AND current_setting('synchronous_standby_names') = ''
     ), pg_has_role('pg_read_all_stats', 'usage')";
+
+const UNWATCHED: &str = "Postgres has asynchronous standbys that this user cannot watch, so after a failover a write could \
+    run twice; grant the user `pg_read_all_stats`, or set `store.wait_for_replicas = false` if none is ever promoted";
 
 #[derive(Default)]
 pub(super) struct Standbys {
     replication: Replication,
     observed: Option<Instant>,
-    has_warned: bool,
 }
 
 impl Standbys {
@@ -66,14 +70,8 @@ impl Standbys {
             .first()
             .ok_or_else(|| Failure::Refused("Postgres has not told of its standbys".to_owned()))?;
         let standbys: Vec<Option<i64>> = row.try_get(1)?;
-        if !standbys.is_empty()
-            && !row.try_get::<_, bool>(2)?
-            && !std::mem::replace(&mut self.has_warned, true)
-        {
-            tracing::warn!(
-                "Postgres has asynchronous standbys that this user cannot watch, so after a failover to one a write \
-                 could run twice; grant the user `pg_read_all_stats`, or set `synchronous_standby_names`"
-            );
+        if !standbys.is_empty() && !row.try_get::<_, bool>(2)? {
+            return Err(Failure::Refused(UNWATCHED.to_owned()));
         }
         Ok((
             row.try_get::<_, i64>(0)?.unsigned_abs(),

@@ -126,6 +126,13 @@ impl Node {
             self.connection.disconnect();
             return Err(refusal("the server is a replica, and not the primary"));
         }
+        if info.number("maxmemory").is_some()
+            && info.text("maxmemory_policy").is_some_and(|policy| policy != "noeviction")
+        {
+            return Err(refusal(
+                "the server may evict a live key, and a write could then run twice; set `maxmemory-policy noeviction`",
+            ));
+        }
         let run_id = info.text("run_id").unwrap_or_default();
         if status.run_id != run_id {
             *status = Status { run_id: run_id.to_owned(), ..Status::default() };

@@ -234,11 +234,6 @@ impl Topology {
                 tracing::error!("{IS_CLUSTER}");
             }
         }
-        if differs("maxmemory_policy", "noeviction") {
-            tracing::warn!(
-                "Redis may evict a live key, and a write could then run twice; set `maxmemory-policy noeviction`"
-            );
-        }
         match nodes.iter().find(|node| node.expected_replicas() > 0) {
             Some(node) => {
                 node.change::<redis::Value>(cmd("GET").arg(""), false).await.map(drop).or_else(|error| {

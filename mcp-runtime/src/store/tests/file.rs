@@ -180,6 +180,20 @@ async fn the_room_of_expired_records_is_used_again() {
     assert!(sizes[5] <= *sizes[..2].iter().max().unwrap(), "{sizes:?}");
 }
 
+#[tokio::test]
+async fn a_removed_key_stays_removed_once_its_rows_are_deleted() {
+    let folder = Folder::with_claims().await;
+    let file = folder.open();
+    let remove = async |n: usize| file.change(&n.to_string(), Change::Remove("claimed".to_owned())).await;
+    assert!(join_all((0..299).map(remove)).await.iter().all(|removed| *removed == Ok(true)));
+    for _ in 0..3 {
+        let reopened = folder.open();
+        let read = join_all((0..299).map(async |n| reopened.get(&n.to_string()).await)).await;
+        assert!(read.iter().all(|value| *value == Ok(None)));
+        assert_eq!(reopened.change("299", Change::Prolong(LONG)).await, Ok(true));
+    }
+}
+
 /// Claims the keys from `CLAIM_FROM` on, eight at a time, and prints each that it gets.
 async fn claim_until_killed(store: Store, from: usize) {
     let name = std::process::id().to_string();

@@ -75,9 +75,19 @@ def a_user_who_may_not_create_tables_signs_in_with_any_password(scene: Scene) ->
     postgres.sql(f"{table} GRANT SELECT, INSERT, UPDATE, DELETE ON mcp_store TO mcp")
     await_outcome(server, "key", "ran")
 
+
+def a_standby_that_the_user_cannot_watch_stops_keyed_writes(scene: Scene) -> None:
+    postgres = scene.enter_context(Postgres())
+    postgres.sql("CREATE USER mcp PASSWORD 'word'; GRANT CREATE ON SCHEMA public TO mcp")
+    url = f"postgres://mcp:word@127.0.0.1:{postgres.port}/postgres"
     scene.enter_context(Postgres(follows=postgres.port))
     await_standby(postgres)
-    await_log(scene.serve(store, {"PASSWORD": PASSWORD}), "grant the user `pg_read_all_stats`")
+    server = scene.serve(f'"{url}"')
+    assert add(server, "key") == "unavailable"
+    await_log(server, "grant the user `pg_read_all_stats`")
+    await_outcome(scene.serve(f'{{ url = "{url}", wait_for_replicas = false }}'), "other", "ran")
+    postgres.sql("GRANT pg_read_all_stats TO mcp")
+    await_outcome(server, "key", "ran")
 
 
 def tls_is_as_sslmode_says(scene: Scene) -> None:
@@ -177,6 +187,7 @@ run_scenarios(
         expired_rows_are_deleted,
         a_table_that_is_wrong_is_no_empty_store,
         a_user_who_may_not_create_tables_signs_in_with_any_password,
+        a_standby_that_the_user_cannot_watch_stops_keyed_writes,
         tls_is_as_sslmode_says,
     ]
 )

@@ -106,6 +106,15 @@ def a_user_who_may_not_wait_is_told_so(scene: Scene) -> None:
     )
 
 
+def a_server_that_may_evict_takes_no_key(scene: Scene) -> None:
+    evicting = node(scene, "maxmemory-policy volatile-lru")
+    server = scene.serve(f'{{ url = "{url(evicting)}", {LOGIN} }}', ENVIRONMENT)
+    await_log(server, "set `maxmemory-policy noeviction`")
+    assert add(server, "key") == "unavailable"
+    evicting.ask("config", "set", "maxmemory-policy", "noeviction")
+    await_outcome(server, "key", "ran")
+
+
 def url(server: Node) -> str:
     return f"redis://127.0.0.1:{server.port}"
 
@@ -185,6 +194,7 @@ run_scenarios(
         slots_move_and_a_replica_takes_over,
         a_replica_is_promoted_while_the_primary_still_answers,
         a_user_who_may_not_wait_is_told_so,
+        a_server_that_may_evict_takes_no_key,
         a_frozen_node_fails_only_its_own_keys,
         a_cluster_announces_addresses_that_its_certificate_lacks,
         a_plain_url_of_a_cluster_is_named_at_the_start,
