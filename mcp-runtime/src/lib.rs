@@ -42,7 +42,7 @@ mod auth;
 mod call;
 #[cfg(feature = "cli")]
 mod cli;
-#[cfg(feature = "cli")]
+#[cfg(feature = "server")]
 mod clients;
 #[cfg(feature = "server")]
 mod config;
@@ -56,6 +56,8 @@ mod deployment;
 mod fetch;
 #[cfg(feature = "server")]
 mod json;
+#[cfg(feature = "server")]
+mod legible;
 #[cfg(feature = "server")]
 mod metrics;
 #[cfg(feature = "cli")]

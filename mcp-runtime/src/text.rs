@@ -17,14 +17,18 @@ pub(crate) fn cut(text: &str, max_chars: usize) -> String {
 pub(crate) fn visible(text: &str) -> String {
     let mut visible = String::new();
     for c in text.chars() {
-        // Rust escapes those characters, but also an accent that has no letter before it.
-        if !c.is_ascii_graphic() && format!("a{c}").escape_debug().count() > 2 {
+        if is_invisible(c) {
             _ = write!(visible, "{}", c.escape_unicode());
         } else {
             visible.push(c);
         }
     }
     visible
+}
+
+pub(crate) fn is_invisible(c: char) -> bool {
+    // Rust escapes those characters, but also an accent that has no letter before it.
+    !c.is_ascii_graphic() && c.escape_debug().len() > 1 && format!("a{c}").escape_debug().count() > 2
 }
 
 /// Such as "1 call" or "2 calls".

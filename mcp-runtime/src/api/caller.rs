@@ -92,6 +92,14 @@ impl Caller {
         self.0.client.as_deref()
     }
 
+    /// What people know it as. The subject of somebody who has signed in is most often a provider's number.
+    pub(crate) fn known_as(&self) -> &str {
+        let claim = ["email", "login", "preferred_username"]
+            .into_iter()
+            .find_map(|name| self.claims().get(name)?.as_str());
+        claim.filter(|_| self.is_person() || self.client().is_some()).unwrap_or(self.subject())
+    }
+
     /// The name that the key, the token or the config gives the caller.
     pub fn subject(&self) -> &str {
         &self.0.subject

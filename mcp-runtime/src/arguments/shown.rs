@@ -4,13 +4,13 @@
 //! so that the model's text stands in quotes and cannot pass for the question's own.
 
 use std::fmt::Write;
+use std::mem::take;
 
 use serde::{Deserialize, Serialize};
 
 use super::Arguments;
 use super::canonical::{Canonical, CanonicalSink, HIDDEN, Sorted};
 use super::reading::Certainty;
-use crate::deployment::question::Question;
 use crate::schema::input::Input;
 use crate::schema::shape::Shapes;
 use crate::text::{cut, visible};
@@ -30,6 +30,11 @@ const MAX_LISTED_IN_ALL: usize = 30_000;
 /// The most keys of a flattened map that are shown.
 const MAX_ENTRIES: usize = 100;
 
+/// The most characters and the most values of the arguments that the page shows.
+const MAX_WHOLE: usize = 8_000_000;
+const MAX_WHOLE_VALUES: usize = 100_000;
+
+const CHANGING_DEFAULT: &str = "(its default at the time that the call runs)";
 const TOO_LARGE: &str = "(too large to show)";
 
 /// An argument as a person reads it.
@@ -41,60 +46,85 @@ pub(crate) struct ShownArgument {
 }
 
 impl Arguments {
-    /// The question's text, with these arguments in it. `input` is that of their tool.
-    pub(crate) fn fill(&self, input: &Input, question: &Question) -> String {
-        question.fill(|name| {
-            let shown = self.with_canonical(input, |canonical, root| {
-                excerpt(MAX_SHOWN, &[MAX_SHOWN_OF_A_PART], |out| write_argument(canonical, &root, name, out))
-            });
-            shown.unwrap_or_else(|| TOO_LARGE.to_owned())
-        })
+    /// One argument, for a question. `input` is that of their tool.
+    pub(crate) fn quote(&self, input: &Input, name: &str) -> String {
+        let shown = self.with_canonical(input, |canonical, root| {
+            excerpt(MAX_SHOWN, &[MAX_SHOWN_OF_A_PART], |out| write_argument(canonical, &root, name, out))
+        });
+        shown.unwrap_or_else(|| TOO_LARGE.to_owned())
     }
 
-    /// Every argument that was given or has a default, in the order of the method's signature.
+    /// Every argument that was given or has a default, in the order of the method's signature. Long ones are cut.
     pub(crate) fn show_all(&self, input: &Input) -> Vec<ShownArgument> {
-        let shapes = &input.shapes[Shapes::ROOT];
-        let shown = self.with_canonical(input, |canonical, root| {
-            let is_hidden = shapes.sensitive || (shapes.holds_sensitive && root.certainty != Certainty::Sure);
-            if is_hidden { all_as(HIDDEN) } else { show_each(canonical, &root) }
+        let mut unused = MAX_LISTED_IN_ALL;
+        let shown = self.show(input, MAX_ENTRIES, |name, write| {
+            let space = unused.clamp(MAX_SHOWN, MAX_LISTED);
+            let value = excerpt(
+                space,
+                &[space / 3, (space / 10).max(MAX_SHOWN_OF_A_PART), MAX_SHOWN_OF_A_PART],
+                write,
+            );
+            unused = unused.saturating_sub(if value == NOT_GIVEN { 0 } else { value.chars().count() });
+            ShownArgument { name: visible(&cut(name, MAX_SHOWN_OF_A_PART)), value }
         });
         shown.unwrap_or_else(|| all_as(TOO_LARGE))
+    }
+
+    /// The same, with nothing cut. `None` if that is more than a page can show.
+    pub(crate) fn show_whole(&self, input: &Input) -> Option<Vec<ShownArgument>> {
+        let mut all = Excerpt::new(MAX_WHOLE, MAX_WHOLE);
+        let shown = self.show(input, usize::MAX, |name, write| {
+            write(&mut all);
+            all.values += 1;
+            ShownArgument { name: name.to_owned(), value: take(&mut all.shown) }
+        });
+        shown.filter(|_| !all.is_cut && all.values <= MAX_WHOLE_VALUES)
+    }
+
+    /// `show_one` is given each argument's name, and what writes its value.
+    fn show(
+        &self,
+        input: &Input,
+        max_entries: usize,
+        mut show_one: impl FnMut(&str, &mut dyn FnMut(&mut Excerpt)) -> ShownArgument,
+    ) -> Option<Vec<ShownArgument>> {
+        let shapes = &input.shapes[Shapes::ROOT];
+        self.with_canonical(input, |canonical, root| {
+            if shapes.sensitive || (shapes.holds_sensitive && root.certainty != Certainty::Sure) {
+                return all_as(HIDDEN);
+            }
+            let has_secret_entries = canonical.has_secret_entries(&root);
+            let declared =
+                root.object.declared_order.iter().map(|&index| &*root.object.properties[index].name);
+            let entries = root.entries.keys().take(if has_secret_entries { 0 } else { max_entries });
+            let mut shown = Vec::new();
+            for name in declared.chain(entries.map(|key| &**key)) {
+                let left_out = root.object.position(name).filter(|&index| root.properties[index].is_none());
+                // An approval covers what is shown, so a value that changes by itself could never be approved.
+                let is_changing = left_out
+                    .is_some_and(|index| canonical.has_changing_default(&root.object.properties[index]));
+                let argument = show_one(name, &mut |out| {
+                    if is_changing {
+                        out.token(CHANGING_DEFAULT);
+                    } else {
+                        write_argument(canonical, &root, name, out);
+                    }
+                });
+                shown.extend((argument.value != NOT_GIVEN).then_some(argument));
+            }
+            let rest = match root.entries.len().saturating_sub(max_entries) {
+                _ if has_secret_entries => Some(HIDDEN.to_owned()),
+                0 => None,
+                more => Some(format!("({more} more arguments)")),
+            };
+            shown.extend(rest.map(|value| ShownArgument { name: "…".to_owned(), value }));
+            shown
+        })
     }
 }
 
 fn all_as(note: &str) -> Vec<ShownArgument> {
     vec![ShownArgument { name: "arguments".to_owned(), value: note.to_owned() }]
-}
-
-fn show_each<'a>(canonical: &mut Canonical<'a>, root: &Sorted<'a, '_>) -> Vec<ShownArgument> {
-    let has_secret_entries = canonical.has_secret_entries(root);
-    let declared = root.object.declared_order.iter().map(|&index| &*root.object.properties[index].name);
-    let entries = root.entries.keys().take(if has_secret_entries { 0 } else { MAX_ENTRIES });
-    let (mut shown, mut unused) = (Vec::new(), MAX_LISTED_IN_ALL);
-    for name in declared.chain(entries.map(|key| &**key)) {
-        let space = unused.clamp(MAX_SHOWN, MAX_LISTED);
-        let left_out = root.object.position(name).filter(|&index| root.properties[index].is_none());
-        // An approval covers what is shown, so a value that changes by itself could never be approved.
-        let value = if left_out
-            .is_some_and(|index| canonical.has_changing_default(&root.object.properties[index]))
-        {
-            "(its default at the time that the call runs)".to_owned()
-        } else {
-            let write = |out: &mut Excerpt| write_argument(canonical, root, name, out);
-            excerpt(space, &[space / 3, (space / 10).max(MAX_SHOWN_OF_A_PART), MAX_SHOWN_OF_A_PART], write)
-        };
-        if value != NOT_GIVEN {
-            unused = unused.saturating_sub(value.chars().count());
-            shown.push(ShownArgument { name: visible(&cut(name, MAX_SHOWN_OF_A_PART)), value });
-        }
-    }
-    let rest = match root.entries.len().saturating_sub(MAX_ENTRIES) {
-        _ if has_secret_entries => Some(HIDDEN.to_owned()),
-        0 => None,
-        more => Some(format!("({more} more arguments)")),
-    };
-    shown.extend(rest.map(|value| ShownArgument { name: "…".to_owned(), value }));
-    shown
 }
 
 /// As much of what `write` writes as fits in `room` characters. If a list or an object does not fit, its
@@ -147,11 +177,13 @@ struct Excerpt {
     /// How many characters came when there was no more room.
     missing: usize,
     is_cut: bool,
+    /// How many items and members have followed another.
+    values: usize,
 }
 
 impl Excerpt {
     fn new(room: usize, longest_text: usize) -> Self {
-        Self { shown: String::new(), longest_text, room, missing: 0, is_cut: false }
+        Self { shown: String::new(), longest_text, room, missing: 0, is_cut: false, values: 0 }
     }
 
     fn say_missing(&mut self, count: usize) {
@@ -176,6 +208,7 @@ impl CanonicalSink for Excerpt {
     /// A token is shown whole or not at all, as the start of a number is another number.
     fn token(&mut self, token: &str) {
         let length = token.chars().count();
+        self.values += usize::from(token == ",");
         match self.room.checked_sub(length) {
             Some(room) => {
                 self.room = room;

@@ -189,7 +189,7 @@ fn hashes_and_shown_texts_stay_what_stores_have() {
             "exact": exact,
             "shown": arguments.show_all(&input),
             "question": stored["question"],
-            "filled": arguments.fill(&input, &question),
+            "filled": question.fill(|name| arguments.quote(&input, name)),
         });
         assert_eq!(made, stored);
     }

@@ -30,6 +30,8 @@ pub(crate) struct Line<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approval: Option<&'a ApprovalNote>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub answers: Option<&'a Map>,
 }
 
@@ -39,6 +41,9 @@ pub(crate) struct ApprovalNote {
     pub id: String,
     /// The approver's subject.
     pub decided_by: Option<String>,
+    /// It is a member of the line itself.
+    #[serde(skip_serializing)]
+    pub question: Option<String>,
 }
 
 /// The caller, without its scopes and claims.

@@ -19,6 +19,7 @@ fn append(log: &AuditLog, tool: &str) {
         duration_ms: 1.0,
         reference: None,
         approval: None,
+        question: None,
         answers: None,
     });
 }

@@ -64,7 +64,10 @@ pub(crate) use self::origin::RestRequest;
 pub(crate) use self::origin::{McpMessage, Origin, Protocol};
 pub(crate) use self::output::{Items, Part, Reply, Suggestions};
 pub(crate) use self::pipeline::{Pipeline, Recheck};
-pub(crate) use self::question::approvals::{ApprovalRequest, ApprovalStatus, ApproverApi, ApproverError};
+pub(crate) use self::question::approvals::{
+    ApprovalRequest, ApprovalStatus, ApproverApi, ApproverError, CallOutcome, Decision, Details, FieldErrors,
+    PageForm, PastDecisions, RequestInFull,
+};
 pub(crate) use self::question::{
     Answers, Capability, CapabilitySet, ClientLink, InputRequest, InputResponse, Questions, Relay, Responses,
     confirmation_schema, scripted_response,

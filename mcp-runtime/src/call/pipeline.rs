@@ -188,7 +188,7 @@ impl Pipeline {
         if execution::needs_names(admitted, approval.as_ref()) {
             reserved = Some(Box::pin(execution::reserve(admitted, pointers, approval.as_ref())).await?);
         }
-        let mut job = self.job(operation, call.clone(), permit, transaction);
+        let mut job = self.job(context, call.clone(), permit, transaction);
         job.approved = approved;
         job.record = passes.record.take();
         job.record

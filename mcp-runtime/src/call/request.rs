@@ -86,6 +86,7 @@ pub(crate) struct Cancel {
 
 /// What the client can do besides waiting for a reply.
 #[derive(Clone, Copy)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub(crate) struct Abilities {
     /// Whether it can put a confirmation to a person. `Err` says why not, as a clause for the refusal.
     pub forms: Result<(), &'static str>,
@@ -97,6 +98,8 @@ pub(crate) struct Abilities {
     pub tasks: bool,
     /// Whether it calls again when it is told that the work still runs. If not, it waits to the end.
     pub polls: bool,
+    /// Whether it saves a file, and does not put its text before a model.
+    pub downloads: bool,
 }
 
 pub(crate) enum Answer {
@@ -131,6 +134,7 @@ impl Request {
                 may_confirm_itself: false,
                 tasks: false,
                 polls: false,
+                downloads: false,
             },
             responses: None,
             client: None,

@@ -66,7 +66,7 @@ impl SharedState {
             audit_logs: AuditHistory::default(),
             records: Records::new(store.clone(), leases.clone()),
             relay: Relay::new(store.clone()),
-            approvals: Arc::new(Approvals::new(store.clone())),
+            approvals: Arc::new(Approvals::new(store.clone(), leases.clone())),
             senders: Senders { secret: secret.clone(), has_host },
             secret,
             limiter: Limiter::new(store.clone()),

@@ -123,10 +123,16 @@ impl<'a> Admitted<'a> {
     }
 
     pub(super) fn subject(self) -> Subject {
+        let (arguments, input) = (&self.identity.arguments, &self.context.operation.input);
+        let shown = arguments.show_all(input);
+        let has_page = self.context.config.writes.approvals.is_some();
         Subject {
             exact: self.hashes().exact.clone(),
             action: self.hashes_without_key().sent.clone(),
-            shown: self.identity.arguments.show_all(&self.context.operation.input),
+            sent: self.hashes().sent.clone(),
+            arguments: if has_page { arguments.show_whole(input) } else { Some(shown.clone()) },
+            shown,
+            answers: Vec::new(),
         }
     }
 }

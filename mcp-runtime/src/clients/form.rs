@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// How one client's configuration is written.
 pub(crate) struct ClientForm {
+    pub title: &'static str,
     /// Where the configuration goes, in words that follow "add this to".
     pub file: &'static str,
     /// The file that `--write` changes unless it names one. `None` if there is no home folder to find it in.
@@ -28,6 +29,17 @@ pub(crate) struct ClientForm {
     pub how_to_give_key: fn(&str) -> String,
     /// Tells a person how the client gets the variables, whose names it is given as one text.
     pub how_to_give_variables: fn(&str) -> String,
+}
+
+impl ClientForm {
+    /// The whole of a file that has this one server. `name` is the server's, as a person knows it.
+    pub(crate) fn document(&self, name: &str, server: Value, key_variable: Option<&str>) -> Value {
+        let mut document =
+            key_variable.map_or_else(|| json!({}), |variable| (self.key_declaration)(name, variable));
+        let id = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+        document[self.servers_key] = Value::from_iter([(id, server)]);
+        document
+    }
 }
 
 #[derive(Clone, Copy)]

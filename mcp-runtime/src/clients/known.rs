@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use super::form::{ClientForm, FileSyntax, HttpConnection, PassedVariable, StdioConnection};
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub(crate) enum ClientName {
     ClaudeCode,
     ClaudeDesktop,
@@ -21,6 +22,16 @@ pub(crate) enum ClientName {
 }
 
 impl ClientName {
+    pub(crate) const ALL: [Self; 7] = [
+        Self::ClaudeCode,
+        Self::ClaudeDesktop,
+        Self::Cursor,
+        Self::Vscode,
+        Self::Codex,
+        Self::GeminiCli,
+        Self::Opencode,
+    ];
+
     pub(crate) fn form(self) -> &'static ClientForm {
         match self {
             Self::ClaudeCode => &CLAUDE_CODE,
@@ -35,6 +46,7 @@ impl ClientName {
 }
 
 const CLAUDE_CODE: ClientForm = ClientForm {
+    title: "Claude Code",
     file: ".mcp.json in the project's root",
     usual_file: || Some(".mcp.json".into()),
     syntax: FileSyntax::Json,
@@ -54,6 +66,7 @@ const CLAUDE_CODE: ClientForm = ClientForm {
 const CLAUDE_DESKTOP_FILE: &str = "claude_desktop_config.json";
 
 const CLAUDE_DESKTOP: ClientForm = ClientForm {
+    title: "Claude Desktop",
     file: "claude_desktop_config.json (Settings > Developer > Edit Config), then restart it",
     usual_file: claude_desktop_file,
     syntax: FileSyntax::Json,
@@ -73,6 +86,7 @@ const CLAUDE_DESKTOP: ClientForm = ClientForm {
 };
 
 const CURSOR: ClientForm = ClientForm {
+    title: "Cursor",
     file: ".cursor/mcp.json in the project, or ~/.cursor/mcp.json",
     usual_file: || Some(".cursor/mcp.json".into()),
     syntax: FileSyntax::Json,
@@ -87,6 +101,7 @@ const CURSOR: ClientForm = ClientForm {
 };
 
 const VSCODE: ClientForm = ClientForm {
+    title: "VS Code",
     file: ".vscode/mcp.json in the workspace",
     usual_file: || Some(".vscode/mcp.json".into()),
     syntax: FileSyntax::Json,
@@ -106,6 +121,7 @@ const VSCODE: ClientForm = ClientForm {
 };
 
 const CODEX: ClientForm = ClientForm {
+    title: "Codex",
     file: "~/.codex/config.toml",
     usual_file: || {
         Some(folder_in("CODEX_HOME").or_else(|| Some(home_dir()?.join(".codex")))?.join("config.toml"))
@@ -134,6 +150,7 @@ const CODEX: ClientForm = ClientForm {
 };
 
 const GEMINI_CLI: ClientForm = ClientForm {
+    title: "Gemini CLI",
     file: ".gemini/settings.json in the project, or ~/.gemini/settings.json",
     usual_file: || Some(".gemini/settings.json".into()),
     syntax: FileSyntax::Json,
@@ -153,6 +170,7 @@ const GEMINI_CLI: ClientForm = ClientForm {
 };
 
 const OPENCODE: ClientForm = ClientForm {
+    title: "opencode",
     file: "opencode.json in the project's root, or ~/.config/opencode/opencode.json",
     usual_file: || {
         Some(

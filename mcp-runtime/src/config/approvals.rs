@@ -16,6 +16,8 @@ pub(crate) struct ApprovalsConfig {
     pub when: ApprovalsWhen,
     /// How long a request waits, and then how long its decision holds.
     pub ttl: Duration,
+    /// How long after that the page still says what became of it.
+    pub keep: Duration,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,12 +55,13 @@ impl ApprovalsConfig {
             let scope = approvals.key("scope").scalar(SCOPE_FORM, as_scope).optional();
             let when = approvals.key("when").choice(WHEN).or(ApprovalsWhen::CannotAsk);
             let ttl = approvals.key("ttl").duration().or(Duration::from_hours(1));
+            let keep = approvals.key("keep").duration().or(Duration::from_hours(30 * 24));
             let by_own_person = has_sign_in && when != ApprovalsWhen::Always;
             if !by_own_person && !approvals.has("scope") {
                 let fix = "add the scope that approvers hold, such as `approvals.scope = \"approve\"`";
                 approvals.report(line, "`approvals` has no `scope`", fix);
             }
-            (by_own_person || scope.is_some()).then_some(Self { scope, by_own_person, when, ttl })
+            (by_own_person || scope.is_some()).then_some(Self { scope, by_own_person, when, ttl, keep })
         };
         let key = deployment.key("approvals");
         if has_sign_in { key.table_or_empty(read) } else { key.table(read) }

@@ -48,6 +48,16 @@ pub(crate) struct DeploymentConfig {
 }
 
 impl DeploymentConfig {
+    /// What its pages call it.
+    pub(crate) fn shown_name(&self, application: &str) -> String {
+        let application = self.title.as_deref().unwrap_or(application);
+        if self.name == "default" {
+            application.to_owned()
+        } else {
+            format!("{application} · {}", self.name)
+        }
+    }
+
     pub(crate) fn read(table: &mut TableReader<'_>, name: &str, line: LineNumber) -> Self {
         let network = Network::read(table);
         let access = Access::read(table);

@@ -22,6 +22,8 @@ pub(crate) struct Form {
     pub input: Input,
     /// What the client gets. It has the mark [`ORDER`], so it is to be written by `ordered.rs`.
     pub schema: Value,
+    /// The whole schema of the type.
+    pub rules: Value,
 }
 
 impl Form {
@@ -44,7 +46,7 @@ impl Form {
         let required: Vec<&&str> = names.iter().filter(|name| is_required(root, name)).collect();
         let schema =
             json!({ "type": "object", "properties": properties, "required": required, ORDER: names });
-        Ok(Self { input, schema })
+        Ok(Self { input, schema, rules: document.full().into() })
     }
 }
 

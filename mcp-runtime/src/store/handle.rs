@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Semaphore, watch};
@@ -25,6 +26,9 @@ const RETRY_EVERY: Duration = Duration::from_secs(1);
 
 /// The most changes that wait in the background for the store to come back.
 const MAX_RETRIES: usize = 10_000;
+
+/// How often an edit is tried while other replicas change the same record.
+const MAX_EDITS: usize = 100;
 
 /// Keys share this many signals of a change. A watcher that is woken for another key only looks once more.
 const SIGNALS: usize = 256;
@@ -215,6 +219,24 @@ impl Store {
             self.announce(put.key);
         }
         written
+    }
+
+    /// Changes a record that other replicas change too. `edit` gives the time at which the record is to expire.
+    pub(crate) async fn edit<T: Default + Serialize + DeserializeOwned, E: From<Unavailable>>(
+        &self,
+        key: &str,
+        owner: Account,
+        edit: impl Fn(&mut T) -> Result<Timestamp, E>,
+    ) -> Result<(), E> {
+        for _ in 0..MAX_EDITS {
+            let (record, earlier) = self.read::<T>(key).await?.unzip();
+            let mut record = record.unwrap_or_default();
+            let ttl = edit(&mut record)?.duration_since(Timestamp::now()).try_into().unwrap_or_default();
+            if self.write_over(earlier.as_deref(), Put { key, value: &encode(&record), ttl, owner }).await? {
+                return Ok(());
+            }
+        }
+        Err(Unavailable::Down.into())
     }
 
     /// Removes the key if its text is that of a reservation which arrived after it was given back.

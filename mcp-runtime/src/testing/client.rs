@@ -16,12 +16,13 @@ use crate::api::content::Content;
 use crate::app::App;
 use crate::app::error::LoadError;
 use crate::call::{
-    Answer, ApproverError, ClientLink, Failure, InputRequest, InputResponse, Reply, Request, Target,
-    scripted_response,
+    Answer, ApproverError, ClientLink, Decision, Failure, InputRequest, InputResponse, Reply, Request,
+    Target, scripted_response,
 };
 use crate::config::store::StoreConfig;
 use crate::json::JsonText;
 use crate::running::{Generation, Plan, Purpose, RunningDeployment, StartError};
+use crate::schema::object;
 use crate::transport::approvals;
 
 /// One deployment, and who calls it: at first, its `default_caller`.
@@ -175,11 +176,29 @@ impl Client {
         Ok(requests.iter().map(approvals::json::describe).collect())
     }
 
-    /// Approves or declines the waiting call with this id, as this caller.
-    pub async fn decide_approval(&self, id: &str, approve: bool) -> Result<(), CallError> {
+    /// The latest 20 decisions that this caller sees as an approver, newest first. Each has its `status`, and one
+    /// that was used has its `outcome`.
+    pub async fn past_approvals(&self) -> Result<Vec<Value>, CallError> {
         let generation = self.deployment.current();
         let approvals = generation.pipeline.approver_api().ok_or_else(no_approvals)?;
-        approvals.decide(&self.approver(), id, approve).await.map(drop).map_err(refused_as_approver)
+        let past = approvals.past(&self.approver(), None).await.map_err(refused_as_approver)?;
+        Ok(past.requests.iter().map(approvals::json::describe).collect())
+    }
+
+    /// Approves or declines the waiting call with this id, as this caller.
+    pub async fn decide_approval(&self, id: &str, approve: bool) -> Result<(), CallError> {
+        self.decide(id, approve.into()).await
+    }
+
+    /// Fills in the form that waits on the page under this id, as this caller.
+    pub async fn answer_approval(&self, id: &str, answer: impl Into<Value>) -> Result<(), CallError> {
+        self.decide(id, Decision::Approve(object(answer.into()))).await
+    }
+
+    async fn decide(&self, id: &str, decision: Decision) -> Result<(), CallError> {
+        let generation = self.deployment.current();
+        let approvals = generation.pipeline.approver_api().ok_or_else(no_approvals)?;
+        approvals.decide(&self.approver(), id, decision).await.map(drop).map_err(refused_as_approver)
     }
 
     /// Under `auth.sign_in`, it is the caller's person, on the page.

@@ -16,7 +16,7 @@
 pub(crate) mod approvals;
 pub(crate) mod http;
 pub(crate) mod mcp;
-mod page;
+pub(crate) mod page;
 #[cfg(feature = "rest")]
 pub(crate) mod rest;
 pub(crate) mod routes;

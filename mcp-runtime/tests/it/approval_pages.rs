@@ -1,9 +1,13 @@
 //! The outside of approvals: their routes and pages, and what the commands say of them.
 
 mod commands;
+mod endings;
+mod forms;
 mod origins;
 mod routes;
 mod sign_in;
+mod values;
+mod workshop;
 
 use axum::body::Body;
 use http::{HeaderName, Request};

@@ -60,3 +60,20 @@ fn a_wrong_config_gives_no_page() {
     let ran = run(folder("[deployments.main]\napis = ['Ntoes']").path(), &["catalog"]);
     assert!(ran.code == 2 && ran.stdout.is_empty() && ran.stderr.contains("Ntoes"), "{ran:?}");
 }
+
+#[test]
+fn it_says_what_the_server_really_does() {
+    let config = "[deployments.a]\napis = ['Jobs', 'Vault']\nconfirm = 'client'\ninstructions = 'Be brief.'";
+    let data: Value = run(folder(config).path(), &["catalog", "--format", "json"]).stdout.parse().unwrap();
+    let served = |method: &str| {
+        &data["tools"].as_array().unwrap().iter().find(|tool| tool["method"] == method).unwrap()["deployments"]
+            ["a"]
+    };
+    assert_eq!(
+        (&served("Jobs.erase")["left_to_client"], &served("Vault.seal")["out_of_reach"]),
+        (&json!(true), &json!(true))
+    );
+    let callers =
+        "It is open to anybody on its machine, without a credential, as \"anonymous\" with no scopes.";
+    assert_eq!(data["about"]["a"], json!({ "callers": callers, "instructions": "Be brief." }));
+}

@@ -28,6 +28,7 @@ mod foreign_types;
 mod forms;
 mod functions;
 mod handlers;
+mod home;
 mod hosts;
 mod http_transport;
 mod identity;

@@ -20,7 +20,7 @@ use sha2::{Digest, Sha256};
 use url::{Url, form_urlencoded};
 
 use self::provider::Provider;
-use crate::support::{Answer, Served, post, tool_call};
+use crate::support::{Answer, Served, attribute, post, tool_call};
 
 const ORIGIN: &str = "https://crm.example";
 const URL: &str = "https://crm.example/mcp";
@@ -42,7 +42,8 @@ fn encoded(usual: Pairs<'_>, changed: Pairs<'_>) -> String {
 }
 
 fn location(answer: &Answer) -> String {
-    answer.headers.get("location").unwrap_or_else(|| panic!("{answer:?}")).to_str().unwrap().to_owned()
+    let in_header = answer.headers.get("location").map(|location| location.to_str().unwrap());
+    in_header.or(attribute(answer, "data-next")).unwrap_or_else(|| panic!("{answer:?}")).replace("&amp;", "&")
 }
 
 fn parameter(url: &str, name: &str) -> Option<String> {
@@ -150,6 +151,7 @@ impl Site {
 #[derive(Default)]
 struct Browser {
     cookies: Mutex<HashMap<String, String>>,
+    page_secret: Mutex<Option<String>>,
     /// Whom a host's middleware would find on its requests.
     at_host: Option<Caller>,
 }
@@ -168,11 +170,17 @@ impl Browser {
         if let Some(caller) = &self.at_host {
             request = request.extension(caller.clone());
         }
+        if let Some(secret) = &*self.page_secret.lock().unwrap() {
+            request = request.header("mcp-page-secret", secret);
+        }
         let answer =
             site.send(request.header("accept", "text/html").header("cookie", cookies.join("; ")), body).await;
         for cookie in answer.headers.get_all("set-cookie") {
             let (name, value) = cookie.to_str().unwrap().split(';').next().unwrap().split_once('=').unwrap();
             self.cookies.lock().unwrap().insert(name.to_owned(), value.to_owned());
+        }
+        if let Some(secret) = attribute(&answer, "data-secret") {
+            *self.page_secret.lock().unwrap() = Some(secret.to_owned());
         }
         answer
     }

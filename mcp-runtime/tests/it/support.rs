@@ -237,3 +237,8 @@ pub(crate) async fn load_error(app: &App) -> String {
 pub(crate) async fn refusal(client: &mcp_runtime::testing::Client, tool: &str, arguments: Value) -> String {
     client.call::<Value>(tool, arguments).await.unwrap_err().to_string()
 }
+
+/// The value of the first attribute of this name on a page.
+pub(crate) fn attribute<'a>(page: &'a Answer, name: &str) -> Option<&'a str> {
+    page.body.split_once(&format!(" {name}=\""))?.1.split('"').next()
+}

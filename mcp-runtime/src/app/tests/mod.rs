@@ -15,7 +15,8 @@ use tempfile::TempDir;
 use tokio::time::sleep;
 
 use crate::call::{
-    Answer, CapabilitySet, Credential, InputResponse, Pipeline, Questions, Reply, Request, Responses,
+    Answer, CapabilitySet, Credential, Decision, InputResponse, Pipeline, Questions, Reply, Request,
+    Responses,
 };
 use crate::json::JsonText;
 use crate::store::faulty::{self, Fault, Faulty};
@@ -191,7 +192,10 @@ impl Replica {
         let mut decided = Vec::new();
         for request in approvals.waiting(&approver).await.unwrap_or_default() {
             decided.extend(
-                approvals.decide(&approver, &request.id, approve).await.map(|request| request.question),
+                approvals
+                    .decide(&approver, &request.id, Decision::from(approve))
+                    .await
+                    .map(|request| request.question),
             );
         }
         decided

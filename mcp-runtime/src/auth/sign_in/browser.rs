@@ -1,13 +1,15 @@
 //! A person's way to the provider and back, and their session on the pages. Neither is stored.
 //!
 //! The `state` that goes to the provider is sealed, and names a cookie of the browser that set out. So a link to the
-//! callback signs in no other browser. Only a cookie or the host opens a session, and never what can call a tool.
+//! callback signs in no other browser. Only our cookie with its page secret, or the host, opens a session, and
+//! never what can call a tool.
 
 use std::net::IpAddr;
 use std::time::Duration;
 
+use http::HeaderMap;
 use http::header::AUTHORIZATION;
-use http::{Extensions, HeaderMap};
+use http::request::Parts;
 use serde::{Deserialize, Serialize};
 
 use super::SignIn;
@@ -18,7 +20,7 @@ use super::request::{OAuthError, Parameters, with_query};
 use super::seal::{Sealed, Time, after, has_256_bits, is_url_safe, now, random};
 use super::tokens::ACCESS_LIFETIME;
 use crate::api::caller::Caller;
-use crate::auth::cookie;
+use crate::auth::cookie::{self, NewSession};
 use crate::auth::key_file::hash;
 use crate::config::network::web_url;
 use crate::config::sign_in::ProviderConfig;
@@ -38,6 +40,8 @@ const NOT_ALLOWED: OAuthError =
 #[derive(Clone)]
 pub(crate) struct Visitor {
     pub caller: Caller,
+    /// `None` for a host's own session, which is not ours to end.
+    pub page_secret: Option<String>,
     /// It tells this session from any other.
     pub(super) session: String,
     pub(super) connection_lifetime: Duration,
@@ -45,17 +49,16 @@ pub(crate) struct Visitor {
     source: Result<Holder, Caller>,
 }
 
-impl Visitor {
-    /// A host's own session is not ours to end.
-    pub(crate) fn can_sign_out(&self) -> bool {
-        self.source.is_ok()
-    }
-}
-
 /// Where a browser goes next.
 pub(crate) struct Redirect {
     pub location: String,
     pub set_cookie: Option<String>,
+}
+
+/// A person has signed in, and their browser goes on to the address `next`.
+pub(crate) struct Welcome {
+    pub session: NewSession,
+    pub next: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -87,8 +90,8 @@ impl SignIn {
     /// `None` if nobody is signed in, or no longer.
     pub(crate) async fn visitor(
         &self,
-        headers: &HeaderMap,
-        extensions: &Extensions,
+        Parts { headers, extensions, .. }: &Parts,
+        page_secret: Option<&str>,
     ) -> Result<Option<Visitor>, OAuthError> {
         if matches!(self.config.provider, ProviderConfig::Host { .. }) {
             // A browser sends no such header by itself, and an agent may have a credential that the host takes.
@@ -100,6 +103,7 @@ impl SignIn {
             let session = naming::owned_by(given, &"session");
             return Ok(Some(Visitor {
                 caller,
+                page_secret: None,
                 session,
                 connection_lifetime: UNFOLLOWED_CONNECTION,
                 source: Err(given.clone()),
@@ -107,19 +111,30 @@ impl SignIn {
         }
         self.check_ready().await?;
         let name = self.cookie_name("session");
-        let session = cookie::values(headers, &name)
-            .filter_map(|value| self.seals.open(value))
-            .find(|session: &Session| session.expires > now());
+        let session = cookie::session(headers, &name, &self.seals.secret, page_secret)
+            .and_then(|value| self.seals.open(value))
+            .filter(|session: &Session| session.expires > now());
         let Some(Session { holder, nonce, .. }) = session else { return Ok(None) };
         match self.standing(&holder, Some(now() - after(0, ACCESS_LIFETIME))).await {
             Ok((caller, is_followed)) => {
                 let connection_lifetime =
                     if is_followed { CONNECTION_LIFETIME } else { UNFOLLOWED_CONNECTION };
-                Ok(Some(Visitor { caller, session: nonce, connection_lifetime, source: Ok(holder) }))
+                let page_secret = page_secret.map(str::to_owned);
+                Ok(Some(Visitor {
+                    caller,
+                    page_secret,
+                    session: nonce,
+                    connection_lifetime,
+                    source: Ok(holder),
+                }))
             }
             Err(error) if error.is_temporary() => Err(error),
             Err(_) => Ok(None),
         }
+    }
+
+    pub(crate) fn has_session_cookie(&self, headers: &HeaderMap) -> bool {
+        cookie::values(headers, &self.cookie_name("session")).any(|value| !value.is_empty())
     }
 
     pub(super) async fn holder_of(&self, visitor: &Visitor) -> Result<Holder, OAuthError> {
@@ -171,7 +186,7 @@ impl SignIn {
         headers: &HeaderMap,
         query: &Parameters,
         address: Option<IpAddr>,
-    ) -> Result<Redirect, OAuthError> {
+    ) -> Result<Welcome, OAuthError> {
         let name = self.cookie_name("browser");
         let is_ours = |flow: &Flow| {
             flow.expires > now() && cookie::values(headers, &name).any(|value| hash(value) == flow.browser)
@@ -194,7 +209,7 @@ impl SignIn {
     }
 
     /// For a key that has been checked, and belongs to `holder`.
-    pub(crate) fn enter_key(&self, key: &str, holder: &Caller, next: &str) -> Result<Redirect, OAuthError> {
+    pub(crate) fn enter_key(&self, key: &str, holder: &Caller, next: &str) -> Result<Welcome, OAuthError> {
         if self.config.provider != ProviderConfig::Keys || !holder.is_person() {
             return Err(OAuthError::access_denied(
                 "this key is an agent's, and opens no page; ask for one that is made with `key new --person`",
@@ -209,12 +224,12 @@ impl SignIn {
         self.set_cookie("session", "", Duration::ZERO)
     }
 
-    fn open_session(&self, holder: Holder, lifetime: Duration, next: &str) -> Result<Redirect, OAuthError> {
+    fn open_session(&self, holder: Holder, lifetime: Duration, next: &str) -> Result<Welcome, OAuthError> {
         let session = self.seals.seal(&Session { holder, nonce: random()?, expires: after(now(), lifetime) });
-        Ok(Redirect {
-            location: self.url(own_page(next)),
-            set_cookie: Some(self.set_cookie("session", &session, lifetime)),
-        })
+        let set_cookie = self.set_cookie("session", &session, lifetime);
+        let session =
+            NewSession { set_cookie, page_secret: cookie::page_secret(&self.seals.secret, &session) };
+        Ok(Welcome { session, next: self.url(own_page(next)) })
     }
 
     fn attempt<'a>(&self, flow: &'a Flow) -> Attempt<'a> {

@@ -47,7 +47,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 pub(crate) use self::authorize::{Authorization, Refused};
-pub(crate) use self::browser::{Redirect, Visitor};
+pub(crate) use self::browser::{Redirect, Visitor, Welcome};
 use self::connections::Connections;
 use self::documents::Documents;
 use self::provider::Provider;

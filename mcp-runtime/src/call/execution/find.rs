@@ -65,7 +65,7 @@ pub(in crate::call) async fn find(admitted: Admitted<'_>, state: Option<&State>)
             Some(ApprovalUse::Declined | ApprovalUse::Released(_)) => {
                 return Err(Failure::declined(None).into());
             }
-            None => {}
+            Some(ApprovalUse::Replaced(_) | ApprovalUse::Withdrawn) | None => {}
         }
     }
     if call.added.key.get().is_some() {

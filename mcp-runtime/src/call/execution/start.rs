@@ -136,6 +136,7 @@ impl Reserved {
         if let Some(approval) = approval {
             has_all = has_all && self.hold(shared.approvals.spend(caller, approval, &lease.id, 0).await?);
             self.is_confirmed = approval.decided_by.is_none();
+            self.names.approvals.extend((!self.is_confirmed).then(|| approval.clone()));
         }
         self.names.lease = Some(lease);
         self.record = Some(record);

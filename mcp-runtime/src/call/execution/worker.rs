@@ -19,8 +19,10 @@ use crate::api::generated::output::Finished;
 use crate::api::progress::Report;
 use crate::call::failure::Code;
 use crate::call::output::Reply;
-use crate::call::question::MethodAsker;
+use crate::call::question::approvals::CallOutcome;
+use crate::call::question::{Approval, MethodAsker};
 use crate::call::shared::SharedState;
+use crate::deployment::operation::Operation;
 use crate::store::{Lease, Unavailable};
 use crate::text::cut;
 
@@ -41,6 +43,8 @@ pub(super) struct Names {
     /// Held until the end is stored. `None` if the store knows nothing of the execution.
     pub lease: Option<Arc<Lease>>,
     pub claim: Option<Claim>,
+    /// Those from the page that it has used. Each is told how it has ended.
+    pub approvals: Vec<Approval>,
 }
 
 pub(super) struct Worker {
@@ -59,7 +63,7 @@ struct Run {
     execution: Arc<Execution>,
     id: String,
     is_stored: bool,
-    is_read: bool,
+    operation: Arc<Operation>,
     names: Names,
 }
 
@@ -83,7 +87,7 @@ impl Worker {
             shared.executions.add(id.clone(), execution.clone());
         }
         let run =
-            Run { shared: shared.clone(), execution, id, is_stored, is_read: job.operation.is_read(), names };
+            Run { shared: shared.clone(), execution, id, is_stored, operation: job.operation.clone(), names };
         // The stored sender is the strictest one, as no `around` had run yet.
         let is_stale = run.execution.senders.is_some() && shared.hooks.has_wrappers();
         let worker = Self { job, asker, run, stored_report: None, is_stale, renewed: Instant::now() };
@@ -134,7 +138,7 @@ impl Worker {
         execution.state.send_if_modified(|record| {
             let is_own = record.rounds == 0 && !execution.call.cancellation.is_cancelled();
             record.is_unshared = !job.operation.policy.long_running
-                && if run.is_read { status == Status::Cancelled } else { is_own };
+                && if run.operation.is_read() { status == Status::Cancelled } else { is_own };
             record.end(status, message, execution.kept);
             false
         });
@@ -174,9 +178,9 @@ impl Worker {
             tokio::select! {
                 biased;
                 () = execution.cancel.cancelled(), if !signal.is_cancelled() => signal.cancel(),
-                () = signal.cancelled(), if self.run.is_read => return Interruption::Cancelled,
+                () = signal.cancelled(), if self.run.operation.is_read() => return Interruption::Cancelled,
                 () = sleep_until(deadline), if !signal.is_cancelled() => {
-                    if self.run.is_read {
+                    if self.run.operation.is_read() {
                         return Interruption::Timeout;
                     }
                     signal.cancel();
@@ -233,12 +237,21 @@ impl Worker {
 impl Run {
     /// `reply` is `None` for a read that was dropped.
     async fn store_end(&self, reply: Option<&Reply>) -> Result<(), Unavailable> {
+        self.store_reply(reply).await?;
+        for approval in &self.names.approvals {
+            let outcome = CallOutcome::of(reply, &self.operation);
+            self.shared.approvals.conclude(&self.execution.call.caller, approval, &outcome).await?;
+        }
+        Ok(())
+    }
+
+    async fn store_reply(&self, reply: Option<&Reply>) -> Result<(), Unavailable> {
         if !self.is_stored && self.names.claim.is_none() {
             return Ok(());
         }
         let mut record = self.execution.record();
         // What matters most is that a repeat learns that the write has run, if not all of its result.
-        let brief = |reply: &Reply| stored::brief(reply, self.is_read);
+        let brief = |reply: &Reply| stored::brief(reply, self.operation.is_read());
         if let (Some(claim), Some(reply)) = (&self.names.claim, reply) {
             let store = &self.shared.store;
             match claim.fill(store, reply.clone(), record.sender.clone()).await {

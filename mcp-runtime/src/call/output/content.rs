@@ -18,9 +18,12 @@ pub(super) fn parts(
     let (mut text_size, mut binary_size) = (0, 0);
     for Content(media) in &content {
         match media {
+            Media::Text(text) if limits.downloads => binary_size += text.len(),
             Media::Text(text) => text_size += text.len(),
             Media::Link { uri, name } => text_size += uri.len() + name.len(),
-            Media::File { bytes, mime_type, .. } if as_text(bytes, mime_type).is_some() => {
+            Media::File { bytes, mime_type, .. }
+                if !limits.downloads && as_text(bytes, mime_type).is_some() =>
+            {
                 text_size += bytes.len();
             }
             Media::Image { bytes, .. } | Media::Audio { bytes, .. } | Media::File { bytes, .. } => {

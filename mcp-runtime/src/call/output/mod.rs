@@ -34,18 +34,22 @@ const MAX_LISTED_RESOURCES: usize = 100_000;
 pub(super) struct SizeLimits {
     result_size: usize,
     content_size: usize,
+    /// Whether the client saves a text file, which then counts as binary content.
+    downloads: bool,
     /// Whether a result is held to its schema.
     checks_schema: bool,
 }
 
 impl SizeLimits {
-    pub(super) fn of(limits: &Limits, checks_schema: bool) -> Self {
-        Self { result_size: limits.result_size, content_size: limits.content_size, checks_schema }
+    pub(super) fn of(limits: &Limits, downloads: bool, checks_schema: bool) -> Self {
+        let content_size =
+            if downloads { limits.content_size.max(limits.result_size) } else { limits.content_size };
+        Self { result_size: limits.result_size, content_size, downloads, checks_schema }
     }
 
     /// The most bytes that a body of this type may have.
     pub(super) fn of_media_type(self, media_type: &str) -> usize {
-        let is_text = media_type.starts_with("text/") || response::is_json(media_type);
+        let is_text = (media_type.starts_with("text/") && !self.downloads) || response::is_json(media_type);
         if is_text { self.result_size } else { self.content_size.max(self.result_size) }
     }
 }

@@ -87,9 +87,14 @@ impl Pipeline {
         let mut values = self.inject(admitted.context, &call, object, bound.values).await?;
         let transaction = self.begin(operation, &call, &mut values).await?;
         Preview::of(
-            self.job(operation, Arc::new(Call { progress: Progress::new(), ..call }), permit, transaction)
-                .run_in_request(values)
-                .await,
+            self.job(
+                admitted.context,
+                Arc::new(Call { progress: Progress::new(), ..call }),
+                permit,
+                transaction,
+            )
+            .run_in_request(values)
+            .await,
         )
     }
 
@@ -141,7 +146,7 @@ impl Pipeline {
 
     pub(super) fn job(
         &self,
-        operation: &Arc<Operation>,
+        Context { operation, request, .. }: Context<'_>,
         call: Arc<Call>,
         permit: Permit,
         transaction: Option<OpenTransaction>,
@@ -152,7 +157,11 @@ impl Pipeline {
             call,
             permit: Some(permit),
             record: None,
-            sizes: SizeLimits::of(&self.table.config.limits, self.shared.checks_results),
+            sizes: SizeLimits::of(
+                &self.table.config.limits,
+                request.abilities.downloads,
+                self.shared.checks_results,
+            ),
             started: None,
             approved: None,
             transaction,

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Notify, oneshot};
 
 use super::answer::read_answer;
+use super::approvals::{RejectedAnswer, ShownAnswer};
 use super::{
     Capability, CapabilitySet, InputRequest, InputResponse, Question, Round, Subject, Verdict, Verdicts,
     forms,
@@ -25,6 +26,7 @@ use crate::arguments::ShownArgument;
 use crate::audit::ApprovalNote;
 use crate::call::caught::unwinding;
 use crate::call::failure::{Failure, Ran};
+use crate::legible::legible;
 use crate::schema::form::Form;
 use crate::schema::ordered;
 use crate::store::naming;
@@ -78,7 +80,7 @@ struct Notes {
     /// The keys and the texts to which the person has said no.
     declined: HashSet<(String, String)>,
     /// The answers so far, as approvers see them, and how many older ones have had to go.
-    shown: VecDeque<ShownArgument>,
+    shown: VecDeque<ShownAnswer>,
     left_out: usize,
     /// The start of each confirmation that was approved.
     approved: Vec<String>,
@@ -199,7 +201,7 @@ impl MethodAsker {
     fn digest(&self, request: &InputRequest) -> String {
         let whole = match request {
             InputRequest::Confirmation { message } => json!(["confirm", message]),
-            InputRequest::Form { message, schema } => json!(["form", message, schema]),
+            InputRequest::Form { message, form } => json!(["form", message, form.schema]),
             InputRequest::Other { method, params } => json!(["request", method, params]),
         };
         naming::owned_by(&self.caller, &ordered::to_text(&whole))
@@ -219,8 +221,9 @@ impl MethodAsker {
                         (notes.left_out > 0)
                             .then(|| ShownArgument { name: "…".to_owned(), value: left_out }),
                     );
-                    subject.shown.extend(notes.shown.iter().cloned());
-                    if !questions.iter().any(|question| question.request.is_confirmation()) {
+                    subject.shown.extend(notes.shown.iter().map(as_argument));
+                    subject.answers.extend(notes.shown.iter().cloned());
+                    if !questions.iter().any(|question| question.request.fits_the_page()) {
                         subject = Subject::default();
                     }
                     return Round { number, questions, subject };
@@ -263,6 +266,10 @@ impl MethodAsker {
                 notes.approved.push(quoted(&open.text));
                 Ok((erase(()), true.into()))
             }
+            Verdict::AnsweredOnPage(answer, approval) => {
+                notes.approval = approval.note();
+                return self.settle(notes, open, Verdict::Answered(InputResponse::Accepted(answer)));
+            }
             Verdict::Answered(answer) => match unwinding(|| {
                 forms::read(&open.question.request, open.form.as_deref(), &answer, MAX_ANSWER)
             }) {
@@ -271,10 +278,7 @@ impl MethodAsker {
                     Err((AskError::Unanswered, Failure::unanswered("too many answers could not be used")))
                 }
                 Ok(Err(errors)) => {
-                    if let InputRequest::Form { message, .. } = &mut open.question.request {
-                        let errors = cut(&errors.join("\n"), MAX_ERRORS_SHOWN);
-                        *message = format!("{}\n\nThe last answer could not be used:\n{errors}", open.text);
-                    }
+                    open.reject(answer, &errors);
                     notes.ask_again(open);
                     return false;
                 }
@@ -342,6 +346,21 @@ impl MethodAsker {
     }
 }
 
+impl Open {
+    /// Has the form say why its last answer could not be used.
+    fn reject(&mut self, answer: InputResponse, errors: &[String]) {
+        let InputRequest::Form { message, form } = &mut self.question.request else { return };
+        let shown = cut(&errors.join("\n"), MAX_ERRORS_SHOWN);
+        *message = format!("{}\n\nThe last answer could not be used:\n{shown}", self.text);
+        if let InputResponse::Accepted(mut answer) = answer {
+            answer.retain(|name, value| {
+                form.schema["properties"].get(name).is_some() && value.to_string().len() <= MAX_ANSWER
+            });
+            form.rejected = Some(RejectedAnswer::new(self.text.clone(), &form.schema, answer, errors));
+        }
+    }
+}
+
 impl Notes {
     fn new_id(&mut self, key: &str) -> String {
         let mut id = key.to_owned();
@@ -376,9 +395,9 @@ impl Notes {
         let logged =
             if value.len() > MAX_LOGGED { format!("({} bytes)", value.len()).into() } else { answer };
         self.logged.push((open.question.key.clone(), logged));
-        let name = format!("answer to {}", Value::from(&*open.text));
-        self.shown.push_back(ShownArgument { name: visible(&name), value: visible(&value) });
-        let size = |shown: &ShownArgument| shown.name.len() + shown.value.len();
+        let schema = open.form.as_ref().map(|form| form.schema.clone()).unwrap_or_default();
+        self.shown.push_back(ShownAnswer { question: open.text.clone(), value, schema });
+        let size = |shown: &ShownAnswer| shown.question.len() + shown.value.len();
         while self.shown.len() > 1 && self.shown.iter().map(size).sum::<usize>() > MAX_ANSWER {
             self.shown.pop_front();
             self.left_out += 1;
@@ -386,6 +405,11 @@ impl Notes {
     }
 }
 
+fn as_argument(answer: &ShownAnswer) -> ShownArgument {
+    let name = format!("answer to {}", Value::from(&*answer.question));
+    ShownArgument { name: visible(&name), value: visible(&answer.value) }
+}
+
 fn quoted(question: &str) -> String {
-    visible(&Value::from(cut(question, MAX_QUOTED)).to_string())
+    legible(&Value::from(cut(question, MAX_QUOTED)).to_string())
 }

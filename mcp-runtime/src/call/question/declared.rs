@@ -3,21 +3,28 @@
 //! Nothing is held or stored while a person at a client thinks. Their yes becomes an [`Approval`], which the
 //! start of the execution uses up. Their no is stored under the same id, so that no yes can follow it.
 
+use std::convert::identity;
+use std::time::Duration;
+
 use jiff::Timestamp;
 use ulid::Ulid;
 
 use super::answer::{APPROVE, read_confirmation};
 use super::approvals::{ApprovalStatus, PreviewDigest};
 use super::preview::Preview;
-use super::route::{Referral, Route, is_left_to_client, route};
+use super::route::{Declared, Referral, Route, is_left_to_client, route};
 use super::state::{Asked, DeclaredQuestion, State};
 use super::{Approval, InputRequest, InputResponse, QUESTION_LIFETIME, Subject, Verdict, from_now};
 use crate::call::failure::Failure;
 use crate::call::step::{Admitted, Context, Stop};
 use crate::deployment::question::Question;
+use crate::legible::without_needless_escapes;
 
 /// The question's key where the method has questions of its own, one of which could be [`APPROVE`].
 const KEY_BESIDE_AN_ASK: &str = "mcp-runtime/confirm";
+
+/// The most characters of a value in the question on the page.
+const MAX_IN_HEADLINE: usize = 120;
 
 /// A call's confirmation, to which nobody has said no.
 pub(in crate::call) struct Confirmation<'a> {
@@ -56,7 +63,7 @@ impl<'a> Confirmation<'a> {
         let context = admitted.context;
         let question = question_of(admitted);
         // The preview is left out, so that it is the same question whatever the dry run gives.
-        let message = question.map(|question| text(admitted, question, None)).unwrap_or_default();
+        let message = question.map(|question| text(admitted, question, None, identity)).unwrap_or_default();
         let shown = context.shared.secret_name(&context.request.caller, &(&subject.exact, &message));
 
         // Only a yes can come too late, or be to other words.
@@ -76,15 +83,16 @@ impl<'a> Confirmation<'a> {
                     id: asked.id.clone(),
                     decided_by: None,
                     expires: asked.expires,
+                    keep: Duration::ZERO,
                 });
             }
             Route::Settled(Verdict::Declined(approval)) => return Err(Failure::declined(approval).into()),
             Route::Settled(Verdict::Unanswered(why) | Verdict::CannotConfirm(why)) => {
                 return Err(unconfirmed(&why));
             }
-            Route::Settled(Verdict::Answered(_) | Verdict::Lacks(_)) | Route::Client => {}
+            Route::Settled(Verdict::Answered(_) | Verdict::AnsweredOnPage(..) | Verdict::Lacks(_))
+            | Route::Client => {}
             Route::Approvers(referral) => {
-                referral.url().map_err(unconfirmed)?;
                 // This request has waited for that very approval, and another has taken it.
                 if referral.request(ApprovalStatus::Used).is_some_and(|used| seen.as_ref() == Some(&used.id))
                 {
@@ -143,10 +151,13 @@ impl<'a> Confirmation<'a> {
             }
         }
 
-        let message = text(admitted, question, preview);
+        let message = without_needless_escapes(&text(admitted, question, preview, identity));
         if let Some(referral) = referral {
-            let preview = preview.zip(digest).map(|(preview, digest)| preview.for_approvers(digest));
-            return Err(referral.open(message, preview).await?.into());
+            let declared = Declared {
+                headline: Some(text(admitted, question, preview, or_reference)),
+                preview: preview.zip(digest).map(|(preview, digest)| preview.for_approvers(digest)),
+            };
+            return Err(referral.open(&InputRequest::Confirmation { message }, declared).await?.into());
         }
         let key = if context.operation.policy.may_ask { KEY_BESIDE_AN_ASK } else { APPROVE };
         let question = DeclaredQuestion {
@@ -163,9 +174,22 @@ impl<'a> Confirmation<'a> {
     }
 }
 
-fn text(admitted: Admitted<'_>, question: &Question, preview: Option<&Preview>) -> String {
-    let quoted = question.with_preview(|path| preview.map(|preview| preview.quote(path)).unwrap_or_default());
-    admitted.identity.arguments.fill(&admitted.context.operation.input, &quoted)
+/// `show` is given the JSON of each value that the question quotes.
+fn text(
+    admitted: Admitted<'_>,
+    question: &Question,
+    preview: Option<&Preview>,
+    show: fn(String) -> String,
+) -> String {
+    let quoted =
+        question.with_preview(|path| preview.map(|preview| show(preview.quote(path))).unwrap_or_default());
+    quoted.fill(|name| show(admitted.identity.arguments.quote(&admitted.context.operation.input, name)))
+}
+
+/// The page shows every value whole below its question, so the question repeats only those that read well.
+fn or_reference(json: String) -> String {
+    let is_structure = json.starts_with('{') || (json.starts_with('[') && json[1..].contains(['{', '[']));
+    if is_structure || json.chars().nth(MAX_IN_HEADLINE).is_some() { "(see below)".to_owned() } else { json }
 }
 
 pub(in crate::call) fn unconfirmed(why: &str) -> Stop {

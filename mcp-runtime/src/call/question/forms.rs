@@ -6,11 +6,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::{Value, json};
 
+use super::approvals::PageForm;
 use super::{Capability, InputRequest, InputResponse};
 use crate::api::ask::{FormType, Query};
 use crate::api::generated::erased::{Erased, erase};
 use crate::arguments::{self, Decoded};
 use crate::json::JsonText;
+use crate::legible::without_needless_escapes;
 use crate::schema::form::Form;
 
 /// Each type's form, made when it is first asked. The program's types are its bound.
@@ -23,10 +25,16 @@ const ROOTS: &str = "roots/list";
 /// What goes out for a method's question, and the form that checks its answer. Fails with the author's mistake.
 pub(super) fn request_of(query: Query) -> Result<(InputRequest, Option<Arc<Form>>), String> {
     match query {
-        Query::Confirm { message } => Ok((InputRequest::Confirmation { message }, None)),
+        Query::Confirm { message } => {
+            Ok((InputRequest::Confirmation { message: without_needless_escapes(&message) }, None))
+        }
         Query::Form { message, form } => {
             let form = form_of(form)?;
-            Ok((InputRequest::Form { message, schema: form.schema.clone() }, Some(form)))
+            let sent = PageForm { schema: form.schema.clone(), rules: form.rules.clone(), rejected: None };
+            Ok((
+                InputRequest::Form { message: without_needless_escapes(&message), form: sent.into() },
+                Some(form),
+            ))
         }
         Query::Request { method, .. } if ![SAMPLING, ROOTS, ELICITATION].contains(&&*method) => {
             Err(format!("a client cannot be sent `{method}`: use `{SAMPLING}`, `{ROOTS}` or `{ELICITATION}`"))

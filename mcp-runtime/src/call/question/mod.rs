@@ -32,6 +32,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use self::answer::{confirmation_schema, scripted_response};
+use self::approvals::{PageForm, ShownAnswer};
 pub(super) use self::asker::{EarlyAnswer, MethodAsker};
 pub(crate) use self::capability::{Capability, CapabilitySet};
 pub(crate) use self::link::ClientLink;
@@ -57,8 +58,8 @@ pub(crate) struct Questions {
 pub(crate) enum InputRequest {
     /// A person is to say yes or no.
     Confirmation { message: String },
-    /// A form for a person to fill in. `schema` is as `schema/form.rs` writes it.
-    Form { message: String, schema: Value },
+    /// A form for a person to fill in.
+    Form { message: String, form: Box<PageForm> },
     /// A request that a method has written itself.
     Other { method: String, params: Value },
 }
@@ -74,6 +75,11 @@ impl InputRequest {
 
     pub(crate) fn is_confirmation(&self) -> bool {
         matches!(self, Self::Confirmation { .. })
+    }
+
+    /// Whether the page can put it to a person.
+    pub(super) fn fits_the_page(&self) -> bool {
+        matches!(self, Self::Confirmation { .. } | Self::Form { .. })
     }
 }
 
@@ -127,15 +133,20 @@ pub(super) struct Question {
     pub request: InputRequest,
 }
 
-/// The call that a confirmation is about, as approvers see it and as their decision covers it.
+/// The call that a question is about, as approvers see it and as their decision covers it.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Subject {
     /// The hash of what the method gets, with the idempotency key.
     pub exact: String,
     /// The hash of what the agent has sent, without the key.
     pub action: String,
-    /// The arguments, and then the answers so far. Nothing sensitive is among them.
+    /// The same, with the key.
+    pub sent: String,
+    /// The arguments, and then the answers so far. Nothing sensitive is among them, and long ones are cut.
     pub shown: Vec<ShownArgument>,
+    /// The same two for the page, whole. `None` if the arguments are too large for it.
+    pub arguments: Option<Vec<ShownArgument>>,
+    pub answers: Vec<ShownAnswer>,
 }
 
 /// What a question has come to.
@@ -144,6 +155,8 @@ pub(super) struct Subject {
 pub(super) enum Verdict {
     /// The client's answer to a form or a request. Nobody has checked it yet.
     Answered(InputResponse),
+    /// An answer that was given on the page. The form's type has not checked it yet.
+    AnsweredOnPage(Map, Approval),
     /// It has the approval if that is an approver's.
     Approved(Option<Approval>),
     Declined(Option<ApprovalNote>),
@@ -164,14 +177,18 @@ pub(super) struct Approval {
     /// The approver's subject. `None` for a yes at the client.
     pub decided_by: Option<String>,
     pub expires: Timestamp,
+    /// How long after that the page still says what became of it.
+    pub keep: Duration,
 }
 
 impl Approval {
     /// What the audit log says of an approver's yes.
     pub(super) fn note(&self) -> Option<ApprovalNote> {
-        self.decided_by
-            .is_some()
-            .then(|| ApprovalNote { id: self.id.clone(), decided_by: self.decided_by.clone() })
+        self.decided_by.is_some().then(|| ApprovalNote {
+            id: self.id.clone(),
+            decided_by: self.decided_by.clone(),
+            question: None,
+        })
     }
 }
 

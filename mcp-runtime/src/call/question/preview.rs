@@ -12,7 +12,7 @@ use crate::call::output::Reply;
 use crate::json::{Json, MAX_DEPTH, write_normalized};
 use crate::text::{cut, object_text, visible};
 
-/// The most characters of one value in a question, and of the whole result on the page.
+/// The most characters of one value in a question, and of the whole result in a request for approval.
 const MAX_QUOTED: usize = 500;
 const MAX_SHOWN: usize = 30_000;
 
@@ -51,8 +51,9 @@ impl Preview {
         }
     }
 
-    pub(super) fn for_approvers(&self, digest: PreviewDigest) -> ShownPreview {
-        ShownPreview { result: excerpt(&self.0, MAX_SHOWN), digest }
+    /// As a request for approval has it, and whole.
+    pub(super) fn for_approvers(&self, digest: PreviewDigest) -> (ShownPreview, String) {
+        (ShownPreview { result: excerpt(&self.0, MAX_SHOWN), digest }, self.0.clone())
     }
 
     pub(in crate::call) fn to_value(&self) -> Value {

@@ -5,14 +5,16 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde_json::json;
 use tokio::time::Instant;
 
 use super::answer::read_answer;
-use super::approvals::{ApprovalRequest, ApprovalStatus, ShownPreview, StoredRequest};
+use super::approvals::{ApprovalRequest, ApprovalStatus, Details, ShownPreview, StoredRequest};
 use super::{InputRequest, InputResponse, Subject, Verdict, forms, from_now};
 use crate::call::failure::{Code, Failure, Ran};
 use crate::call::step::{Context, Stop, Undecided};
 use crate::config::approvals::{ApprovalsConfig, ApprovalsWhen};
+use crate::schema::ordered;
 use crate::store::Unavailable;
 
 /// How long a request waits for an approver's decision. It is well within the patience of any client.
@@ -24,7 +26,7 @@ pub(in crate::call) enum Route<'a> {
     Approvers(Box<Referral<'a>>),
 }
 
-/// A confirmation that is for approvers to decide.
+/// A confirmation or a form that goes to the page.
 pub(in crate::call) struct Referral<'a> {
     context: Context<'a>,
     config: &'a ApprovalsConfig,
@@ -33,6 +35,14 @@ pub(in crate::call) struct Referral<'a> {
     pub call_name: String,
     /// Their request for it, if there is one. It is not a declined one.
     pub stored: Option<StoredRequest>,
+}
+
+/// What only a declared confirmation has.
+#[derive(Default)]
+pub(in crate::call) struct Declared {
+    pub headline: Option<String>,
+    /// As the request has it, and whole.
+    pub preview: Option<(ShownPreview, String)>,
 }
 
 /// Whether a declared confirmation is left to the client's own means, under `confirm = "client"`.
@@ -51,8 +61,7 @@ pub(in crate::call) async fn route<'a>(
     execution: Option<&'a str>,
 ) -> Result<Route<'a>, Unavailable> {
     let at_client = at_client(context, question, answer);
-    let config = context.config.writes.approvals.as_ref();
-    let (Some(config), InputRequest::Confirmation { message }) = (config, question) else {
+    let Some(config) = context.config.writes.approvals.as_ref().filter(|_| question.fits_the_page()) else {
         return Ok(at_client);
     };
     if matches!(at_client, Route::Settled(Verdict::Declined(_))) {
@@ -61,7 +70,7 @@ pub(in crate::call) async fn route<'a>(
 
     // What approvers have comes first. So no client overrules their no, and one with nobody in front of it
     // is not asked on every repeat.
-    let call_name = call_name(context, config, message, subject);
+    let call_name = call_name(context, config, question, subject);
     let stored = context.shared.approvals.read(&call_name).await?;
     let declined = match stored.as_ref().map(|stored| &stored.request) {
         Some(own) if own.status == ApprovalStatus::Declined => Some(own.clone()),
@@ -74,11 +83,18 @@ pub(in crate::call) async fn route<'a>(
         return Ok(Route::Settled(Verdict::Declined(Some(declined.note()))));
     }
     let is_open = stored.as_ref().is_some_and(|stored| stored.request.status != ApprovalStatus::Used);
-    let client_decides = matches!(at_client, Route::Client | Route::Settled(Verdict::Approved(_)));
-    if client_decides && !is_open && config.when != ApprovalsWhen::Always {
+    let client_decides =
+        matches!(at_client, Route::Client | Route::Settled(Verdict::Approved(_) | Verdict::Answered(_)));
+    let needs_approver = question.is_confirmation() && config.when == ApprovalsWhen::Always;
+    if client_decides && !is_open && !needs_approver {
         return Ok(at_client);
     }
-    Ok(Route::Approvers(Box::new(Referral { context, config, subject, execution, call_name, stored })))
+    let referral = Box::new(Referral { context, config, subject, execution, call_name, stored });
+    Ok(match referral.obstacle() {
+        None => Route::Approvers(referral),
+        Some(why) if question.is_confirmation() => Route::Settled(Verdict::CannotConfirm(why.to_owned())),
+        Some(_) => at_client,
+    })
 }
 
 fn at_client<'a>(context: Context<'_>, question: &InputRequest, answer: Option<&InputResponse>) -> Route<'a> {
@@ -116,7 +132,16 @@ fn action_name(context: Context<'_>, action: &str) -> String {
 
 /// It covers all that a decision rests on, so that none holds for a call under other terms. The arguments
 /// are there twice: the hash has those that are cut or hidden, and the shown ones have the defaults.
-fn call_name(context: Context<'_>, config: &ApprovalsConfig, question: &str, subject: &Subject) -> String {
+fn call_name(
+    context: Context<'_>,
+    config: &ApprovalsConfig,
+    question: &InputRequest,
+    subject: &Subject,
+) -> String {
+    let question = match question {
+        InputRequest::Form { message, form } => json!([message, ordered::to_text(&form.schema)]),
+        InputRequest::Confirmation { .. } | InputRequest::Other { .. } => question.text().into(),
+    };
     let terms = (&config.scope, is_open_to_its_subject(context, config));
     let call = (
         context.operation.stored_name(&context.request.headers),
@@ -144,46 +169,85 @@ impl Referral<'_> {
         Stop::AwaitDecision(Box::new(Undecided { id: request.id.clone(), pending: self.pending(request) }))
     }
 
+    /// What the yes of their request comes to, if it has one.
+    pub(in crate::call) fn approval(&self) -> Option<Verdict> {
+        let request = self.request(ApprovalStatus::Approved)?;
+        Some(match request.form {
+            Some(_) => {
+                Verdict::AnsweredOnPage(request.answer.clone().unwrap_or_default(), request.approval())
+            }
+            None => Verdict::Approved(Some(request.approval())),
+        })
+    }
+
     /// The page's address. A call that did not come over HTTP can be shown by another process, if the two
-    /// share a store. It fails with a clause that says why nobody can be asked.
-    pub(in crate::call) fn url(&self) -> Result<String, &'static str> {
+    /// share a store.
+    fn url(&self) -> Option<String> {
         let Context { shared, config, request, .. } = self.context;
         let of_config = || config.network.resource().filter(|_| shared.store.is_shared());
-        request.url.clone().or_else(of_config).map(|url| url.trim_end_matches('/').to_owned()).ok_or(
-            "the deployment's page cannot show a call that did not come over HTTP. Send it over HTTP, or have \
-             the operator give the deployment a `store` other than memory, and a `public_url`",
-        )
+        request.url.clone().or_else(of_config).map(|url| url.trim_end_matches('/').to_owned())
+    }
+
+    /// A clause that says why the page cannot show the call.
+    fn obstacle(&self) -> Option<&'static str> {
+        if self.url().is_none() {
+            return Some(
+                "the deployment's page cannot show a call that did not come over HTTP. Send it over HTTP, or have \
+                 the operator give the deployment a `store` other than memory, and a `public_url`",
+            );
+        }
+        self.subject
+            .arguments
+            .is_none()
+            .then_some("its arguments are too large for a person to read. Send less at a time")
     }
 
     /// Opens a request in the place of any earlier one, and gives what the agent is told.
     pub(in crate::call) async fn open(
         &self,
-        question: String,
-        preview: Option<ShownPreview>,
+        question: &InputRequest,
+        declared: Declared,
     ) -> Result<Failure, Failure> {
         let Self { context, config, subject, call_name, .. } = self;
+        let (preview, whole_preview) = declared.preview.unzip();
+        let arguments = subject.arguments.clone().unwrap_or_default();
+        let details = Details::new(context.operation, arguments, subject.answers.clone(), whole_preview);
+        let form = if let InputRequest::Form { form, .. } = question { Some(form.clone()) } else { None };
+        let rejected = form.as_ref().and_then(|form| form.rejected.as_ref());
+        let method = context.operation.stored_name(&context.request.headers);
         let caller = &context.request.caller;
         let earlier = self.stored.as_ref().map(|stored| &stored.request);
         let request = ApprovalRequest {
             id: format!("{call_name}{}", ulid::Ulid::generate()),
             tool: context.operation.name().to_owned(),
-            question,
+            question: question.text().to_owned(),
+            headline: declared.headline.or_else(|| rejected.map(|rejected| rejected.question.clone())),
             arguments: subject.shown.clone(),
             preview,
+            form,
+            answer: None,
             subject: caller.subject().to_owned(),
             tenant: caller.tenant().map(str::to_owned),
             asked: Timestamp::now(),
             expires: from_now(config.ttl),
             status: ApprovalStatus::Pending,
             decided_by: None,
+            decided: None,
+            asker_name: Some(caller.known_as().to_owned()),
+            decider_name: None,
+            keep: config.keep,
             earlier_runs: earlier.map_or(0, |earlier| {
                 earlier.earlier_runs.saturating_add((earlier.status == ApprovalStatus::Used).into())
             }),
             is_open_to_its_subject: is_open_to_its_subject(*context, config),
             action_name: Some(action_name(*context, &subject.action)),
             execution: self.execution.map(str::to_owned),
+            repeat_name: Some(context.shared.secret_name(caller, &("repeat", method, &subject.sent))),
+            outcome: None,
+            replaced_by: None,
         };
-        let opened = context.shared.approvals.open(request, self.stored.as_ref(), config.ttl).await?;
+        let opened =
+            context.shared.approvals.open(request, &details, self.stored.as_ref(), config.ttl).await?;
         Ok(self.pending(&opened))
     }
 
@@ -191,6 +255,9 @@ impl Referral<'_> {
         let link = format!("{}/approvals/{}", self.url().unwrap_or_default(), request.id);
         let who = if request.is_open_to_its_subject { "a person" } else { "an approver other than you" };
         let (ran, state) = match self.execution {
+            Some(_) if request.form.is_some() => {
+                (Ran::Unknown, format!("the call has started, and waits until {who} fills in a form"))
+            }
             Some(_) => {
                 (Ran::Unknown, format!("the call has started, and waits until {who} approves its next step"))
             }

@@ -101,6 +101,7 @@ impl Recorder {
             duration_ms: 0.0,
             reference: None,
             approval: Some(approval),
+            question: approval.question.as_deref(),
             answers: None,
         });
     }
@@ -275,6 +276,7 @@ impl Drop for CallRecord {
                 duration_ms: (duration.as_secs_f64() * 1e6).round() / 1e3,
                 reference: self.reference.clone(),
                 approval: audited.approval.as_ref(),
+                question: audited.approval.as_ref().and_then(|approval| approval.question.as_deref()),
                 answers: Some(&audited.answers).filter(|answers| !answers.is_empty()),
             });
         }

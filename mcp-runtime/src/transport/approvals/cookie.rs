@@ -13,18 +13,22 @@ use http::header::ORIGIN;
 use http::request::Parts;
 use rmcp::model::SealOptions;
 
-use crate::auth::{cookie, key_file};
+use crate::auth::cookie::{self, NewSession};
+use crate::auth::key_file;
 use crate::running::Generation;
 
 const LIFETIME: Duration = Duration::from_hours(30 * 24);
 
-/// The value of `Set-Cookie` that signs the holder of this key in.
-pub(super) fn remember(generation: &Generation, request: &Parts, key: &str) -> String {
+/// Signs the holder of this key in.
+pub(super) fn remember(generation: &Generation, request: &Parts, key: &str) -> NewSession {
     let name = name(generation);
     let sealing = SealOptions::new().associated_data(name.as_bytes()).ttl(LIFETIME);
-    let sealed =
-        generation.pipeline.shared.secret.sealer().seal_with(key_file::hash(key).as_bytes(), &sealing);
-    set(generation, request, &sealed, LIFETIME)
+    let secret = &generation.pipeline.shared.secret;
+    let sealed = secret.sealer().seal_with(key_file::hash(key).as_bytes(), &sealing);
+    NewSession {
+        set_cookie: set(generation, request, &sealed, LIFETIME),
+        page_secret: cookie::page_secret(secret, &sealed),
+    }
 }
 
 /// The value of `Set-Cookie` that signs out.
@@ -33,11 +37,18 @@ pub(super) fn forget(generation: &Generation, request: &Parts) -> String {
 }
 
 /// The hash of the key with which this browser has signed in.
-pub(super) fn remembered_key(generation: &Generation, request: &Parts) -> Option<String> {
-    let name = name(generation);
-    let sealer = generation.pipeline.shared.secret.sealer();
-    cookie::values(&request.headers, &name)
-        .find_map(|value| String::from_utf8(sealer.open_with(value, name.as_bytes()).ok()?).ok())
+pub(super) fn remembered_key(
+    generation: &Generation,
+    request: &Parts,
+    page_secret: Option<&str>,
+) -> Option<String> {
+    let (name, secret) = (name(generation), &generation.pipeline.shared.secret);
+    let sealed = cookie::session(&request.headers, &name, secret, page_secret)?;
+    String::from_utf8(secret.sealer().open_with(sealed, name.as_bytes()).ok()?).ok()
+}
+
+pub(super) fn is_sent(generation: &Generation, request: &Parts) -> bool {
+    cookie::values(&request.headers, &name(generation)).next().is_some()
 }
 
 /// Cookies take no notice of ports, so deployments on one host need different names for theirs.

@@ -1,12 +1,15 @@
 //! Writes a view for a program. The test client gives the same shapes and codes.
 
 use axum::response::{IntoResponse, Response};
-use http::HeaderMap;
 use http::header::CONTENT_TYPE;
+use http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
 
 use super::view::{Problem, ProblemKind, View};
-use crate::call::{ApprovalRequest, ApproverError};
+use crate::call::{ApprovalRequest, ApproverError, CallOutcome, FieldErrors};
+use crate::legible::without_needless_escapes;
+use crate::schema::ordered;
+use crate::transport::http::Refusal;
 use crate::transport::page::redirect;
 
 pub(super) fn write(view: View) -> Response {
@@ -14,20 +17,37 @@ pub(super) fn write(view: View) -> Response {
         View::List { requests, .. } => {
             body(&json!({ "approvals": requests.iter().map(describe).collect::<Value>() }))
         }
-        View::Request { request, .. } => body(&describe(&request)),
+        View::History { past, .. } => body(
+            &json!({ "approvals": past.requests.iter().map(describe).collect::<Value>(), "next": past.next }),
+        ),
+        View::Request(view) => match view.refusal {
+            None => body(&describe(&view.full.request)),
+            Some(refusal) => {
+                let errors = view.full.request.form.zip(view.typed).map(|(form, typed)| form.errors(&typed));
+                error(refusal.into(), errors.filter(|_| refusal == ApproverError::InvalidAnswer))
+            }
+        },
         View::Redirect { location, set_cookie } => redirect(location, set_cookie),
-        View::Problem(problem) => {
-            let error = json!({ "code": code(&problem), "message": problem.refusal.reason });
-            (problem.refusal.status, HeaderMap::from_iter(problem.refusal.headers), body(&error))
-                .into_response()
+        View::Loading | View::SignedIn { .. } => {
+            let reason = "only a browser signs in; a program sends its key as `Authorization: Bearer ...`";
+            error(Refusal::new(StatusCode::NOT_ACCEPTABLE, reason).into(), None)
         }
+        View::Problem(problem) => error(problem, None),
     }
+}
+
+fn error(problem: Problem, errors: Option<FieldErrors>) -> Response {
+    let mut error = json!({ "code": code(&problem), "message": problem.refusal.reason });
+    if let Some(errors) = errors {
+        error["errors"] = json!(errors);
+    }
+    (problem.refusal.status, HeaderMap::from_iter(problem.refusal.headers), body(&error)).into_response()
 }
 
 /// The name by which a program tells problems apart.
 fn code(problem: &Problem) -> &'static str {
     match &problem.kind {
-        ProblemKind::SignInNeeded(_) | ProblemKind::SignInAt(_) => "unauthorized",
+        ProblemKind::SignInNeeded { .. } | ProblemKind::SignInAt { .. } => "unauthorized",
         ProblemKind::Approver(error) => code_of(*error),
         ProblemKind::Refused if problem.refusal.status.is_server_error() => "unavailable",
         ProblemKind::Refused => "refused",
@@ -37,7 +57,8 @@ fn code(problem: &Problem) -> &'static str {
 pub(crate) fn code_of(error: ApproverError) -> &'static str {
     match error {
         ApproverError::NotApprover => "not_approver",
-        ApproverError::NotFound => "not_found",
+        ApproverError::NotFound | ApproverError::Ended => "not_found",
+        ApproverError::InvalidAnswer => "invalid_answer",
         ApproverError::OwnRequest => "own_request",
         ApproverError::AlreadyDecided => "already_decided",
         ApproverError::Unavailable | ApproverError::Unconfirmed => "unavailable",
@@ -46,8 +67,9 @@ pub(crate) fn code_of(error: ApproverError) -> &'static str {
 
 pub(crate) fn describe(request: &ApprovalRequest) -> Value {
     let arguments = request.arguments.iter();
-    let arguments: Value =
-        arguments.map(|argument| json!({ "name": argument.name, "value": argument.value })).collect();
+    let arguments: Value = arguments
+        .map(|argument| json!({ "name": argument.name, "value": without_needless_escapes(&argument.value) }))
+        .collect();
     let mut described = json!({
         "id": request.id,
         "status": request.status.name(),
@@ -60,8 +82,18 @@ pub(crate) fn describe(request: &ApprovalRequest) -> Value {
         "decided_by": request.decided_by,
         "earlier_runs": request.earlier_runs,
     });
-    if let Some(preview) = &request.preview {
-        described["preview"] = preview.result.as_str().into();
+    let optional = [
+        ("preview", request.preview.as_ref().map(|preview| without_needless_escapes(&preview.result).into())),
+        ("form", request.form.as_ref().and_then(|form| ordered::to_text(&form.schema).parse().ok())),
+        ("answer", request.answer.clone().map(Value::from)),
+        ("decided", request.decided.map(|time| json!(time))),
+        ("outcome", request.outcome.as_ref().map(CallOutcome::name).map(Value::from)),
+        ("replaced_by", request.replaced_by.as_deref().map(Value::from)),
+    ];
+    for (name, value) in optional {
+        if let Some(value) = value {
+            described[name] = value;
+        }
     }
     described
 }

@@ -7,10 +7,10 @@
 //! | `target.rs` | Reads the path, and writes the links between the pages |
 //! | This one | Takes the request through the guards on its address and `Host`, and reads its body |
 //! | `origin.rs` | Refuses what another site has sent |
-//! | `media.rs` | Says which form the body has, and which the answer is to have |
+//! | `media.rs` | Reads the body, as a browser's form or as JSON |
 //! | `visit.rs` | Finds out who is there, with `cookie.rs`, and asks the pipeline's `ApproverApi` |
 //! | `view.rs` | Holds what came of it |
-//! | `page.rs`, `json.rs` | Write that view |
+//! | `page/`, `json.rs` | Write that view |
 //!
 //! Who may see or decide a request is a rule of `call/question/approvals/`, and none of this folder's.
 //!
@@ -40,13 +40,14 @@ use self::target::ApprovalPath;
 use self::view::{Problem, View};
 use self::visit::Visit;
 use super::http::{Refusal, body, guard};
+use super::page::session;
 use crate::api::BoxError;
 use crate::auth::address;
 use crate::config::deployment::DeploymentConfig;
-use crate::running::RunningDeployment;
+use crate::running::{Generation, RunningDeployment};
 
-/// The most bytes of a body. A sign-in is read before its sender is known, so this is small.
-const MAX_BODY_SIZE: usize = 4096;
+/// The most bytes of a body. It is read before its sender is known, so it has room for a form's answer and no more.
+const MAX_BODY_SIZE: usize = 64 << 10;
 
 /// The routes at and below a deployment's `{path}/approvals`.
 pub(super) struct ApprovalRoutes {
@@ -85,7 +86,7 @@ impl ApprovalRoutes {
             if let View::Problem(problem) = &view {
                 generation.count_refusal(problem.refusal.status);
             }
-            write(view, config, &parts)
+            write(view, &generation, &parts)
         };
         let mut response = match check_guards(config, &parts, address) {
             Err(refusal) => write(Problem::from(refusal).into()),
@@ -102,6 +103,7 @@ impl ApprovalRoutes {
                 write(self.visit(&parts, address, body).await.unwrap_or_else(View::from))
             }
         };
+        session::adapt_redirect(&parts, &mut response);
         super::page::protect(response.headers_mut(), false);
         response.headers_mut().append(header::VARY, HeaderValue::from_static("Accept"));
         response
@@ -126,7 +128,10 @@ impl ApprovalRoutes {
         let (Some(target), Some(approvals)) = (target, generation.pipeline.approver_api()) else {
             return Err(Refusal::new(StatusCode::NOT_FOUND, "this deployment has no approvals here").into());
         };
-        Ok(Visit { generation: &generation, approvals, parts, address, sender, target }.answer(&body).await)
+        let page_secret = session::given(parts, &body);
+        Ok(Visit { generation: &generation, approvals, parts, address, sender, target, page_secret }
+            .answer(&body)
+            .await)
     }
 }
 
@@ -140,9 +145,13 @@ fn check_guards(
 }
 
 /// Writes the view in the form that the request asks for.
-fn write(view: View, config: &DeploymentConfig, request: &Parts) -> Response {
-    if media::wants_page(&request.headers) {
-        page::write(view, config, target::Links::at(&config.network.path, request.uri.path()))
+fn write(view: View, generation: &Generation, request: &Parts) -> Response {
+    if super::page::is_wanted(&request.headers) {
+        page::write(
+            view,
+            generation,
+            target::Links::at(&generation.config().network.path, request.uri.path()),
+        )
     } else {
         json::write(view)
     }

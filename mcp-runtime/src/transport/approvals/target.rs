@@ -4,6 +4,7 @@
 //! under another path, and neither tells the server.
 
 const FOLDER: &str = "approvals";
+const HISTORY: &str = "history";
 const SIGN_IN: &str = "sign-in";
 const SIGN_OUT: &str = "sign-out";
 
@@ -14,7 +15,8 @@ const MAX_ID_LENGTH: usize = 128;
 #[derive(Clone, Copy)]
 pub(super) enum ApprovalPath<'a> {
     List,
-    /// Holds the id as it was sent.
+    History,
+    /// Holds the id.
     Request(&'a str),
     SignIn,
     SignOut,
@@ -27,8 +29,11 @@ impl<'a> ApprovalPath<'a> {
         if rest.is_empty() {
             return Some(Self::List);
         }
-        match rest.strip_prefix('/')? {
+        let name = rest.strip_prefix('/')?;
+        // A link that is copied from a chat can have the end of its sentence.
+        match name.strip_suffix('/').unwrap_or(name).trim_end_matches(['.', ',', ':', ';', '!', ')']) {
             "" => Some(Self::List),
+            HISTORY => Some(Self::History),
             SIGN_IN => Some(Self::SignIn),
             SIGN_OUT => Some(Self::SignOut),
             id => (!id.contains('/')).then_some(Self::Request(id)),
@@ -42,7 +47,7 @@ fn below_folder<'a>(deployment_path: &str, path: &'a str) -> Option<&'a str> {
 
 /// Every target's path, as axum's router writes it.
 pub(super) fn patterns(deployment_path: &str) -> Vec<String> {
-    ["", "/", "/{id}"].map(|rest| format!("{deployment_path}/{FOLDER}{rest}")).into()
+    ["", "/", "/{id}", "/{id}/"].map(|rest| format!("{deployment_path}/{FOLDER}{rest}")).into()
 }
 
 /// The links that lead from one path to the others.
@@ -54,7 +59,8 @@ pub(super) struct Links {
 
 impl Links {
     pub(super) fn at(deployment_path: &str, path: &str) -> Self {
-        Self { up: if below_folder(deployment_path, path) == Some("") { "" } else { "../" } }
+        let depth = below_folder(deployment_path, path).unwrap_or_default().matches('/').count();
+        Self { up: ["", "../", "../../"][depth.min(2)] }
     }
 
     pub(super) fn list(self) -> String {
@@ -65,6 +71,11 @@ impl Links {
     pub(super) fn request(self, id: &str) -> String {
         let is_plain = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
         if is_plain && (1..=MAX_ID_LENGTH).contains(&id.len()) { self.inside(id) } else { self.list() }
+    }
+
+    /// The past decisions that follow the request with this id.
+    pub(super) fn history(self, before: &str) -> String {
+        format!("{}?before={before}", self.inside(HISTORY))
     }
 
     pub(super) fn sign_in(self) -> String {

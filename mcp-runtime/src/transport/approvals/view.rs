@@ -4,19 +4,29 @@ use http::StatusCode;
 use http::header::RETRY_AFTER;
 
 use crate::api::caller::Caller;
-use crate::call::{ApprovalRequest, ApproverError};
+use crate::auth::cookie::NewSession;
+use crate::call::{ApprovalRequest, ApproverError, PastDecisions, RequestInFull};
+use crate::schema::Map;
 use crate::transport::http::Refusal;
 
 pub(super) enum View {
+    /// Only a page has `past`.
     List {
         visitor: Visitor,
         requests: Vec<ApprovalRequest>,
+        past: Option<PastDecisions>,
     },
-    /// `obstacle` says why this visitor cannot decide the request.
-    Request {
+    History {
         visitor: Visitor,
-        request: Box<ApprovalRequest>,
-        obstacle: Option<ApproverError>,
+        past: PastDecisions,
+    },
+    Request(Box<RequestView>),
+    /// The browser has sent its cookie, and is to come again with its page secret.
+    Loading,
+    /// `next` is the address to go on to.
+    SignedIn {
+        session: NewSession,
+        next: String,
     },
     /// Sends a browser on after a form, so that reloading the page sends nothing again.
     Redirect {
@@ -26,27 +36,45 @@ pub(super) enum View {
     Problem(Problem),
 }
 
+pub(super) struct RequestView {
+    pub visitor: Visitor,
+    pub full: RequestInFull,
+    /// Why this visitor cannot decide the request.
+    pub obstacle: Option<ApproverError>,
+    /// Why the decision that they have just sent was not taken.
+    pub refusal: Option<ApproverError>,
+    /// Their answer to the request's form, if that is why.
+    pub typed: Option<Map>,
+}
+
 /// Who is signed in.
 #[derive(Clone)]
 pub(super) struct Visitor {
     pub caller: Caller,
-    /// Whether it is by our cookie, which is the only way that these pages can end.
-    pub can_sign_out: bool,
+    /// Present if it is by a session of ours, which is the only kind that these pages can end.
+    pub page_secret: Option<String>,
 }
 
 /// Why a request was not served.
 pub(super) struct Problem {
     pub kind: ProblemKind,
     pub refusal: Refusal,
-    pub visitor: Option<Visitor>,
+    pub visitor: Option<Box<Visitor>>,
 }
 
+/// With `has_answered`, the request was a decision, and the person must learn that it is lost.
 pub(super) enum ProblemKind {
     /// Nobody is signed in. There is a form where the deployment takes API keys.
-    SignInNeeded(Option<SignInForm>),
+    SignInNeeded {
+        form: Option<SignInForm>,
+        has_answered: bool,
+    },
     /// Nobody is signed in, and a person does that at this URL.
     #[cfg_attr(not(feature = "oauth"), expect(dead_code))]
-    SignInAt(String),
+    SignInAt {
+        url: String,
+        has_answered: bool,
+    },
     Approver(ApproverError),
     /// The request is malformed, or has not passed a guard.
     Refused,
@@ -69,8 +97,9 @@ impl From<ApproverError> for Problem {
     fn from(error: ApproverError) -> Self {
         let refusal = |status| Refusal::new(status, error.to_string());
         let refusal = match error {
+            ApproverError::InvalidAnswer => refusal(StatusCode::BAD_REQUEST),
             ApproverError::NotApprover | ApproverError::OwnRequest => refusal(StatusCode::FORBIDDEN),
-            ApproverError::NotFound => refusal(StatusCode::NOT_FOUND),
+            ApproverError::NotFound | ApproverError::Ended => refusal(StatusCode::NOT_FOUND),
             ApproverError::AlreadyDecided => refusal(StatusCode::CONFLICT),
             ApproverError::Unavailable | ApproverError::Unconfirmed => {
                 refusal(StatusCode::SERVICE_UNAVAILABLE).with(RETRY_AFTER, "10")

@@ -10,11 +10,12 @@ use super::cookie;
 use super::media::Posted;
 use super::origin::Sender;
 use super::target::{ApprovalPath, Links};
-use super::view::{Problem, ProblemKind, SignInForm, View, Visitor};
+use super::view::{Problem, ProblemKind, RequestView, SignInForm, View, Visitor};
 use crate::auth::Denied;
-use crate::call::{ApprovalRequest, ApproverApi};
+use crate::call::{ApprovalRequest, ApproverApi, ApproverError, Decision};
 use crate::running::Generation;
-use crate::transport::http::{Refusal, challenge};
+use crate::transport::http::{Refusal, challenge, form};
+use crate::transport::page::{self, session};
 
 pub(super) struct Visit<'a> {
     pub generation: &'a Generation,
@@ -23,11 +24,16 @@ pub(super) struct Visit<'a> {
     pub address: Option<IpAddr>,
     pub sender: Sender,
     pub target: ApprovalPath<'a>,
+    pub page_secret: Option<String>,
 }
 
 impl Visit<'_> {
     pub(super) async fn answer(&self, body: &[u8]) -> View {
         let outcome = match (&self.parts.method, self.target) {
+            _ if self.wants_page() && session::is_first_request(self.parts) && self.has_cookie() => {
+                Ok(View::Loading)
+            }
+            (&Method::GET | &Method::HEAD, ApprovalPath::History) => self.history().await,
             (&Method::GET | &Method::HEAD, ApprovalPath::List) => self.list().await,
             (&Method::GET | &Method::HEAD, ApprovalPath::Request(id)) => self.show(id).await,
             // A person gets here by reloading the page of a sign-in that failed.
@@ -43,7 +49,7 @@ impl Visit<'_> {
             }
             (&Method::POST, ApprovalPath::SignIn) => self.sign_in(body).await,
             (&Method::POST, ApprovalPath::SignOut) => self.sign_out(body),
-            (_, ApprovalPath::List) => Err(wrong_method("GET, HEAD")),
+            (_, ApprovalPath::List | ApprovalPath::History) => Err(wrong_method("GET, HEAD")),
             (_, ApprovalPath::Request(_) | ApprovalPath::SignIn | ApprovalPath::SignOut) => {
                 Err(wrong_method("GET, HEAD, POST"))
             }
@@ -54,24 +60,52 @@ impl Visit<'_> {
     async fn list(&self) -> Result<View, Problem> {
         let visitor = self.identify("").await?;
         let requests = self.approvals.waiting(&visitor.caller).await.map_err(met_by(&visitor))?;
-        Ok(View::List { visitor, requests })
+        let mut past = None;
+        if self.wants_page() {
+            past = Some(self.approvals.past(&visitor.caller, None).await.map_err(met_by(&visitor))?);
+        }
+        Ok(View::List { visitor, requests, past })
+    }
+
+    async fn history(&self) -> Result<View, Problem> {
+        let visitor = self.identify("").await?;
+        let before = form::values(self.parts.uri.query().unwrap_or_default(), "before").next();
+        let past = self.approvals.past(&visitor.caller, before.as_deref()).await.map_err(met_by(&visitor))?;
+        Ok(View::History { visitor, past })
     }
 
     async fn show(&self, id: &str) -> Result<View, Problem> {
         let visitor = self.identify(id).await?;
         let request = self.approvals.get(&visitor.caller, id).await.map_err(met_by(&visitor))?;
-        Ok(self.view_of(request, visitor))
+        self.view_of(request, visitor).await.map(View::Request)
     }
 
     async fn decide(&self, id: &str, body: &[u8]) -> Result<View, Problem> {
         let visitor = self.identify(id).await?;
         let posted = self.posted(body)?;
-        let approve = posted.decision()?;
-        let request = self.approvals.decide(&visitor.caller, id, approve).await.map_err(met_by(&visitor))?;
-        Ok(match posted {
-            Posted::Json(_) => self.view_of(request, visitor),
-            Posted::Form(_) => View::Redirect { location: self.links().request(id), set_cookie: None },
-        })
+        let request = self.approvals.get(&visitor.caller, id).await.map_err(met_by(&visitor))?;
+        let decision = posted.decision(request.form.as_deref())?;
+        match (self.approvals.decide(&visitor.caller, id, decision.clone()).await, posted) {
+            (Ok(_), Posted::Form(_)) => {
+                Ok(View::Redirect { location: self.links().request(id), set_cookie: None })
+            }
+            (Ok(decided), Posted::Json(_)) => self.view_of(decided, visitor).await.map(View::Request),
+            (
+                Err(
+                    refusal @ (ApproverError::AlreadyDecided
+                    | ApproverError::Ended
+                    | ApproverError::InvalidAnswer),
+                ),
+                _,
+            ) => {
+                let request = self.approvals.get(&visitor.caller, id).await.map_err(met_by(&visitor))?;
+                let mut view = self.view_of(request, visitor).await?;
+                view.refusal = Some(refusal);
+                view.typed = if let Decision::Approve(answer) = decision { Some(answer) } else { None };
+                Ok(View::Request(view))
+            }
+            (Err(error), _) => Err(met_by(&visitor)(error)),
+        }
     }
 
     async fn sign_in(&self, body: &[u8]) -> Result<View, Problem> {
@@ -88,13 +122,18 @@ impl Visit<'_> {
         {
             let reason = format!("this key cannot approve, as it lacks the scope `{scope}`");
             return Err(Problem {
-                kind: ProblemKind::SignInNeeded(Some(SignInForm { next, was_tried: true })),
+                kind: ProblemKind::SignInNeeded {
+                    form: Some(SignInForm { next, was_tried: true }),
+                    has_answered: false,
+                },
                 refusal: Refusal::new(StatusCode::FORBIDDEN, reason),
                 visitor: None,
             });
         }
-        let set_cookie = Some(cookie::remember(self.generation, self.parts, key));
-        Ok(View::Redirect { location: self.links().request(&next), set_cookie })
+        Ok(View::SignedIn {
+            session: cookie::remember(self.generation, self.parts, key),
+            next: self.links().request(&next),
+        })
     }
 
     fn sign_out(&self, body: &[u8]) -> Result<View, Problem> {
@@ -111,25 +150,31 @@ impl Visit<'_> {
         if let Some(sign_in) =
             authenticator.sign_in().filter(|_| !self.parts.headers.contains_key(http::header::AUTHORIZATION))
         {
-            let visitor = sign_in.visitor(&self.parts.headers, &self.parts.extensions).await;
+            let visitor = sign_in.visitor(self.parts, self.page_secret.as_deref()).await;
             let Some(visitor) = visitor.map_err(|error| Refusal::new(error.status, error.description))?
             else {
-                let kind = ProblemKind::SignInAt(sign_in.sign_in_url(&format!("approvals/{next}")));
+                let kind = ProblemKind::SignInAt {
+                    url: sign_in.sign_in_url(&format!("approvals/{next}")),
+                    has_answered: self.is_decision(),
+                };
                 return Err(Problem { kind, ..self.ask_to_sign_in(&Denied::Missing, next) });
             };
-            return Ok(Visitor { can_sign_out: visitor.can_sign_out(), caller: visitor.caller });
+            return Ok(Visitor { page_secret: visitor.page_secret, caller: visitor.caller });
         }
         let identified = authenticator
             .identify(self.generation.config(), &self.parts.headers, &self.parts.extensions, self.address)
             .await;
-        let visitor = match (identified, cookie::remembered_key(self.generation, self.parts)) {
+        let visitor = match (
+            identified,
+            cookie::remembered_key(self.generation, self.parts, self.page_secret.as_deref()),
+        ) {
             (Err(Denied::Missing), Some(hash))
                 if self.generation.config().access.auth.sign_in().is_none() =>
             {
                 let holder = authenticator.check_remembered_key(&hash).await;
-                holder.map(|caller| Visitor { caller, can_sign_out: true })
+                holder.map(|caller| Visitor { caller, page_secret: self.page_secret.clone() })
             }
-            (identified, _) => identified.map(|caller| Visitor { caller, can_sign_out: false }),
+            (identified, _) => identified.map(|caller| Visitor { caller, page_secret: None }),
         };
         visitor.map_err(|denied| self.ask_to_sign_in(&denied, next))
     }
@@ -143,12 +188,37 @@ impl Visit<'_> {
         };
         let keys = self.generation.config().access.auth.keys();
         let form = keys.map(|_| SignInForm { next: next.to_owned(), was_tried });
-        Problem { kind: ProblemKind::SignInNeeded(form), refusal, visitor: None }
+        Problem {
+            kind: ProblemKind::SignInNeeded { form, has_answered: self.is_decision() },
+            refusal,
+            visitor: None,
+        }
     }
 
-    fn view_of(&self, request: ApprovalRequest, visitor: Visitor) -> View {
+    async fn view_of(&self, request: ApprovalRequest, visitor: Visitor) -> Result<Box<RequestView>, Problem> {
         let obstacle = self.approvals.may_decide(&visitor.caller, &request).err();
-        View::Request { visitor, request: Box::new(request), obstacle }
+        let full = if self.wants_page() {
+            self.approvals.in_full(&visitor.caller, request).await.map_err(met_by(&visitor))?
+        } else {
+            request.into()
+        };
+        Ok(Box::new(RequestView { visitor, full, obstacle, refusal: None, typed: None }))
+    }
+
+    fn has_cookie(&self) -> bool {
+        #[cfg(feature = "oauth")]
+        if let Some(sign_in) = self.generation.authenticator.sign_in() {
+            return sign_in.has_session_cookie(&self.parts.headers);
+        }
+        cookie::is_sent(self.generation, self.parts)
+    }
+
+    fn is_decision(&self) -> bool {
+        self.parts.method == Method::POST && matches!(self.target, ApprovalPath::Request(_))
+    }
+
+    fn wants_page(&self) -> bool {
+        page::is_wanted(&self.parts.headers)
     }
 
     fn posted<'b>(&self, body: &'b [u8]) -> Result<Posted<'b>, Refusal> {
@@ -162,7 +232,7 @@ impl Visit<'_> {
 
 /// Makes a problem whose page still says who is signed in.
 fn met_by<E: Into<Problem>>(visitor: &Visitor) -> impl FnOnce(E) -> Problem {
-    |error| Problem { visitor: Some(visitor.clone()), ..error.into() }
+    |error| Problem { visitor: Some(visitor.clone().into()), ..error.into() }
 }
 
 fn wrong_method(allowed: &str) -> Problem {

@@ -13,3 +13,10 @@ pub(crate) fn pairs(form: &str) -> impl Iterator<Item = (&str, &str)> {
 pub(crate) fn decode(encoded: &str) -> Option<String> {
     percent_decode_str(&encoded.replace('+', " ")).decode_utf8().ok().map(Cow::into_owned)
 }
+
+/// The values of the field with this name.
+pub(crate) fn values<'a>(form: &'a str, name: &'a str) -> impl Iterator<Item = String> {
+    pairs(form)
+        .filter(move |(key, _)| decode(key).as_deref() == Some(name))
+        .filter_map(|(_, value)| decode(value))
+}

@@ -25,8 +25,8 @@ use crate::text::cut;
 pub(crate) struct Cors {
     /// The methods that a page of an allowed origin may use.
     pub methods: &'static str,
-    /// Whether the deployment's own origin is allowed, whatever `allowed_origins` says.
-    pub allows_own_origin: bool,
+    /// The deployment's own origin is allowed, whatever `allowed_origins` says. This is whether it may send cookies.
+    pub takes_own_cookies: bool,
 }
 
 /// Passes a request through every guard. Gives its `Origin`, if it has one, which is then an allowed one.
@@ -45,7 +45,7 @@ pub(super) fn check(
             && origin::is_own(&config.network, request)
     };
     if let Some(sent) = origin
-        && !(cors.allows_own_origin && is_own())
+        && !((cors.takes_own_cookies || !request.headers.contains_key(header::COOKIE)) && is_own())
     {
         check_origin(&config.network, sent)?;
     }
@@ -70,7 +70,7 @@ fn forbidden(reason: String) -> Refusal {
     Refusal::new(StatusCode::FORBIDDEN, reason)
 }
 
-fn is_forwarded(headers: &HeaderMap) -> bool {
+pub(crate) fn is_forwarded(headers: &HeaderMap) -> bool {
     headers.keys().any(|name| name == header::FORWARDED || name == address::FORWARDED_FOR)
 }
 

@@ -123,6 +123,7 @@ fn abilities(client: KnownClient, has_backchannel: bool, is_http: bool) -> Abili
         // The Tasks extension is not defined for the older revisions.
         tasks: is_stateless && client.capabilities.tasks,
         polls: true,
+        downloads: false,
     }
 }
 

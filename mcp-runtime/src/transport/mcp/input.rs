@@ -22,10 +22,10 @@ fn describe(request: &InputRequest, revision: Revision) -> Value {
     };
     match request {
         InputRequest::Confirmation { message } => form(message, confirmation_schema()),
-        InputRequest::Form { message, schema } if revision < Revision::V2025_11_25 => {
-            form(message, older_forms::simplify(schema))
+        InputRequest::Form { message, form: asked } if revision < Revision::V2025_11_25 => {
+            form(message, older_forms::simplify(&asked.schema))
         }
-        InputRequest::Form { message, schema } => form(message, schema.clone()),
+        InputRequest::Form { message, form: asked } => form(message, asked.schema.clone()),
         InputRequest::Other { method, params } => json!({ "method": method, "params": params }),
     }
 }
@@ -65,10 +65,10 @@ pub(super) fn answer_to(
 ) -> Option<InputResponse> {
     match (request, answer) {
         (InputRequest::Confirmation { .. } | InputRequest::Form { .. }, InputResponse::Other(_)) => None,
-        (InputRequest::Form { schema, .. }, InputResponse::Accepted(mut content))
+        (InputRequest::Form { form, .. }, InputResponse::Accepted(mut content))
             if revision < Revision::V2025_11_25 =>
         {
-            older_forms::restore(schema, &mut content);
+            older_forms::restore(&form.schema, &mut content);
             Some(InputResponse::Accepted(content))
         }
         (

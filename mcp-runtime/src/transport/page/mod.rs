@@ -1,27 +1,44 @@
-//! What all pages share: their layout, their headers, and how they show a text that is not their own.
+//! What all pages share: their layout, their style and their headers.
 //!
-//! maud escapes every value, and only the style sheet goes in as it is. Text that a caller chose
-//! also passes through [`foreign`], and stands in a box that it cannot paint outside of.
+//! maud escapes every value, and only our own style sheets and scripts go in as they are. Text that a caller chose
+//! also passes through `text.rs`, and stands in a box that it cannot paint outside of. `session.rs` keeps a
+//! person signed in. `catalog/` is the one page that draws itself in the browser.
+
+pub(crate) mod catalog;
+pub(super) mod session;
+mod text;
 
 use std::sync::LazyLock;
 
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use http::header::{self, CONTENT_TYPE};
+use http::header::{self, ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, StatusCode};
-use jiff::Timestamp;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
+pub(super) use self::text::{alert, capitalized, foreign, foreign_lines, short_name, time, time_and_date};
 use crate::api::caller::Caller;
-use crate::text::{count, cut, visible};
 
-/// The most characters of a name within a line.
-const MAX_NAME_SHOWN: usize = 60;
+static STYLE: LazyLock<Inline> =
+    LazyLock::new(|| Inline::new(&[include_str!("page.css"), include_str!("request.css")]));
+static SESSION_SCRIPT: LazyLock<Inline> = LazyLock::new(|| Inline::new(&[include_str!("session.js")]));
 
-/// A browser drops carriage returns before it hashes, and a checkout on Windows may have them.
-static STYLE: LazyLock<String> = LazyLock::new(|| include_str!("page.css").replace('\r', ""));
+/// A style sheet or a script that is a part of its page.
+struct Inline {
+    text: String,
+    /// What allows it in a `Content-Security-Policy`.
+    source: String,
+}
+
+impl Inline {
+    fn new(files: &[&str]) -> Self {
+        // A browser drops carriage returns before it hashes, and a checkout on Windows may have them.
+        let text = files.concat().replace('\r', "");
+        Self { source: format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(&text))), text }
+    }
+}
 
 /// What a page has around its content, for somebody who is signed in.
 pub(super) struct SignedIn<'a> {
@@ -33,42 +50,63 @@ pub(super) struct SignedIn<'a> {
 }
 
 pub(super) fn frame(title: &str, visitor: Option<&SignedIn<'_>>, content: &Markup) -> Response {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                // This outranks a header from a proxy, so that forms keep their `Origin`.
-                meta name="referrer" content="same-origin";
-                title { (title) }
-                style { (PreEscaped(&*STYLE)) }
-            }
-            body {
-                @if let Some(visitor) = visitor.filter(|visitor| !visitor.links.is_empty()) {
-                    nav { @for (address, text) in &visitor.links { a href=(address) { (text) } } }
-                }
-                main { h1 { (title) } (content) }
-                @if let Some(visitor) = visitor {
-                    footer {
-                        p { "Signed in as " (short_name(known_as(visitor.caller))) }
-                        @if let Some(action) = &visitor.sign_out {
-                            form method="post" action=(action) { button { "Sign out" } }
-                        }
-                    }
+    let body = html! {
+        @if let Some(visitor) = visitor.filter(|visitor| !visitor.links.is_empty()) {
+            nav { @for (address, text) in &visitor.links { a href=(address) { (text) } } }
+        }
+        main { h1 { (title) } (content) }
+        @if let Some(visitor) = visitor {
+            footer {
+                p { "Signed in as " (short_name(visitor.caller.known_as())) }
+                @if let Some(action) = &visitor.sign_out {
+                    form method="post" action=(action) { button { "Sign out" } }
                 }
             }
         }
     };
+    respond(document(title, &STYLE, None, &body))
+}
+
+/// A page that is opened as a file has no headers, and so has its `policy` inside.
+fn document(title: &str, style: &Inline, policy: Option<&str>, body: &Markup) -> Markup {
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                @if let Some(policy) = policy { meta http-equiv="Content-Security-Policy" content=(policy); }
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                // This outranks a header from a proxy, so that forms keep their `Origin`.
+                meta name="referrer" content="same-origin";
+                title { (title) }
+                style { (PreEscaped(&style.text)) }
+            }
+            body { (body) }
+        }
+    }
+}
+
+fn respond(page: Markup) -> Response {
     ([(CONTENT_TYPE, "text/html; charset=utf-8")], page.into_string()).into_response()
 }
 
-/// A provider's subject is most often a number that its person has never seen.
-fn known_as(caller: &Caller) -> &str {
-    let claim = ["email", "login", "preferred_username"]
-        .into_iter()
-        .find_map(|name| caller.claims().get(name)?.as_str());
-    claim.filter(|_| caller.is_person()).unwrap_or(caller.subject())
+/// Whether the request names HTML, and likes it better than JSON. `*/*` is a program's.
+pub(super) fn is_wanted(headers: &HeaderMap) -> bool {
+    weight(headers, "text/html") > weight(headers, "application/json")
+}
+
+/// The weight that `Accept` gives to exactly this media type, which is zero if it is not named.
+fn weight(headers: &HeaderMap, media_type: &str) -> f32 {
+    let lines = headers.get_all(ACCEPT).iter().filter_map(|line| line.to_str().ok());
+    let mut ranges = lines.flat_map(|line| line.split(','));
+    ranges.find(|range| names(range, media_type)).map_or(0.0, |range| {
+        range.split(';').find_map(|part| part.trim().strip_prefix("q=")?.parse().ok()).unwrap_or(1.0)
+    })
+}
+
+/// Whether a header's value is this media type, with or without parameters.
+pub(super) fn names(value: &str, media_type: &str) -> bool {
+    value.split(';').next().is_some_and(|name| name.trim().eq_ignore_ascii_case(media_type))
 }
 
 /// Sends a browser on after a form, so that reloading the page sends nothing again.
@@ -81,14 +119,20 @@ pub(super) fn redirect(location: String, set_cookie: Option<String>) -> Response
 ///
 /// A page that `leads_away` is a step of a sign-in. Its form ends at another site, whose window may be waiting for this one.
 pub(super) fn protect(headers: &mut HeaderMap, leads_away: bool) {
-    static STYLE_HASH: LazyLock<String> = LazyLock::new(|| BASE64_STANDARD.encode(Sha256::digest(&*STYLE)));
     let forms = if leads_away { "" } else { " form-action 'self';" };
-    let policy = format!(
-        "default-src 'none'; style-src 'sha256-{}';{forms} base-uri 'none'; frame-ancestors 'none'",
-        *STYLE_HASH
-    );
-    headers
-        .extend(HeaderValue::try_from(policy).ok().map(|policy| (header::CONTENT_SECURITY_POLICY, policy)));
+    add_headers(headers, &format!("{}{forms}", policy(&STYLE, &SESSION_SCRIPT)), leads_away);
+}
+
+fn policy(style: &Inline, script: &Inline) -> String {
+    format!(
+        "default-src 'none'; style-src {}; script-src {}; connect-src 'self'; base-uri 'none';",
+        style.source, script.source
+    )
+}
+
+fn add_headers(headers: &mut HeaderMap, policy: &str, leads_away: bool) {
+    let policy = HeaderValue::try_from(format!("{policy} frame-ancestors 'none'"));
+    headers.extend(policy.ok().map(|policy| (header::CONTENT_SECURITY_POLICY, policy)));
     for (name, value) in [
         (header::X_FRAME_OPTIONS, "DENY"),
         (header::CACHE_CONTROL, "no-store"),
@@ -104,6 +148,11 @@ pub(super) fn protect(headers: &mut HeaderMap, leads_away: bool) {
     }
 }
 
+/// The hidden field with which a form counts as one of its session's. `secret` is what the request has given.
+pub(super) fn secret_field(secret: Option<&str>) -> Markup {
+    html! { @if let Some(secret) = secret { input type="hidden" name=(session::FIELD) value=(secret); } }
+}
+
 /// The form in which a person enters a key. `next` says where they go afterwards.
 pub(super) fn key_form(action: &str, next: &str, label: &str) -> Markup {
     html! {
@@ -113,45 +162,7 @@ pub(super) fn key_form(action: &str, next: &str, label: &str) -> Markup {
             input hidden autocomplete="username" value="approver";
             label for="key" { (label) }
             input id="key" type="password" name="key" required autofocus autocomplete="current-password";
-            button.approve { "Sign in" }
-        }
-    }
-}
-
-pub(super) fn alert(reason: &str) -> Markup {
-    html! { p.notice.bad role="alert" { (sentence(&visible(reason))) } }
-}
-
-/// Text that is not the page's own. Nothing in it is invisible, and it cannot turn the text around it.
-pub(super) fn foreign(text: &str) -> Markup {
-    html! { bdi dir="ltr" { (visible(text)) } }
-}
-
-pub(super) fn short_name(subject: &str) -> Markup {
-    html! { span.name { (foreign(&cut(&visible(subject), MAX_NAME_SHOWN))) } }
-}
-
-/// Such as "3 minutes ago". The server does not know the reader's time zone.
-pub(super) fn time(moment: Timestamp) -> Markup {
-    let distance = moment.duration_since(Timestamp::now());
-    let length = match distance.as_mins().unsigned_abs() {
-        0 => "less than a minute".to_owned(),
-        minutes @ ..120 => count(minutes, "minute"),
-        minutes @ ..2880 => count(minutes / 60, "hour"),
-        minutes => count(minutes / 1440, "day"),
-    };
-    let text = if distance.is_positive() { format!("in {length}") } else { format!("{length} ago") };
-    html! { time datetime=(format!("{moment:.0}")) { (text) } }
-}
-
-/// A reason as a sentence. Like every message, it may start in lower case and have names in backticks.
-fn sentence(reason: &str) -> Markup {
-    let mut characters = reason.trim_end_matches('.').chars();
-    let first: String = characters.next().into_iter().flat_map(char::to_uppercase).collect();
-    let text = format!("{first}{}.", characters.as_str());
-    html! {
-        @for (index, part) in text.split('`').enumerate() {
-            @if index % 2 == 1 { code { (part) } } @else { (part) }
+            button.primary { "Sign in" }
         }
     }
 }

@@ -12,13 +12,11 @@
 //! | `problem.rs` | Writes a failure as an RFC 9457 problem, with its status |
 //! | `span.rs` | Describes a request to its call's span |
 //! | `openapi/` | Describes the routes |
-//! | `docs/` | Serves the page on which a person reads and tries them |
 //!
 //! This folder must never drop a part of a request without a word, skip a confirmation, let a page of another
 //! site cause a write, or serve the application's bytes so that a browser could run them.
 
 mod arguments;
-mod docs;
 mod file_name;
 mod media;
 pub(crate) mod openapi;
@@ -32,7 +30,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use axum::response::Response;
+use axum::response::{IntoResponse, Redirect, Response};
 use http::header::{ALLOW, AUTHORIZATION, ORIGIN};
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
@@ -40,13 +38,13 @@ use percent_encoding::percent_decode_str;
 use tokio::sync::Mutex;
 
 use self::arguments::Unreadable;
-use self::docs::Docs;
 use super::http::{Admitted, Cors, Protocol, Refusal, challenge, origin, url};
+use super::page::catalog;
 use crate::api::context::CallKind;
 use crate::call::{Abilities, Answer, Answers, CapabilitySet, Credential, Failure, Request, Responded};
 use crate::config::network::{Network, below, web_url};
 use crate::deployment::route::Route;
-use crate::deployment::routes::{DOCUMENT, TASKS};
+use crate::deployment::routes::{DOCS, DOCUMENT, TASKS};
 use crate::json::JsonText;
 use crate::running::RunningDeployment;
 use crate::slow_io::on_thread;
@@ -61,7 +59,6 @@ pub(crate) struct Rest {
     deployment: Arc<RunningDeployment>,
     /// The deployment's `rest_path`, which no reload changes.
     base: String,
-    docs: Docs,
     /// Held while a document is written, which takes long for a large application.
     writing: Arc<Mutex<()>>,
 }
@@ -70,7 +67,7 @@ impl Rest {
     /// `None` for a deployment without `rest_path`.
     pub(crate) fn new(deployment: &Arc<RunningDeployment>) -> Option<Self> {
         let base = deployment.current().config().network.rest_path.clone()?;
-        Some(Self { deployment: deployment.clone(), base, docs: Docs::new(), writing: Arc::default() })
+        Some(Self { deployment: deployment.clone(), base, writing: Arc::default() })
     }
 
     /// The path of `rest_path` as this request's client sees it.
@@ -149,8 +146,19 @@ impl Rest {
         }
     }
 
+    /// The page on which a person reads and tries the routes. It says nothing of them itself.
     fn docs_page(&self, request: &Parts) -> Option<Response> {
-        self.docs.answer(below(request.uri.path(), &self.base)?)
+        match below(request.uri.path(), &self.base)?.strip_prefix('/')?.strip_prefix(DOCS)? {
+            "" => {
+                let generation = self.deployment.current();
+                let config = generation.config();
+                let title = format!("{}: REST API", config.shown_name(&self.deployment.application));
+                Some(catalog::live("rest", &title, &maud::html! {}, config.access.auth.identifies()))
+            }
+            // The page's links are relative, so that they hold under any prefix.
+            "/" => Some(Redirect::temporary("../docs").into_response()),
+            _ => None,
+        }
     }
 
     async fn call(&self, route: &Route, sent: JsonText, admitted: &mut Admitted) -> Response {
@@ -248,7 +256,7 @@ impl Rest {
 }
 
 impl Protocol for Rest {
-    const CORS: Cors = Cors { methods: "GET, POST, PUT, PATCH, DELETE", allows_own_origin: true };
+    const CORS: Cors = Cors { methods: "GET, POST, PUT, PATCH, DELETE", takes_own_cookies: true };
 
     fn answer_anyone(&self, request: &Parts) -> Option<Response> {
         only_reads(request).then(|| self.docs_page(request))?
@@ -284,6 +292,7 @@ fn request(admitted: &mut Admitted, name: String, arguments: Option<JsonText>, t
             may_confirm_itself: false,
             tasks: takes_task,
             polls: false,
+            downloads: true,
         },
         url: config.writes.approvals.as_ref().and_then(|_| url::of_mcp(config, parts)),
         headers: std::mem::take(&mut parts.headers),

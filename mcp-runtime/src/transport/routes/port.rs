@@ -1,13 +1,18 @@
-//! What one address of `serve` answers: its deployments, and the health route.
+//! What one address of `serve` answers: its deployments, the health route, and the way to them from `/`.
 
 use std::net::SocketAddr;
 
 use axum::response::{IntoResponse, Response};
-use http::{Request, StatusCode};
+use http::request::Parts;
+use http::{Method, Request, StatusCode};
+use maud::html;
 
 use super::{DeploymentRoutes, Service};
+use crate::auth::address;
 use crate::config::network::{HEALTH_PATH, below};
+use crate::transport::http::guard;
 use crate::transport::http::server::{RequestBody, Site};
+use crate::transport::page;
 
 /// The deployments that share an address, each with the path at which it is served.
 #[derive(Default)]
@@ -47,6 +52,36 @@ impl PortRoutes {
             self.0.iter().find_map(|(_, routes)| has_path(routes).then_some((routes, Service::Rest)))
         })
     }
+
+    /// Leads a browser from `/` to the deployments that it may reach.
+    fn lead_on(&self, request: &Parts, peer: SocketAddr) -> Option<Response> {
+        if request.uri.path() != "/" || request.method != Method::GET || !page::is_wanted(&request.headers) {
+            return None;
+        }
+        let link = |(path, routes): &(String, DeploymentRoutes)| {
+            let generation = routes.deployment.current();
+            let config = generation.config();
+            let client = address::client(&config.access, Some(peer), &request.headers);
+            guard::check_address_and_host(config, request, client).ok()?;
+            // Where no credential is asked for, a path that strangers cannot guess may be the only guard.
+            let is_local = peer.ip().is_loopback()
+                && config.network.hosts.is_empty()
+                && !guard::is_forwarded(&request.headers);
+            let is_named = config.access.auth.identifies() || path == "/mcp" || is_local;
+            is_named.then(|| (format!(".{path}"), config.shown_name(&routes.deployment.application)))
+        };
+        let mut response = match &self.0.iter().filter_map(link).collect::<Vec<_>>()[..] {
+            [] => return None,
+            [(only, _)] => page::redirect(only.clone(), None),
+            links => page::frame(
+                "MCP servers",
+                None,
+                &html! { @for (link, name) in links { a.card href=(link) { p { (name) } } } },
+            ),
+        };
+        page::protect(response.headers_mut(), false);
+        Some(response)
+    }
 }
 
 impl Site for PortRoutes {
@@ -54,10 +89,10 @@ impl Site for PortRoutes {
         match self.find(request.uri().path()) {
             Some((routes, service)) => routes.answer(service, request, Some(peer)).await,
             None if request.uri().path() == HEALTH_PATH => "ok\n".into_response(),
-            None => {
+            None => self.lead_on(&request.into_parts().0, peer).unwrap_or_else(|| {
                 let hint = "no MCP server is at this path; the default is /mcp\n";
                 (StatusCode::NOT_FOUND, hint).into_response()
-            }
+            }),
         }
     }
 }

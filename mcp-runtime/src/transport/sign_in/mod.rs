@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 
 use self::visit::{Page, Visit};
 use super::http::{Refusal, body, challenge, guard};
-use super::page;
+use super::page::{self, session};
 use crate::api::BoxError;
 use crate::auth::address;
 use crate::auth::sign_in::{OAuthError, Parameters, SignIn};
@@ -108,11 +108,13 @@ impl SignInRoutes {
         let response = match target {
             Target::Endpoint(endpoint) => answer_client(&generation, sign_in, endpoint, &parts, body).await,
             Target::Page(target) => {
-                let visit = Visit { generation: &generation, sign_in, parts: &parts, address };
+                let page_secret = session::given(&parts, body.as_deref().unwrap_or_default());
+                let visit = Visit { generation: &generation, sign_in, parts: &parts, address, page_secret };
                 let mut response = match body {
                     Ok(body) => visit.answer(target, &body).await,
                     Err(refusal) => pages::refusal(refusal),
                 };
+                session::adapt_redirect(&parts, &mut response);
                 page::protect(response.headers_mut(), target != Page::Account);
                 response
             }

@@ -14,11 +14,12 @@ use crate::deployment::operation::{Operation, Policy};
 use crate::deployment::table::Table;
 use crate::text::cut;
 use crate::transport::http::Refusal;
-use crate::transport::page::{SignedIn, alert, foreign, frame, key_form, short_name, time};
+use crate::transport::page::{SignedIn, alert, foreign, frame, key_form, secret_field, short_name, time};
 
 /// The most operations of one scope that are described, and the most characters of each.
 const MAX_DESCRIBED: usize = 30;
 const MAX_DESCRIPTION: usize = 160;
+const MAX_UNFOLDED: usize = 5;
 
 pub(super) fn refusal(refusal: Refusal) -> Response {
     let title = if refusal.status.is_server_error() { "Try again in a moment" } else { "This did not work" };
@@ -67,11 +68,12 @@ impl Pages<'_> {
             p { "Allow it only if you have just started to connect it yourself." }
             form method="post" action=(self.sign_in.url("oauth/consent")) {
                 input type="hidden" name="request" value=(request);
+                (secret_field(visitor.page_secret.as_deref()))
                 h2 { "What it can do" }
-                @if !always.is_empty() { div.card.scope { p { "With any connection" } (abilities(&always)) } }
+                @if !always.is_empty() { div.card { p { "With any connection" } (abilities(&always)) } }
                 @for scope in &offered {
-                    div.card.scope {
-                        label { input type="checkbox" name="scope" value=(scope) checked; (short_name(scope)) }
+                    div.card {
+                        label.choice { input type="checkbox" name="scope" value=(scope) checked; (short_name(scope)) }
                         (abilities(&granted_by(scope, &usable)))
                     }
                 }
@@ -79,7 +81,7 @@ impl Pages<'_> {
                 @if !offered.is_empty() { p.quiet { "Untick what it should not do. You can disconnect it later." } }
                 div.actions {
                     button.decline name="allow" value="false" { "Decline" }
-                    button.approve name="allow" value="true" { "Allow" }
+                    button.primary name="allow" value="true" { "Allow" }
                 }
             }
         };
@@ -102,6 +104,7 @@ impl Pages<'_> {
                         p { @for scope in &connection.scopes { (short_name(scope)) " " } }
                         p.quiet { "Connected " (time(moment(connection.created))) ". It ends " (time(moment(connection.expires))) "." }
                         form.actions method="post" action=(self.sign_in.url("account")) {
+                            (secret_field(visitor.page_secret.as_deref()))
                             button.decline name="disconnect" value=(id) { "Disconnect" }
                         }
                     }
@@ -115,7 +118,7 @@ impl Pages<'_> {
         SignedIn {
             caller: &visitor.caller,
             links: vec![(self.sign_in.url("approvals"), format!("Approvals for {}", self.table.config.name))],
-            sign_out: visitor.can_sign_out().then(|| self.sign_in.url("oauth/sign-out")),
+            sign_out: visitor.page_secret.as_ref().map(|_| self.sign_in.url("oauth/sign-out")),
         }
     }
 
@@ -156,7 +159,7 @@ fn granted_by<'a>(scope: &str, usable: &[&'a Operation]) -> Vec<&'a Operation> {
     usable.iter().copied().filter(is_granted).collect()
 }
 
-/// Those that change something come first.
+/// Those that change something come first. A long list of reads is folded, so that the buttons are not far away.
 fn abilities(operations: &[&Operation]) -> Markup {
     let (reads, writes): (Vec<&Operation>, Vec<_>) =
         operations.iter().partition(|operation| operation.is_read());
@@ -167,15 +170,20 @@ fn abilities(operations: &[&Operation]) -> Markup {
             MAX_DESCRIPTION,
         )
     };
-    html! {
-        @for (heading, group) in [("Changes", writes), ("Reads", reads)] {
-            @if !group.is_empty() {
-                p.quiet { (heading) }
-                ul.abilities {
-                    @for operation in group.iter().take(MAX_DESCRIBED) { li { (foreign(&words(operation))) } }
-                    @if group.len() > MAX_DESCRIBED { li { "And " (group.len() - MAX_DESCRIBED) " more" } }
-                }
+    let list = |group: &[&Operation]| {
+        html! {
+            ul.abilities {
+                @for operation in group.iter().take(MAX_DESCRIBED) { li { (foreign(&words(operation))) } }
+                @if group.len() > MAX_DESCRIBED { li { "And " (group.len() - MAX_DESCRIBED) " more" } }
             }
+        }
+    };
+    html! {
+        @if !writes.is_empty() { p.quiet { "Changes" } (list(&writes)) }
+        @if reads.len() > MAX_UNFOLDED {
+            details { summary { "Reads, in " (reads.len()) " ways" } (list(&reads)) }
+        } @else if !reads.is_empty() {
+            p.quiet { "Reads" } (list(&reads))
         }
     }
 }

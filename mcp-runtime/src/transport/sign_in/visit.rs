@@ -8,10 +8,10 @@ use http::request::Parts;
 use http::{Method, StatusCode};
 
 use super::pages::{self, Pages};
-use crate::auth::sign_in::{OAuthError, Parameters, Redirect, Refused, SignIn, Visitor};
+use crate::auth::sign_in::{OAuthError, Parameters, Redirect, Refused, SignIn, Visitor, Welcome};
 use crate::running::Generation;
 use crate::transport::http::{Refusal, challenge, origin};
-use crate::transport::page;
+use crate::transport::page::{self, session};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Page {
@@ -28,6 +28,7 @@ pub(super) struct Visit<'a> {
     pub sign_in: &'a SignIn,
     pub parts: &'a Parts,
     pub address: Option<IpAddr>,
+    pub page_secret: Option<String>,
 }
 
 type Answer = Result<Response, OAuthError>;
@@ -63,6 +64,12 @@ impl Visit<'_> {
         let written = self.parts.uri.query().unwrap_or_default();
         let query = Parameters::parse(written.as_bytes());
         match page {
+            Page::Authorize | Page::Consent | Page::SignOut | Page::Account
+                if session::is_first_request(self.parts)
+                    && self.sign_in.has_session_cookie(&self.parts.headers) =>
+            {
+                Ok(session::loading(self.generation))
+            }
             Page::Authorize => {
                 let authorization = match self
                     .sign_in
@@ -78,9 +85,11 @@ impl Visit<'_> {
                     None => self.ask_to_sign_in(&format!("oauth/authorize?{written}")).await,
                 }
             }
-            Page::Callback => {
-                self.sign_in.callback(&self.parts.headers, &query, self.address).await.map(follow)
-            }
+            Page::Callback => self
+                .sign_in
+                .callback(&self.parts.headers, &query, self.address)
+                .await
+                .map(|welcome| self.welcome(welcome)),
             Page::SignIn => self.ask_to_sign_in(query.get("next")?.unwrap_or_default()).await,
             Page::SignOut if self.visitor().await?.is_none() => Ok(self.pages().signed_out()),
             Page::Account | Page::Consent | Page::SignOut => match self.visitor().await? {
@@ -126,7 +135,7 @@ impl Visit<'_> {
         let next = form.get("next")?.unwrap_or_default();
         let refusal = match self.generation.authenticator.check_any_key(key, self.address).await {
             Ok(holder) => match self.sign_in.enter_key(key, &holder, next) {
-                Ok(redirect) => return Ok(follow(redirect)),
+                Ok(welcome) => return Ok(self.welcome(welcome)),
                 Err(error) => Refusal::new(error.status, error.description),
             },
             Err(denied) => challenge::refuse(&self.generation.pipeline.table, &denied),
@@ -152,7 +161,11 @@ impl Visit<'_> {
     }
 
     async fn visitor(&self) -> Result<Option<Visitor>, OAuthError> {
-        self.sign_in.visitor(&self.parts.headers, &self.parts.extensions).await
+        self.sign_in.visitor(self.parts, self.page_secret.as_deref()).await
+    }
+
+    fn welcome(&self, Welcome { session, next }: Welcome) -> Response {
+        session::hand_over(self.generation, session, &next)
     }
 
     fn pages(&self) -> Pages<'_> {

@@ -1,6 +1,7 @@
 """The server that the agents call, and what an operator or an approver does with it."""
 
 import json
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -15,6 +16,11 @@ VARIABLES = {"DEPOT_PASSWORD": 'open "sesame" \\ 42'}
 
 
 class Depot:
+    # The variable in which `connect` has an agent find its key.
+    KEY_VARIABLE = "MCP_TOKEN_DEPOT_DEPOT"
+    APIS = '["Depot"]'
+    SCOPES = "work"
+
     def __init__(self, program: Path, folder: Path, origin: str, more_config: str) -> None:
         """`origin` is where agents are told to call, and `more_config` has further keys of the deployment."""
         folder.mkdir()
@@ -24,7 +30,7 @@ class Depot:
         self.log.touch()
         config = f"""
             [deployments.{NAME}]
-            apis = ["Depot"]
+            apis = {self.APIS}
             listen = "{ADDRESS}"
             public_url = "{origin}/mcp"
             auth.keys = "keys.json"
@@ -33,7 +39,7 @@ class Depot:
             {more_config}
         """
         (folder / "mcp.toml").write_text(config)
-        self.agent_key = self.run("key", "new", NAME, "--subject", "agent")
+        self.agent_key = self.run("key", "new", NAME, "--subject", "agent", "--scopes", self.SCOPES)
         self.approver_key = self.run("key", "new", NAME, "--subject", "keeper", "--scopes", "approve")
 
     def run(self, *arguments: str) -> str:
@@ -65,3 +71,21 @@ class Depot:
         headers = {"Authorization": f"Bearer {self.approver_key}", "Content-Type": "application/json"}
         request = Request(url, json.dumps({"approve": approve}).encode(), headers)
         build_opener(ProxyHandler({})).open(request, timeout=60).close()
+
+
+class Crm(Depot):
+    """The example's refunds, under the depot's name."""
+
+    KEY_VARIABLE = "MCP_TOKEN_CRM_DEPOT"
+    APIS = '["Refunds"]'
+    SCOPES = "crm:read,crm:write"
+
+    def __init__(self, program: Path, folder: Path, origin: str, more_config: str) -> None:
+        super().__init__(program.with_name("crm"), folder, origin, f'settings.database = "crm.sqlite"\n{more_config}')
+
+    def answer_in_browser(self, path: str, tools: Path) -> None:
+        """Fills in the form, or approves, on the page at this path."""
+        script = Path(__file__).parent.parent / "pages/refund.mts"
+        command = [tools / "conda/bin/node", script, f"http://{ADDRESS}{path}", self.approver_key]
+        environment = {"CHROMIUM": shutil.which("chromium"), "HOME": self.folder, "PATH": "/usr/bin:/bin"}
+        subprocess.run(command, env=environment, check=True)

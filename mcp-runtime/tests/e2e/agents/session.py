@@ -50,12 +50,13 @@ class Session:
         over_stdio: bool = False,
         is_attended: bool = False,
         has_full_access: bool = False,
+        server: type[depot.Depot] = depot.Depot,
     ) -> None:
         require_isolation()
         self.place, self.agent, self.over_stdio = place, agent, over_stdio
         self.tap = Tap(depot.ADDRESS)
         self.model = Model(agent.dialect, depot.NAME)
-        self.depot = depot.Depot(place.program, place.folder / "depot", self.tap.origin, config)
+        self.depot = server(place.program, place.folder / "depot", self.tap.origin, config)
         home, project = place.folder / "home", place.folder / "project"
         packages = place.tools / "node_modules"
         self.setup = Setup(packages, home, project, self.model.origin, is_attended, has_full_access)
@@ -98,7 +99,7 @@ class Session:
             "HOME": str(setup.home),
             "TMPDIR": str(setup.home / "tmp"),
             "PATH": f"{self.place.tools}/conda/bin:/usr/bin:/bin",
-            **(depot.VARIABLES if self.over_stdio else {"MCP_TOKEN_DEPOT_DEPOT": self.depot.agent_key}),
+            **(depot.VARIABLES if self.over_stdio else {self.depot.KEY_VARIABLE: self.depot.agent_key}),
             **launch.environment,
         }
         self.process = subprocess.Popen(

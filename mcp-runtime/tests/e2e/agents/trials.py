@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from agents import AGENTS, CLAUDE_CODE, CODEX, GEMINI_CLI, OPENCODE, Agent
-from depot import NAME, VARIABLES
+from depot import NAME, VARIABLES, Crm
 from session import Place, Session
 from web import Json
 
@@ -203,6 +203,20 @@ def approvals(place: Place, agent: Agent, has_full_access: bool = False) -> None
         assert session.depot.writes() == ["scrap oak"]
 
 
+def refund(place: Place, agent: Agent) -> None:
+    """The CRM's refund asks its form and its confirmation through the client, or else on the page."""
+    with Session(place, agent, config=APPROVALS, is_attended=agent.person is not None, server=Crm) as session:
+        session.next_answers = [{"action": "accept", "content": {"destination": "credit", "reason": "Arrived broken"}}, YES]
+        told = session.call("issue", order_id=1)
+        for waits_for in [] if agent.person else ["fills in a form", "approves its next step"]:
+            expect(waits_for, told)
+            session.depot.answer_in_browser(find(r"(/mcp/approvals/[\w-]+)", told), place.tools)
+            told = session.call("issue", order_id=1)
+        expect("Arrived broken", told)
+        assert len(session.forms) == (2 if agent.person else 0), session.forms
+        assert session.call("list").count("Arrived broken") == 1
+
+
 def polling(place: Place, agent: Agent) -> None:
     """A model that does as `still_running` says gets the result, and the work runs once."""
     with Session(place, agent, config='poll_after = "2s"') as session:
@@ -243,6 +257,7 @@ TRIALS: dict[str, Callable[[Place], None]] = {
     **for_each([CLAUDE_CODE, CODEX], slow_person),
     **for_each(AGENTS, approvals),
     "codex approvals with full_access": partial(approvals, agent=CODEX, has_full_access=True),
+    **for_each(AGENTS, refund),
     **for_each(AGENTS, polling),
     **for_each(AGENTS, everyday_calls),
     **for_each([CLAUDE_CODE, CODEX], forms),

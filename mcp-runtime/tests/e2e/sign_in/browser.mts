@@ -2,6 +2,7 @@
 // is answered with the page that it has led to.
 import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
+import { audit } from "../pages/audit.mts";
 
 const [executablePath, proxy] = process.argv.slice(2);
 const browser = await chromium.launch({ executablePath, args: [`--proxy-server=https=${proxy}`] });
@@ -14,13 +15,14 @@ const steps: Record<string, (...values: string[]) => Promise<unknown>> = {
   fill: (name, text) => page.locator(`[name=${name}]`).fill(text),
   untick: (name) => page.getByRole("checkbox", { name }).uncheck(),
   press: (name) => Promise.all([page.waitForEvent("load"), page.getByRole("button", { name, exact: true }).first().click()]),
-  screenshot: (path) => page.screenshot({ path, fullPage: true }),
+  audit: (name) => audit(page, name),
 };
 
 for await (const line of createInterface(process.stdin)) {
   const [step, ...values] = JSON.parse(line);
   await steps[step](...values);
-  const [text, width] = await page.evaluate(() => [document.body?.innerText ?? "", document.documentElement.scrollWidth]);
-  console.log(JSON.stringify({ url: page.url(), text, width }));
+  // A page of a session first fetches its content, or goes on to another.
+  const settled = await page.waitForFunction(() => document.readyState === "complete" && !document.getElementById("session") && { text: document.body?.innerText ?? "" });
+  console.log(JSON.stringify({ url: page.url(), ...(await settled.jsonValue()) }));
 }
 await browser.close();

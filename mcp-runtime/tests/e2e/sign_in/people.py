@@ -1,10 +1,8 @@
 """A person at a browser."""
 
 import json
-import os
 import shutil
 import subprocess
-from pathlib import Path
 
 from stage import HERE, Stage
 
@@ -24,6 +22,7 @@ class Lines:
 class Person:
     def __init__(self, stage: Stage) -> None:
         self.stage, self.name, self.page = stage, "", {}
+        self.audited: set[str] = set()
         self.browser = Lines("browser.mts", shutil.which("chromium"), stage.internet.proxy.removeprefix("http://"))
 
     def become(self, name: str) -> None:
@@ -33,10 +32,11 @@ class Person:
     def do(self, *step: str) -> None:
         self.page = self.browser.ask(step)
 
-    def sees(self, text: str, screenshot: str) -> None:
-        assert text in self.page["text"] and self.page["width"] <= 360, self.page
-        if folder := os.environ.get("SCREENSHOTS"):
-            self.do("screenshot", str(Path(folder, f"{screenshot}.png")))
+    def sees(self, text: str, name: str) -> None:
+        assert text in self.page["text"], self.page
+        if name not in self.audited:
+            self.audited.add(name)
+            self.do("audit", name)
 
     def is_at_provider(self) -> bool:
         return self.page["url"].startswith(self.stage.provider)

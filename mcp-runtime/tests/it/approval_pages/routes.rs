@@ -53,12 +53,14 @@ async fn what_is_no_decision_is_refused_and_decides_nothing() {
     {
         assert_error(&hosted.post(&path, &[JSON], body).await, 400, "refused");
     }
+    let unasked = r#"{"approve": true, "answer": {"zone": 2}}"#;
+    assert_error(&hosted.post(&path, &[JSON], unasked).await, 400, "invalid_answer");
     for body in ["", "approve=1", "approve=false&approve=true"] {
         assert_error(&hosted.post(&path, &[FORM, OWN_ORIGIN], body).await, 400, "refused");
     }
     assert_error(&hosted.post(&path, &[], YES).await, 415, "refused");
     assert_error(&hosted.post(&path, &[("content-type", "text/plain")], YES).await, 415, "refused");
-    assert_error(&hosted.post(&path, &[JSON], &format!("{YES:5000}")).await, 413, "refused");
+    assert_error(&hosted.post(&path, &[JSON], &(" ".repeat(70_000) + YES)).await, 413, "refused");
     assert_error(&hosted.post("/mcp/approvals", &[JSON], YES).await, 405, "refused");
     let put = hosted.send_as(approver(), request("PUT", &path, &[JSON], YES)).await;
     assert_eq!((put.status.as_u16(), header(&put, "allow")), (405, "GET, HEAD, POST"));
@@ -113,7 +115,7 @@ async fn the_form_decides_and_the_page_follows_the_request() {
     assert_page(&hosted.get(&approved, &[PAGE]).await, 200, "<h1>Approved</h1>");
     assert_page(&hosted.post(&approved, &form, "approve=false").await, 409, "Already decided");
     hosted.erase_as(Caller::new("bot"), "logs").await;
-    assert_page(&hosted.get(&approved, &[PAGE]).await, 200, "<h1>Approved and used</h1>");
+    assert_page(&hosted.get(&approved, &[PAGE]).await, 200, "<h1>Approved and done</h1>");
     assert_page(&hosted.get(&hosted.open("logs").await, &[PAGE]).await, 200, "approved and run 1 time.");
 
     hosted.post(&declined, &form, "approve=false").await;

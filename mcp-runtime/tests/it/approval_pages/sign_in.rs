@@ -6,7 +6,7 @@ use tempfile::TempDir;
 use super::{FORM, JSON, OWN_ORIGIN, PAGE, YES, assert_error, assert_page, header, id_in, request};
 use crate::keys::new_key;
 use crate::process::{Running, answer, open, run, send};
-use crate::support::{Answer, folder, text, tool_call};
+use crate::support::{Answer, attribute, folder, text, tool_call};
 
 const CONFIG: &str = "[deployments.a]
 apis = ['Jobs']
@@ -52,6 +52,32 @@ fn cookie_of(signed_in: &Answer) -> (&'static str, &str) {
     ("cookie", header(signed_in, "set-cookie").split(';').next().unwrap())
 }
 
+fn secret_of(signed_in: &Answer) -> (&'static str, &str) {
+    ("mcp-page-secret", attribute(signed_in, "data-secret").unwrap())
+}
+
+#[test]
+fn a_cookie_without_its_page_secret_reads_and_decides_nothing() {
+    let server = Server::start(APPROVALS);
+    let (agent, key) = (format!("Bearer {}", server.key("bot", "x")), server.key("ada", "approve"));
+    let path = format!("/{}", id_in(&text(&server.erase(&[("authorization", &agent)]).result())));
+    let (signed_in, other) = (server.sign_in(&key, ""), server.sign_in(&server.key("eve", "approve"), ""));
+    let cookie = cookie_of(&signed_in);
+    for headers in [&[cookie][..], &[cookie, secret_of(&other)], &[secret_of(&signed_in)]] {
+        let with = |more: &[_]| [headers, more].concat();
+        let page = server.send("GET", &path, &with(&[PAGE]), "").body;
+        assert!(!page.contains("logs") && !page.contains(secret_of(&signed_in).1));
+        assert_error(&server.send("GET", &path, headers, ""), 401, "unauthorized");
+        assert_error(&server.send("POST", &path, &with(&[JSON]), YES), 401, "unauthorized");
+        assert_page(
+            &server.send("POST", &path, &with(&[FORM, OWN_ORIGIN, PAGE]), "approve=true"),
+            401,
+            "was not saved",
+        );
+    }
+    assert_eq!(server.send("GET", &path, &[cookie, secret_of(&signed_in)], "").json()["status"], "pending");
+}
+
 #[test]
 fn a_key_is_entered_once_and_its_cookie_is_good_for_nothing_else() {
     let server = Server::start(APPROVALS);
@@ -61,25 +87,24 @@ fn a_key_is_entered_once_and_its_cookie_is_good_for_nothing_else() {
     assert_page(&server.send("GET", &path, &[PAGE], ""), 401, &format!("name=\"next\" value=\"{id}\""));
 
     let signed_in = server.sign_in(&format!("+{key}%0A"), &id);
-    assert_eq!(
-        (signed_in.status.as_u16(), header(&signed_in, "location")),
-        (303, &*format!("../approvals/{id}"))
-    );
+    assert_eq!(attribute(&signed_in, "data-next"), Some(&*format!("../approvals/{id}")));
+    let secret = secret_of(&signed_in);
     let (cookie, set) = (cookie_of(&signed_in), header(&signed_in, "set-cookie"));
     assert!(set.ends_with("; HttpOnly; SameSite=Lax") && !set.contains(&key), "{set}");
     let among_others = format!("theme=dark; mcp_approver_a=stale; {}", cookie.1);
-    assert_page(&server.send("GET", &path, &[PAGE, ("cookie", &among_others)], ""), 200, "Sign out");
+    assert_page(&server.send("GET", &path, &[PAGE, ("cookie", &among_others), secret], ""), 200, "Sign out");
 
     let as_bearer = format!("Bearer {}", cookie.1.split_once('=').unwrap().1);
-    assert_eq!(server.erase(&[cookie]).status, 401);
+    assert_eq!(server.erase(&[cookie, secret]).status, 401);
     assert_eq!(server.erase(&[("authorization", &as_bearer)]).status, 401);
     // A request's own credential comes before the cookie.
     assert_error(
-        &server.send("POST", &path, &[JSON, cookie, ("authorization", &agent)], YES),
+        &server.send("POST", &path, &[JSON, cookie, secret, ("authorization", &agent)], YES),
         403,
         "not_approver",
     );
-    assert_eq!(server.send("POST", &path, &[FORM, OWN_ORIGIN, cookie], "approve=true").status, 303);
+    let form = format!("approve=true&page_secret={}", secret.1);
+    assert_eq!(server.send("POST", &path, &[FORM, OWN_ORIGIN, cookie], &form).status, 303);
     assert_eq!(text(&server.erase(&[("authorization", &agent)]).result()), "logs in 1");
 
     let signed_out = server.send("POST", "/sign-out", &[FORM, OWN_ORIGIN, cookie], "");
@@ -90,7 +115,7 @@ fn a_key_is_entered_once_and_its_cookie_is_good_for_nothing_else() {
 fn the_cookie_ends_with_its_key_and_cannot_be_made_from_the_key_file() {
     let server = Server::start(APPROVALS);
     let signed_in = server.sign_in(&server.key("ada", "approve"), "");
-    assert_eq!(server.send("GET", "", &[cookie_of(&signed_in)], "").status, 200);
+    assert_eq!(server.send("GET", "", &[cookie_of(&signed_in), secret_of(&signed_in)], "").status, 200);
 
     let file: Value =
         std::fs::read_to_string(server.folder.path().join("keys.json")).unwrap().parse().unwrap();
@@ -99,7 +124,11 @@ fn the_cookie_ends_with_its_key_and_cannot_be_made_from_the_key_file() {
     assert_eq!(server.sign_in(hash, "").status, 401);
 
     assert_eq!(run(server.folder.path(), &["key", "revoke", id]).code, 0);
-    assert_page(&server.send("GET", "", &[PAGE, cookie_of(&signed_in)], ""), 401, "was revoked");
+    assert_page(
+        &server.send("GET", "", &[PAGE, cookie_of(&signed_in), secret_of(&signed_in)], ""),
+        401,
+        "was revoked",
+    );
 }
 
 #[test]
@@ -117,7 +146,7 @@ fn a_wrong_key_gets_no_cookie_and_is_throttled() {
     }
     assert_page(&server.sign_in("mcp_wrong", ""), 429, "Too many wrong credentials");
     assert_eq!(server.send("GET", "", &[("authorization", "Bearer mcp_wrong")], "").status, 429);
-    assert_eq!(server.sign_in(&key, "").status, 303);
+    assert_eq!(server.sign_in(&key, "").status, 200);
 }
 
 #[test]
@@ -125,9 +154,9 @@ fn a_sign_in_never_leads_away_and_is_secure_under_https() {
     let server = Server::start(&format!("{APPROVALS}public_url = 'https://crm.example/tools'"));
     let key = server.key("ada", "approve");
     for next in ["", "..", "//other.example", "https://other.example", "a%0D%0Ab"] {
-        let headers = [FORM, ("origin", "https://crm.example")];
+        let headers = [FORM, PAGE, ("origin", "https://crm.example")];
         let signed_in = server.send("POST", "/sign-in", &headers, &format!("key={key}&next={next}"));
-        assert_eq!(header(&signed_in, "location"), "../approvals");
+        assert_eq!(attribute(&signed_in, "data-next"), Some("../approvals"));
         assert!(header(&signed_in, "set-cookie").ends_with("; Secure"));
     }
 }

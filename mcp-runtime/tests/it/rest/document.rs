@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::process::finish;
-use crate::support::folder;
+use crate::support::{Served, folder};
 
 fn document() -> Value {
     let folder = folder("[deployments.a]\napis = ['*']\nrest_path = '/api'");
@@ -105,4 +105,31 @@ fn a_struct_that_is_read_otherwise_than_it_is_written_has_a_name_for_input() {
     let document = document();
     assert_eq!(body(&document, "/plants")["properties"]["plant"], component("PlantInput"));
     assert_eq!(body(&document, "/events")["properties"]["event"], component("Event"));
+}
+
+#[tokio::test]
+async fn a_route_is_described_by_a_whole_sentence_and_by_no_other_routes_errors() {
+    #[derive(Debug, thiserror::Error, mcp_runtime::McpError)]
+    enum ShelfError {
+        #[error("it is taken")]
+        Conflict,
+    }
+    struct Shelf;
+    #[mcp_runtime::mcp_api(include_in_mcp)]
+    impl Shelf {
+        /// Counts the pots, e.g. those of
+        /// clay. Broken ones count too.
+        #[mcp_tool(read_only)]
+        fn count(is_taken: bool) -> Result<u8, ShelfError> {
+            if is_taken { Err(ShelfError::Conflict) } else { Ok(1) }
+        }
+    }
+    let served = Served::new(&mcp_runtime::App::new("shed", "1").api(Shelf), "rest_path = '/api'").await;
+    let request = http::Request::get("/api/openapi.json").header("host", "localhost");
+    let document = served.send(request.body(axum::body::Body::empty()).unwrap()).await.json();
+    let route = &document["paths"]["/count"]["post"];
+    assert_eq!(route["summary"], "Counts the pots, e.g. those of clay.");
+    assert_eq!(route["responses"].get("409"), None);
+    let about = "The deployment `test` of shed.\n\nIts own errors have the codes `conflict` (409).";
+    assert_eq!(document["info"]["description"], about);
 }

@@ -3,7 +3,7 @@
 use http::Request;
 use serde_json::{Value, json};
 
-use super::{Browser, Site, URL, location, start};
+use super::{Browser, Site, URL, field, location, start};
 use crate::process::run;
 use crate::support::text;
 
@@ -92,4 +92,40 @@ async fn under_always_it_takes_another_person() {
         let page = ask(&site, &site.connect(person).await).await;
         assert_eq!(person.post(&site, &page, YES).await.status, 403);
     }
+}
+
+#[tokio::test]
+async fn a_person_finds_only_their_own_past_decisions() {
+    let (provider, site, ada) = start("").await;
+    let page = ask(&site, &site.connect(&ada).await).await;
+    ada.post(&site, &page, YES).await;
+    let bob = Browser::signed_in(&site, &provider, "bob").await;
+    for (person, is_shown) in [(ada, true), (bob, false)] {
+        assert_eq!(
+            person.get(&site, &format!("{URL}/approvals/history")).await.body.contains("Erase"),
+            is_shown
+        );
+    }
+}
+
+#[tokio::test]
+async fn the_cookie_alone_opens_no_page() {
+    let (_, site, ada) = start("").await;
+    let tokens = site.connect(&ada).await;
+    let page = ask(&site, &tokens).await;
+    let (consent, account) =
+        (ada.get(&site, &site.link(&[])).await, ada.get(&site, &format!("{URL}/account")).await);
+    let thief = Browser { cookies: ada.cookies.lock().unwrap().clone().into(), ..Browser::default() };
+    for url in [format!("{URL}/{page}"), format!("{URL}/account"), site.link(&[])] {
+        let body = thief.get(&site, &url).await.body;
+        assert!(body.contains("<h1>One moment</h1>") && !body.contains("data-secret="), "{body}");
+    }
+    let refused = thief.post(&site, &page, YES).await;
+    assert!(refused.status == 401 && refused.body.contains("was not saved"));
+    assert_eq!(thief.consent(&site, &consent, &[]).await.status, 403);
+    assert_eq!(
+        thief.post(&site, "account", &[("disconnect", field(&account, "disconnect"))]).await.status,
+        403
+    );
+    assert_eq!(site.status_with(&tokens).await, 200);
 }

@@ -23,8 +23,8 @@ async fn a_person_whom_no_rule_lets_in_gets_no_session() {
         (json!({ "hd": "example.com.evil.example", "groups": ["not leads"] }), 403),
         (json!({ "email": "guest@example.org" }), 403),
         (json!({ "email": "guest@example.org", "email_verified": false }), 403),
-        (json!({ "email": "guest@example.org", "email_verified": "true" }), 303),
-        (json!({ "groups": ["leads"] }), 303),
+        (json!({ "email": "guest@example.org", "email_verified": "true" }), 200),
+        (json!({ "groups": ["leads"] }), 200),
     ] {
         assert_eq!(signs_in(&site, &provider, claims.clone()).await, status, "{claims}");
     }
@@ -87,7 +87,7 @@ async fn somebody_who_leaves_loses_every_connection_for_good() {
     let (first, second) = (site.connect(&browser).await, site.connect(&browser).await);
     let ada = provider.books().people.remove("ada").unwrap();
     assert_eq!(error(&site.refresh(&first, &[]).await), invalid_grant());
-    assert_eq!(browser.get(&site, &format!("{URL}/account")).await.status, 303);
+    assert!(location(&browser.get(&site, &format!("{URL}/account")).await).starts_with(&provider.url));
     provider.books().people.insert("ada".to_owned(), ada);
     Browser::signed_in(&site, &provider, "ada").await;
     assert_eq!(site.status_with(&second).await, 401);
@@ -182,7 +182,7 @@ async fn a_persons_key_opens_pages_and_an_agents_calls_tools() {
     let [person, agent] =
         [" --person", ""].map(|flag| command(&format!("key new test --subject ada --scopes vault{flag}")));
     let browser = Browser::default();
-    for (key, on_page, at_tool) in [(&agent, 403, 200), (&person, 303, 401)] {
+    for (key, on_page, at_tool) in [(&agent, 403, 200), (&person, 200, 401)] {
         assert_eq!(browser.post(&site, "oauth/sign-in", &[("key", key)]).await.status, on_page);
         assert_eq!(site.status_with(&json!({ "access_token": key })).await, at_tool);
     }

@@ -117,7 +117,7 @@ async fn nothing_of_one_deployment_holds_at_another_with_the_same_store_and_secr
     let tokens = site.connect(&browser).await;
     assert_eq!(other.status_with(&tokens).await, 401);
     assert_eq!(error(&other.refresh(&tokens, &[]).await), (401, "invalid_client".to_owned()));
-    assert_eq!(browser.get(&other, &format!("{URL}/account")).await.status, 303);
+    assert!(location(&browser.get(&other, &format!("{URL}/account")).await).starts_with(&provider.url));
 }
 
 #[tokio::test]

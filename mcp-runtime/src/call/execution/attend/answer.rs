@@ -8,7 +8,7 @@ use crate::call::execution::inbox::{Inbox, Message};
 use crate::call::execution::record::Record;
 use crate::call::failure::{Failure, Ran};
 use crate::call::question::approvals::{ApprovalStatus, ApprovalUse};
-use crate::call::question::route::{Referral, Route, route};
+use crate::call::question::route::{Declared, Referral, Route, route};
 use crate::call::question::state::{Asked, State, is_refused, keep_refusals};
 use crate::call::question::{Question, Round, Verdict, Verdicts, ask_client};
 use crate::call::record::Ending;
@@ -47,14 +47,11 @@ impl Attendance {
                         continue;
                     }
                     Route::Approvers(referral) => {
-                        match (referral.url(), referral.request(ApprovalStatus::Approved)) {
-                            (Err(why), _) => Verdict::CannotConfirm(why.to_owned()),
-                            (Ok(_), Some(approved)) => Verdict::Approved(Some(approved.approval())),
-                            (Ok(_), None) => {
-                                for_approvers = Some((question, referral));
-                                continue;
-                            }
-                        }
+                        let Some(verdict) = referral.approval() else {
+                            for_approvers.get_or_insert((question, referral));
+                            continue;
+                        };
+                        verdict
                     }
                 };
             verdicts.insert(question.id.clone(), self.unless_unable(verdict)?);
@@ -115,7 +112,7 @@ impl Attendance {
         {
             return Ok(None);
         }
-        Ok(Some(referral.open(question.request.text().to_owned(), None).await?.into()))
+        Ok(Some(referral.open(&question.request, Declared::default()).await?.into()))
     }
 
     /// Puts questions to the client. `None` if the execution has gone on before their answers came.

@@ -131,21 +131,22 @@ impl Worker {
         let inbox = Inbox::new(&shared.store, &execution.call.caller, id, round.number);
         if let Ok(Some((Message::Referred(call_name), _))) = inbox.read().await
             && let Ok(Some(stored)) = shared.approvals.read(&call_name).await
-            && matches!(stored.request.status, ApprovalStatus::Pending | ApprovalStatus::Approved)
+            && stored.request.is_open()
         {
             shared.approvals.withdraw(&stored).await.ok();
         }
     }
 
     /// Uses up the approvers' approvals. A question whose approval cannot be had stays open.
-    async fn spend_approvals(&self, verdicts: Verdicts, round: &Round) -> Verdicts {
-        let Run { shared, execution, id, .. } = &self.run;
+    async fn spend_approvals(&mut self, verdicts: Verdicts, round: &Round) -> Verdicts {
+        let Run { shared, execution, id, names, .. } = &mut self.run;
         let mut usable = Verdicts::new();
         for (question, verdict) in verdicts {
-            if let Verdict::Approved(Some(approval)) = &verdict {
+            if let Verdict::Approved(Some(approval)) | Verdict::AnsweredOnPage(_, approval) = &verdict {
                 let spent = shared.approvals.spend(&execution.call.caller, approval, id, round.number).await;
                 let Ok(Some(spent)) = spent else { continue };
                 spent.keep();
+                names.approvals.push(approval.clone());
             }
             usable.insert(question, verdict);
         }

@@ -1,24 +1,33 @@
-//! The approver's side of an approval: what waits, and a decision on it.
+//! The approver's side of an approval: what waits, a decision on it, and what was decided earlier.
 
 use std::fmt::{self, Display};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
 
-use super::records::{ApprovalUse, Approvals, StoredRequest};
-use super::request::{ApprovalRequest, ApprovalStatus, call_name_in};
+use super::details::Details;
+use super::history::Decisions;
+use super::outcome::ApprovalUse;
+use super::records::{Approvals, StoredRequest};
+use super::request::{ApprovalRequest, ApprovalStatus};
 use crate::api::caller::Caller;
 use crate::call::question::from_now;
 use crate::call::record::Recorder;
 use crate::config::approvals::ApprovalsConfig;
+use crate::schema::Map;
 use crate::store::Unavailable;
 
 /// The most requests in a list, and how many of them are read from the store at once.
 const MAX_LISTED: usize = 200;
 const READS_AT_ONCE: usize = 16;
+
+/// How many past decisions make a page.
+const PAGE_LENGTH: usize = 20;
 
 /// How long an approver waits for the store to take a decision, and how often that is tried.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -32,6 +41,30 @@ pub(crate) struct ApproverApi<'a> {
     pub(in crate::call) unsettled: &'a TaskTracker,
 }
 
+#[derive(Clone)]
+pub(crate) enum Decision {
+    /// With the answer to the request's form, which is empty if it has none.
+    Approve(Map),
+    Decline,
+}
+
+/// One page of them, newest first.
+pub(crate) struct PastDecisions {
+    pub requests: Vec<ApprovalRequest>,
+    /// What to give as `before` for the next page, if there is one.
+    pub next: Option<String>,
+}
+
+/// A request, with all that a person needs to decide it.
+pub(crate) struct RequestInFull {
+    pub request: ApprovalRequest,
+    pub details: Details,
+    /// The other decisions on the same call, whatever its idempotency key, newest first.
+    pub same_call: Vec<ApprovalRequest>,
+    /// The id of a later request of the same call, if that waits for a decision.
+    pub follow_up: Option<String>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ApproverError {
     NotApprover,
@@ -39,6 +72,9 @@ pub(crate) enum ApproverError {
     NotFound,
     OwnRequest,
     AlreadyDecided,
+    /// It has expired, or was replaced or withdrawn.
+    Ended,
+    InvalidAnswer,
     Unavailable,
     /// The store has not answered, and the decision is still on its way there.
     Unconfirmed,
@@ -60,8 +96,60 @@ impl ApproverApi<'_> {
             .collect())
     }
 
+    /// The decided requests that this caller may see. A page begins after the one with the id `before`.
+    pub(crate) async fn past(
+        &self,
+        approver: &Caller,
+        before: Option<&str>,
+    ) -> Result<PastDecisions, ApproverError> {
+        self.check_scope(approver)?;
+        let is_approver = self.config.is_approver(approver);
+        let list = if is_approver { Decisions::Tenant(approver) } else { Decisions::Caller(approver) };
+        let all = self.requests.history.decided(list).await?;
+        let start =
+            before.map_or(0, |before| all.iter().position(|id| id == before).map_or(all.len(), |at| at + 1));
+        let (page, rest) = all[start..].split_at(PAGE_LENGTH.min(all.len() - start));
+        let requests = self.look_up(approver, page).await?;
+        // Those that follow a page of expired ones are older still.
+        let next = page.last().filter(|_| !rest.is_empty() && !requests.is_empty()).cloned();
+        Ok(PastDecisions { requests, next })
+    }
+
     pub(crate) async fn get(&self, approver: &Caller, id: &str) -> Result<ApprovalRequest, ApproverError> {
-        Ok(self.find(approver, id).await?.request)
+        self.check_scope(approver)?;
+        let request = self.requests.look_up(id).await?;
+        request.filter(|request| self.may_see(approver, request)).ok_or(ApproverError::NotFound)
+    }
+
+    /// `request` is one that this caller has been given.
+    pub(crate) async fn in_full(
+        &self,
+        approver: &Caller,
+        request: ApprovalRequest,
+    ) -> Result<RequestInFull, ApproverError> {
+        let history = &self.requests.history;
+        let details = history.details(&request.id).await?.unwrap_or_else(|| Details {
+            arguments: request.arguments.clone(),
+            preview: request.preview.as_ref().map(|preview| preview.result.clone()),
+            ..Details::default()
+        });
+        let mut others = match &request.action_name {
+            Some(name) => history.decided(Decisions::Call(name)).await?,
+            None => Vec::new(),
+        };
+        others.retain(|id| *id != request.id);
+        let mut same_call = self.look_up(approver, &others).await?;
+        // The steps of its own execution are among its answers.
+        same_call.retain(|other| other.execution.is_none() || other.execution != request.execution);
+        let latest = self.requests.latest(&request).await?.map(|stored| stored.request);
+        let follow_up =
+            latest.filter(|latest| latest.status == ApprovalStatus::Pending).map(|latest| latest.id);
+        Ok(RequestInFull { request, details, same_call, follow_up })
+    }
+
+    async fn look_up(&self, approver: &Caller, ids: &[String]) -> Result<Vec<ApprovalRequest>, Unavailable> {
+        let found = try_join_all(ids.iter().map(|id| self.requests.look_up(id))).await?;
+        Ok(found.into_iter().flatten().filter(|request| self.may_see(approver, request)).collect())
     }
 
     /// Whether this caller is one who may decide the request, whatever its status.
@@ -84,43 +172,59 @@ impl ApproverApi<'_> {
         &self,
         approver: &Caller,
         id: &str,
-        approve: bool,
+        decision: Decision,
     ) -> Result<ApprovalRequest, ApproverError> {
-        let StoredRequest { mut request, text } = self.find(approver, id).await?;
-        self.may_decide(approver, &request)?;
-        if request.status == ApprovalStatus::Pending {
-            if !self.recorder.can_record().await {
-                return Err(ApproverError::Unavailable);
-            }
-            request.status = if approve { ApprovalStatus::Approved } else { ApprovalStatus::Declined };
-            request.decided_by = Some(approver.subject().to_owned());
-            request.expires = from_now(self.config.ttl);
-            let (requests, recorder) = (self.requests.clone(), self.recorder.clone());
-            let decision =
-                Decision { requests, recorder, approver: approver.clone(), request: request.clone() };
-            // It has a task of its own, so that an approver who hangs up cannot leave it out of the log.
-            let made = self.unsettled.spawn(decision.make(text, self.config.ttl));
-            if timeout(PATIENCE, made).await.ok().and_then(Result::ok).ok_or(ApproverError::Unconfirmed)?? {
-                return Ok(request);
-            }
-            request = self.get(approver, id).await?;
+        self.may_decide(approver, &self.get(approver, id).await?)?;
+        let stored = self.requests.current(id).await?.ok_or(ApproverError::Ended)?;
+        if stored.request.status == ApprovalStatus::Pending {
+            self.store_decision(approver, stored, &decision).await?;
         }
-        match (request.status, approve) {
-            (ApprovalStatus::Approved | ApprovalStatus::Used, true) | (ApprovalStatus::Declined, false) => {
+        let request = self.get(approver, id).await?;
+        match (request.status, decision) {
+            (ApprovalStatus::Declined, Decision::Decline) => Ok(request),
+            (ApprovalStatus::Approved | ApprovalStatus::Used, Decision::Approve(answer))
+                if request.answer.as_ref().is_none_or(|given| *given == answer) =>
+            {
                 Ok(request)
             }
             (ApprovalStatus::Approved | ApprovalStatus::Used | ApprovalStatus::Declined, _) => {
                 Err(ApproverError::AlreadyDecided)
             }
+            (ApprovalStatus::Replaced | ApprovalStatus::Withdrawn | ApprovalStatus::Expired, _) => {
+                Err(ApproverError::Ended)
+            }
             (ApprovalStatus::Pending, _) => Err(ApproverError::Unavailable),
         }
     }
 
-    async fn find(&self, approver: &Caller, id: &str) -> Result<StoredRequest, ApproverError> {
-        self.check_scope(approver)?;
-        let is_it =
-            |stored: &StoredRequest| stored.request.id == id && self.may_see(approver, &stored.request);
-        self.requests.read(call_name_in(id)).await?.filter(is_it).ok_or(ApproverError::NotFound)
+    /// It also succeeds if another decision was faster.
+    async fn store_decision(
+        &self,
+        approver: &Caller,
+        StoredRequest { mut request, text }: StoredRequest,
+        decision: &Decision,
+    ) -> Result<(), ApproverError> {
+        (request.status, request.answer) = match (decision, &request.form) {
+            (Decision::Decline, _) => (ApprovalStatus::Declined, None),
+            (Decision::Approve(answer), None) if answer.is_empty() => (ApprovalStatus::Approved, None),
+            (Decision::Approve(answer), Some(form)) if form.errors(answer).is_empty() => {
+                (ApprovalStatus::Approved, Some(answer.clone()))
+            }
+            (Decision::Approve(_), _) => return Err(ApproverError::InvalidAnswer),
+        };
+        if !self.recorder.can_record().await {
+            return Err(ApproverError::Unavailable);
+        }
+        request.decided_by = Some(approver.subject().to_owned());
+        request.decider_name = Some(approver.known_as().to_owned());
+        request.decided = Some(Timestamp::now());
+        request.expires = from_now(self.config.ttl);
+        request.keep = self.config.keep;
+        let (requests, recorder) = (self.requests.clone(), self.recorder.clone());
+        let unsaved = UnsavedDecision { requests, recorder, approver: approver.clone(), request };
+        // It has a task of its own, so that an approver who hangs up cannot leave it out of the log.
+        let saved = self.unsettled.spawn(unsaved.save(text, self.config.ttl));
+        Ok(timeout(PATIENCE, saved).await.ok().and_then(Result::ok).ok_or(ApproverError::Unconfirmed)??)
     }
 
     /// A person who is no approver sees only the calls of their own agents.
@@ -139,7 +243,7 @@ impl ApproverApi<'_> {
 }
 
 /// A decision on its way to the store and the audit log.
-struct Decision {
+struct UnsavedDecision {
     requests: Arc<Approvals>,
     recorder: Arc<Recorder>,
     approver: Caller,
@@ -147,9 +251,9 @@ struct Decision {
     request: ApprovalRequest,
 }
 
-impl Decision {
-    /// False if the request's record no longer has the text `pending`.
-    async fn make(self, pending: String, ttl: Duration) -> Result<bool, Unavailable> {
+impl UnsavedDecision {
+    /// It changes nothing if the request's record no longer has the text `pending`.
+    async fn save(self, pending: String, ttl: Duration) -> Result<(), Unavailable> {
         let Self { requests, recorder, approver, request } = self;
         let deadline = Instant::now() + ttl;
         // A write whose answer was lost may have taken effect, and the same write again finds that out.
@@ -172,8 +276,26 @@ impl Decision {
             recorder.await_written().await;
             // The decision stands even if this fails, as an entry only says where to look.
             requests.lists.remove(&request.asker(), request.call_name(), request.earlier_runs).await.ok();
+            while requests.history.add_decision(&request, &approver).await.is_err()
+                && Instant::now() < deadline
+            {
+                sleep(RETRY_EVERY).await;
+            }
         }
-        Ok(is_stored)
+        Ok(())
+    }
+}
+
+impl From<bool> for Decision {
+    fn from(approve: bool) -> Self {
+        if approve { Self::Approve(Map::new()) } else { Self::Decline }
+    }
+}
+
+/// For a reader that needs none of the rest.
+impl From<ApprovalRequest> for RequestInFull {
+    fn from(request: ApprovalRequest) -> Self {
+        Self { request, details: Details::default(), same_call: Vec::new(), follow_up: None }
     }
 }
 
@@ -187,9 +309,11 @@ impl Display for ApproverError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::NotApprover => "Your credential does not have the scope that approvers need.",
-            Self::NotFound => "There is no such request. It may have expired.",
+            Self::NotFound => "There is no such request, or it is no longer kept.",
             Self::OwnRequest => "This request is your own, and somebody else has to decide it.",
             Self::AlreadyDecided => "This request has already been decided the other way.",
+            Self::Ended => "This request had already ended, so your answer has changed nothing.",
+            Self::InvalidAnswer => "The answer does not fit the request's form, and was not saved.",
             Self::Unconfirmed => {
                 "The server's store is not answering, and your decision may already hold. The server goes on \
                  trying to save it. Open this request again later to see."

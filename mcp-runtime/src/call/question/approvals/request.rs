@@ -1,15 +1,20 @@
 //! A request for approval, as the store holds it.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::form::PageForm;
+use super::outcome::CallOutcome;
 use crate::api::caller::Caller;
 use crate::arguments::ShownArgument;
 use crate::audit::ApprovalNote;
 use crate::call::failure::{Code, Failure};
 use crate::call::question::Approval;
+use crate::legible::without_needless_escapes;
+use crate::schema::Map;
 use crate::store::naming::SECRET_NAME_LENGTH;
 use crate::text::listed;
 
@@ -20,9 +25,18 @@ pub(crate) struct ApprovalRequest {
     pub id: String,
     pub tool: String,
     pub question: String,
+    /// The question for the page, which refers to the long values that it shows below.
+    #[serde(default)]
+    pub headline: Option<String>,
+    /// Long ones are cut here. The request's details have them whole.
     pub arguments: Vec<ShownArgument>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub preview: Option<ShownPreview>,
+    /// Present if a form is to be filled in. The yes to it comes with the `answer`.
+    #[serde(default)]
+    pub form: Option<Box<PageForm>>,
+    #[serde(default)]
+    pub answer: Option<Map>,
     /// Who asks.
     pub subject: String,
     pub tenant: Option<String>,
@@ -30,6 +44,16 @@ pub(crate) struct ApprovalRequest {
     pub expires: Timestamp,
     pub status: ApprovalStatus,
     pub decided_by: Option<String>,
+    #[serde(default)]
+    pub decided: Option<Timestamp>,
+    /// What people know the two subjects as.
+    #[serde(default)]
+    pub asker_name: Option<String>,
+    #[serde(default)]
+    pub decider_name: Option<String>,
+    /// How long it is kept after it `expires`.
+    #[serde(default)]
+    pub keep: Duration,
     /// How many identical calls have been approved and run just before this one.
     pub earlier_runs: u32,
     /// Whether the subject that asks may also decide, with another credential.
@@ -40,6 +64,14 @@ pub(crate) struct ApprovalRequest {
     /// The id of the execution whose method asks. `None` for a declared confirmation.
     #[serde(default)]
     pub execution: Option<String>,
+    /// The name of its call as the agent has sent it. A later request under this name replaces this one.
+    #[serde(default)]
+    pub repeat_name: Option<String>,
+    /// Of a used one, unless release 0.2.0 has used it.
+    #[serde(skip)]
+    pub outcome: Option<CallOutcome>,
+    #[serde(skip)]
+    pub replaced_by: Option<String>,
 }
 
 /// The result of the dry run, which an approval covers.
@@ -90,8 +122,11 @@ pub(crate) enum ApprovalStatus {
     Pending,
     Approved,
     Declined,
-    /// It is never stored. An approved request is used once the record of its use is there.
+    /// This and the following ones are worked out from the record of its use, and from whether it still counts.
     Used,
+    Replaced,
+    Withdrawn,
+    Expired,
 }
 
 impl ApprovalStatus {
@@ -101,6 +136,9 @@ impl ApprovalStatus {
             Self::Approved => "approved",
             Self::Declined => "declined",
             Self::Used => "used",
+            Self::Replaced => "replaced",
+            Self::Withdrawn => "withdrawn",
+            Self::Expired => "expired",
         }
     }
 }
@@ -112,12 +150,27 @@ impl ApprovalRequest {
 
     /// What the audit log says of it.
     pub(in crate::call) fn note(&self) -> ApprovalNote {
-        ApprovalNote { id: self.id.clone(), decided_by: self.decided_by.clone() }
+        let question = Some(without_needless_escapes(&self.question));
+        ApprovalNote { id: self.id.clone(), decided_by: self.decided_by.clone(), question }
+    }
+
+    /// Whether it waits for a decision, or its yes for the call.
+    pub(crate) fn is_open(&self) -> bool {
+        matches!(self.status, ApprovalStatus::Pending | ApprovalStatus::Approved)
+    }
+
+    pub(super) fn time_to_keep(&self) -> Duration {
+        Duration::try_from(self.expires.duration_since(Timestamp::now())).unwrap_or_default() + self.keep
     }
 
     /// The yes of an approved request.
     pub(in crate::call) fn approval(&self) -> Approval {
-        Approval { id: self.id.clone(), decided_by: self.decided_by.clone(), expires: self.expires }
+        Approval {
+            id: self.id.clone(),
+            decided_by: self.decided_by.clone(),
+            expires: self.expires,
+            keep: self.keep,
+        }
     }
 
     pub(super) fn asker(&self) -> Caller {

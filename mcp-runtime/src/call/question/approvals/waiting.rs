@@ -4,8 +4,6 @@
 //! It only says where to look: the state of a request is in the request's own record. An entry that an
 //! outage leaves behind does no harm, and ends when its request would have.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
@@ -13,13 +11,10 @@ use tokio::sync::Mutex;
 use crate::api::caller::Caller;
 use crate::call::failure::{Code, Failure};
 use crate::store::naming;
-use crate::store::{Account, Put, Store, Unavailable, encode};
+use crate::store::{Account, Store, Unavailable};
 
 const MAX_OF_A_CALLER: usize = 50;
 const MAX_OF_A_TENANT: usize = 1000;
-
-/// How often a change is tried while other replicas change the same list.
-const MAX_ATTEMPTS: usize = 100;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct WaitingEntry {
@@ -54,8 +49,10 @@ impl WaitingLists {
         only_own: bool,
     ) -> Result<Vec<WaitingEntry>, Unavailable> {
         let name = asker_name(member);
-        let list = self.read(member).await?.0.into_iter();
-        Ok(list.filter(|owned| !only_own || owned.asker == name).map(|owned| owned.entry).collect())
+        let list =
+            self.store.read::<Vec<OwnedEntry>>(&key(member)).await?.into_iter().flat_map(|(list, _)| list);
+        let list = list.filter(|owned| owned.is_live() && (!only_own || owned.asker == name));
+        Ok(list.map(|owned| owned.entry).collect())
     }
 
     /// The entry takes the place of any other for the same call.
@@ -96,26 +93,18 @@ impl WaitingLists {
         edit: impl Fn(&mut Vec<OwnedEntry>) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
         let _turn = self.turn.lock().await;
-        let (key, owner) = (key(member), Account::new(member, "requests"));
-        for _ in 0..MAX_ATTEMPTS {
-            let (mut list, earlier) = self.read(member).await?;
-            edit(&mut list)?;
-            let last_end = list.iter().map(|owned| owned.entry.expires).max().unwrap_or_default();
-            let ttl = Duration::try_from(last_end.duration_since(Timestamp::now())).unwrap_or_default();
-            let value = encode(&list);
-            let put = Put { key: &key, value: &value, ttl, owner };
-            if self.store.write_over(earlier.as_deref(), put).await? {
-                return Ok(());
-            }
-        }
-        Err(Unavailable::Down.into())
+        let edit = |list: &mut Vec<OwnedEntry>| {
+            list.retain(OwnedEntry::is_live);
+            edit(list)?;
+            Ok(list.iter().map(|owned| owned.entry.expires).max().unwrap_or_default())
+        };
+        self.store.edit(&key(member), Account::new(member, "requests"), edit).await
     }
+}
 
-    /// The entries that have not ended, and the record's text if there is one.
-    async fn read(&self, member: &Caller) -> Result<(Vec<OwnedEntry>, Option<String>), Unavailable> {
-        let (list, text) = self.store.read::<Vec<OwnedEntry>>(&key(member)).await?.unzip();
-        let now = Timestamp::now();
-        Ok((list.into_iter().flatten().filter(|owned| owned.entry.expires > now).collect(), text))
+impl OwnedEntry {
+    fn is_live(&self) -> bool {
+        self.entry.expires > Timestamp::now()
     }
 }
 

@@ -63,7 +63,7 @@ impl Flags {
                 say(format_args!("{message} {}", if answer == true { "yes" } else { "no" }));
                 return scripted_response(question, answer);
             }
-            InputRequest::Form { schema, .. } => format!("fits {}", ordered::to_text(schema)),
+            InputRequest::Form { form, .. } => format!("fits {}", ordered::to_text(&form.schema)),
             InputRequest::Other { params, .. } => format!("is the result for {params}"),
         };
         // A form that comes again has refused the flag's answer, which is the only one.

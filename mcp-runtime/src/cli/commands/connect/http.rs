@@ -2,12 +2,10 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use sha2::{Digest, Sha256};
-
 use crate::cli::error::CommandError;
 use crate::cli::output::say;
-use crate::clients::TOKEN_VARIABLE;
 use crate::clients::form::HttpConnection;
+use crate::clients::key_variable;
 use crate::config::access::Auth;
 use crate::config::deployment::DeploymentConfig;
 use crate::config::variables::Variable;
@@ -25,20 +23,6 @@ pub(super) fn connection(
         url,
         key_variable: needs_key(config).then(|| key_variable(application, &config.name)),
     })
-}
-
-/// A key works at one deployment, so each needs a variable of its own, such as `MCP_TOKEN_CRM_SALES`.
-fn key_variable(application: &str, deployment: &str) -> String {
-    let application = application.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    let name =
-        format!("{TOKEN_VARIABLE}_{application}_{}", deployment.replace('-', "__")).to_ascii_uppercase();
-    // A variable has no hyphen, and on Windows no case. Where that could make two names one, a hash keeps them apart.
-    let is_plain = |word: &str| !word.is_empty() && !word.contains(|c: char| c.is_ascii_uppercase());
-    if deployment.split(['-', '_']).all(is_plain) {
-        return name;
-    }
-    let hash = Sha256::digest(deployment);
-    format!("{name}_{:02X}{:02X}{:02X}", hash[0], hash[1], hash[2])
 }
 
 fn url(config: &DeploymentConfig, has_host: bool) -> Result<String, CommandError> {

@@ -3,7 +3,7 @@
 //! `http.rs` or `stdio.rs` works out how the deployment is reached, which is the same for every
 //! client. `host.rs` tells them whether this command line is a part of another program's. The crate's
 //! `clients/` has each client's [`ClientForm`], which puts the connection into the client's own words.
-//! This file joins the two into a [`ClientConfig`], and prints it. With `--write`, `clients/` adds it to the
+//! This file joins the two, and prints the result. With `--write`, `clients/` adds it to the
 //! client's file.
 //!
 //! No secret may be written into a configuration, since such files are often committed. A key or a
@@ -16,7 +16,7 @@ mod stdio;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::host::Host;
 use crate::cli::error::CommandError;
@@ -24,9 +24,9 @@ use crate::cli::invocation::Invocation;
 use crate::cli::output::{print_toml, say};
 use crate::clients::form::{ClientForm, FileSyntax, PassedVariable};
 use crate::clients::known::ClientName;
+use crate::clients::server_name;
 use crate::clients::write::{Edits, update};
 use crate::config::access::Auth;
-use crate::config::deployment::DeploymentConfig;
 use crate::deployment::table::Table;
 use crate::running::Purpose;
 use crate::text::listed;
@@ -44,15 +44,6 @@ pub(crate) struct ConnectArgs {
     #[arg(long, value_name = "FILE", require_equals = true)]
     #[expect(clippy::option_option, reason = "this is how clap declares a flag whose value is optional")]
     write: Option<Option<PathBuf>>,
-}
-
-/// What is to be added to a client's file.
-struct ClientConfig {
-    /// The name of the application or of the deployment, as a person knows it.
-    name: String,
-    /// The server's entry, in the client's form.
-    server: Value,
-    key_variable: Option<String>,
 }
 
 pub(crate) fn run(invocation: &Invocation, args: &ConnectArgs) -> Result<(), CommandError> {
@@ -102,7 +93,7 @@ pub(crate) fn run(invocation: &Invocation, args: &ConnectArgs) -> Result<(), Com
         say_how_to_get_a_key(form, &table, variable);
     }
     let document =
-        ClientConfig { name: server_name(invocation, config), server, key_variable }.document(form);
+        form.document(&server_name(&invocation.app.name, &config.name), server, key_variable.as_deref());
     match (&args.write, form.syntax) {
         (Some(file), _) => write(form, file.clone(), &document),
         (None, FileSyntax::Toml) if !invocation.format.is_data() => print_toml(&document),
@@ -131,11 +122,6 @@ fn write(form: &ClientForm, named: Option<PathBuf>, wanted: &Value) -> Result<()
     }
 }
 
-/// The name `default` says nothing in a client's list of servers, so the application's takes its place.
-fn server_name(invocation: &Invocation, config: &DeploymentConfig) -> String {
-    if config.name == "default" { invocation.app.name.clone() } else { config.name.clone() }
-}
-
 fn say_which_variables_to_set(form: &ClientForm, variables: &[PassedVariable]) {
     if !variables.is_empty() {
         let names = listed(variables.iter().map(|variable| format!("`{}`", variable.name)));
@@ -150,17 +136,4 @@ fn say_how_to_get_a_key(form: &ClientForm, table: &Table, variable: &str) {
         "make a key with `key new {name} --subject NAME{scopes}`; {}",
         (form.how_to_give_key)(variable)
     ));
-}
-
-impl ClientConfig {
-    /// The whole of a client's file that has this one server.
-    fn document(self, form: &ClientForm) -> Value {
-        let mut document = match &self.key_variable {
-            Some(variable) => (form.key_declaration)(&self.name, variable),
-            None => json!({}),
-        };
-        let id = self.name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
-        document[form.servers_key] = json!({ id: self.server });
-        document
-    }
 }

@@ -6,10 +6,12 @@
 //!
 //! Nothing is kept here from one request to the next, so that any replica can answer any of them. What
 //! an older client says in `initialize` travels with that client, in the id that `session.rs` makes.
+//! A browser that opens the URL gets the page in `home.rs`.
 
 mod accept;
 mod control;
 mod headers;
+mod home;
 mod response;
 mod session;
 
@@ -18,6 +20,7 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use http::header::ALLOW;
+use http::request::Parts;
 use http::{Method, StatusCode};
 use rmcp::ErrorData;
 use rmcp::model::ErrorCode;
@@ -34,6 +37,7 @@ use crate::api::cancellation::Cancellation;
 use crate::call::{Cancel, Credential, Relay, Target};
 use crate::running::RunningDeployment;
 use crate::transport::http::{Admitted, Cors, Protocol, Refusal, challenge, url};
+use crate::transport::page;
 
 pub(crate) struct McpOverHttp {
     deployment: Arc<RunningDeployment>,
@@ -119,7 +123,14 @@ async fn pass_answer_on(request: &Admitted, id: &str, result: Option<&Value>) ->
 }
 
 impl Protocol for McpOverHttp {
-    const CORS: Cors = Cors { methods: "POST, GET, DELETE", allows_own_origin: false };
+    const CORS: Cors = Cors { methods: "POST, GET, DELETE", takes_own_cookies: false };
+
+    fn answer_anyone(&self, request: &Parts) -> Option<Response> {
+        let is_browser =
+            matches!(request.method, Method::GET | Method::HEAD) && page::is_wanted(&request.headers);
+        is_browser
+            .then(|| home::page(&self.deployment.application, self.deployment.current().config(), request))
+    }
 
     fn refuse(&self, refusal: Refusal) -> Response {
         // An agent can correct this one itself. The official Python client passes the reason on only from

@@ -11,7 +11,7 @@ mod generators;
 mod operation;
 mod result;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -40,6 +40,7 @@ pub(crate) fn document<'a>(
     let mut shared: Value = include_str!("shared.json").parse().unwrap_or_default();
     let mut components = Components::new(shared["schemas"].take());
     let (mut paths, mut tags) = (json!({}), BTreeMap::new());
+    let mut errors = BTreeSet::new();
     // `OpenAPI` refuses two paths that differ only in their variables' names, so the first lends its own.
     let mut first_of_pattern: HashMap<String, &Route> = HashMap::new();
     // Results come first, so that a type which is read otherwise than it is written has its own name in them.
@@ -48,12 +49,19 @@ pub(crate) fn document<'a>(
     for (route, responses) in routes {
         let first = *first_of_pattern.entry(route.pattern()).or_insert(route);
         let names: Vec<&str> = first.variables().collect();
-        let mut described = operation::describe(route, &names, &mut components);
+        let mut described =
+            operation::describe(route, &names, table.config.writes.approvals.is_some(), &mut components);
         described["responses"] = responses;
         paths[first.path()][route.verb.to_ascii_lowercase()] = described;
         if route.tool.policy.long_running {
             paths[format!("/{TASKS}/{{id}}")] = shared["tasks"].clone();
         }
+        errors.extend(
+            route
+                .error_statuses()
+                .into_iter()
+                .flat_map(|(code, all)| all.into_iter().map(move |status| (status, code))),
+        );
         tags.insert(route.tool.api, table.docs_of(route.tool.api));
     }
 
@@ -62,7 +70,7 @@ pub(crate) fn document<'a>(
         |(name, docs): (&str, Option<&str>)| json!({ "name": name, "description": docs.unwrap_or_default() });
     let mut document = json!({
         "openapi": "3.1.0",
-        "info": { "title": config.title.as_deref().unwrap_or(about.application), "version": about.version },
+        "info": { "title": config.title.as_deref().unwrap_or(about.application), "version": about.version, "description": description(about, &config.name, &errors) },
         "servers": [{ "url": about.server }],
         "tags": tags.into_iter().map(tag).collect::<Value>(),
         "paths": paths,
@@ -76,4 +84,15 @@ pub(crate) fn document<'a>(
     // The order must not depend on whether a dependency turns on serde_json's `preserve_order`.
     document.sort_all_objects();
     document
+}
+
+/// An error type is shared by methods that each give only some of its variants, so no route lists these codes.
+fn description(about: &About<'_>, deployment: &str, errors: &BTreeSet<(u16, &str)>) -> String {
+    let named = format!("The deployment `{deployment}` of {}.", about.application);
+    let codes: Vec<String> = errors.iter().map(|(status, code)| format!("`{code}` ({status})")).collect();
+    if codes.is_empty() {
+        named
+    } else {
+        format!("{named}\n\nIts own errors have the codes {}.", codes.join(", "))
+    }
 }

@@ -15,7 +15,12 @@ use crate::schema::{Document, Map, Side, entries, is_required, text};
 use crate::transport::rest::problem;
 
 /// It lacks the [`responses`]. `names` has what the document calls each variable of the path.
-pub(super) fn describe(route: &Route, names: &[&str], components: &mut Components) -> Value {
+pub(super) fn describe(
+    route: &Route,
+    names: &[&str],
+    has_approvals: bool,
+    components: &mut Components,
+) -> Value {
     let tool = &route.tool;
     let mut input = tool.schemas().input;
     // A program waits for a task in another way.
@@ -55,7 +60,8 @@ pub(super) fn describe(route: &Route, names: &[&str], components: &mut Component
         "operationId": tool.name(),
         "tags": [tool.api],
         "summary": summary(tool),
-        "description": description(tool),
+        "description": description(tool, has_approvals),
+        "x-read-only": tool.is_read(),
     });
     if !route.has_body() {
         for (name, Argument { schema, is_required }) in arguments {
@@ -137,18 +143,35 @@ fn without_null(mut schema: Value) -> Value {
     schema
 }
 
-fn summary(tool: &Operation) -> &str {
-    let first_line = tool.description.as_deref().and_then(|text| text.lines().next());
-    tool.title.as_deref().or(first_line).unwrap_or(tool.name())
+/// The title, or else the first sentence, whose lines a doc comment has broken anywhere.
+fn summary(tool: &Operation) -> String {
+    let paragraph =
+        tool.description.as_deref().and_then(|text| text.split("\n\n").next()).unwrap_or(tool.name());
+    let paragraph = paragraph.replace('\n', " ");
+    let mut ends = paragraph.match_indices(". ").map(|(at, _)| at + 1);
+    let end = ends.find(|end| paragraph[end + 1..].starts_with(char::is_uppercase));
+    tool.title.clone().unwrap_or_else(|| paragraph[..end.unwrap_or(paragraph.len())].to_owned())
 }
 
-fn description(tool: &Operation) -> String {
+fn description(tool: &Operation, has_approvals: bool) -> String {
     let scopes = tool.policy.needed_scopes().map(|scopes| format!("It needs the scopes `{scopes}`."));
-    let confirmed = tool
-        .policy
-        .has_questions()
-        .then(|| "It may need a person's approval, or be refused without one.".to_owned());
-    [tool.description.clone(), scopes, confirmed].into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+    let asks = match (has_approvals, &tool.policy.question, tool.policy.may_ask) {
+        (_, None, false) => None,
+        (true, ..) => Some(
+            "Where a person has to answer, it gives 409 with an `approval_url`. Send it again once they have.",
+        ),
+        (false, Some(_), _) => {
+            Some("A person has to approve it, and this deployment has no page for that, so it gives 403.")
+        }
+        (false, None, true) => {
+            Some("If it has to ask a person, it gives 403, as this deployment has no page for that.")
+        }
+    };
+    [tool.description.clone(), scopes, asks.map(str::to_owned)]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 pub(super) fn responses(route: &Route, components: &mut Components) -> Value {
@@ -180,15 +203,6 @@ pub(super) fn responses(route: &Route, components: &mut Components) -> Value {
         "4XX": problem("The call was refused, or the method gave an error."),
         "5XX": problem("The server could not do it."),
     });
-    let mut codes = BTreeMap::from([(400, vec!["`invalid_arguments`".to_owned()])]);
-    for (code, statuses) in route.error_statuses() {
-        for status in statuses {
-            codes.entry(status).or_default().push(format!("`{code}`"));
-        }
-    }
-    for (status, codes) in codes {
-        responses[status.to_string()] = problem(&format!("An error, such as {}.", codes.join(" or ")));
-    }
     if route.tool.policy.long_running {
         responses["202"] = of_type(
             "application/json",

@@ -1,0 +1,106 @@
+//! A method's form on the page. Time is simulated.
+
+use mcp_runtime::Caller;
+use mcp_runtime::testing::Client;
+use serde_json::{Value, json};
+
+use super::{Hosted, JSON, assert_error, assert_page, id_in};
+use crate::support::{folder, post, text, tool_call};
+
+const ANSWER: &str = "approve=true&answer.postcode=1011&answer.legs=4&answer.finish=oiled";
+
+fn table() -> Value {
+    json!({ "name": "Ann" })
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_kind_of_field_reaches_the_method() {
+    let hosted = Hosted::workshop("").await;
+    let form = hosted.ask("build", table()).await;
+    let more = "answer.samples=bare&answer.samples=oiled&answer.is_urgent=false&answer.remarks=a%0D%0Ab";
+    assert_eq!(hosted.submit(&form, &format!("{ANSWER}&{more}")).await.status, 303);
+    let confirmation = hosted.ask("build", table()).await;
+    assert_page(&hosted.page(&form).await, 200, &id_in(&confirmation));
+    assert_page(&hosted.page(&confirmation).await, 200, "With linseed oil");
+    hosted.decide(&confirmation, true).await;
+    assert_eq!(hosted.call("build", table()).await, r#"1011 4 Oiled [Bare, Oiled] Some(false) Some("a\nb")"#);
+    assert_page(&hosted.page(&form).await, 200, "<h1>Answered and done</h1>");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wrong_answer_is_refused_by_field() {
+    let hosted = Hosted::workshop("").await;
+    let form = hosted.ask("build", table()).await;
+    let wrong = json!({ "approve": true, "answer": { "postcode": "10", "legs": 300, "colour": "red" } });
+    let refused = hosted.post(&form, &[JSON], &wrong.to_string()).await;
+    assert_error(&refused, 400, "invalid_answer");
+    let mut fields: Vec<String> = refused.json()["errors"].as_object().unwrap().keys().cloned().collect();
+    fields.sort();
+    assert_eq!(fields, ["colour", "finish", "legs", "postcode"]);
+    assert_eq!(hosted.status(&form).await, "pending");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_that_only_the_type_refuses_is_asked_again_as_it_was_typed() {
+    let hosted = Hosted::workshop("").await;
+    let first = hosted.ask("build", table()).await;
+    hosted.submit(&first, &ANSWER.replace("legs=4", "legs=3")).await;
+    let page = hosted.page(&hosted.ask("build", table()).await).await;
+    for words in ["legs come in pairs", "value=\"1011\"", "value=\"oiled\" checked"] {
+        assert_page(&page, 200, words);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_first_answer_stands() {
+    let hosted = Hosted::workshop("").await;
+    let form = hosted.ask("build", table()).await;
+    for _ in 0..2 {
+        assert_eq!(hosted.submit(&form, ANSWER).await.status, 303);
+    }
+    assert_page(&hosted.submit(&form, &ANSWER.replace("1011", "2022")).await, 409, "Already decided");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_declined_form_stops_its_call() {
+    let hosted = Hosted::workshop("").await;
+    hosted.submit(&hosted.ask("build", table()).await, "approve=false").await;
+    assert!(hosted.call("build", table()).await.starts_with("declined: "));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_no_to_a_later_question_shows_on_the_form() {
+    let hosted = Hosted::workshop("").await;
+    let form = hosted.ask("build", table()).await;
+    hosted.submit(&form, ANSWER).await;
+    hosted.decide(&hosted.ask("build", table()).await, false).await;
+    hosted.call("build", table()).await;
+    assert_page(&hosted.page(&form).await, 200, "<h1>Answered, but it was stopped</h1>");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_client_with_forms_is_asked_itself_unless_it_closes_the_form() {
+    let hosted = Hosted::workshop("approvals.when = 'always'").await;
+    let agent = Caller::new("bot").with_scopes(["work"]);
+    let mut call = tool_call("build", table());
+    call["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({ "elicitation": {} });
+    let asked = hosted.send_as(agent.clone(), post(&call, &[])).await.result();
+    call["params"]["requestState"] = asked["requestState"].clone();
+    call["params"]["inputResponses"] = json!({ "wishes": { "action": "cancel" } });
+    assert!(text(&hosted.send_as(agent, post(&call, &[])).await.result()).contains("fills in a form"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_test_client_answers_as_an_approver() {
+    let folder =
+        folder("[deployments.a]\napis = ['*']\nauth = 'host'\nstore = 'memory'\napprovals.scope = 'approve'");
+    let client = Client::load(&fixture::workshop(), folder.path().join("mcp.toml"), "a").await.unwrap();
+    let agent = client.with_caller(Caller::new("bot").with_scopes(["work"])).with_answer("build", true);
+    assert_eq!(agent.call::<String>("build", table()).await.unwrap_err().code(), Some("approval_pending"));
+    let ada = client.with_caller(Caller::new("ada").with_scopes(["approve"]));
+    let waiting = ada.waiting_approvals().await.unwrap();
+    let answer = json!({ "postcode": "1011", "legs": 4, "finish": "bare" });
+    ada.answer_approval(waiting[0]["id"].as_str().unwrap(), answer).await.unwrap();
+    assert_eq!(agent.call::<String>("build", table()).await.unwrap(), "1011 4 Bare [] None None");
+    assert_eq!(ada.past_approvals().await.unwrap()[0]["outcome"], "succeeded");
+}
