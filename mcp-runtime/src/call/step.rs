@@ -127,6 +127,7 @@ impl<'a> Admitted<'a> {
         let shown = arguments.show_all(input);
         let has_page = self.context.config.writes.approvals.is_some();
         Subject {
+            is_dry_run: self.is_dry_run(),
             exact: self.hashes().exact.clone(),
             action: self.hashes_without_key().sent.clone(),
             sent: self.hashes().sent.clone(),

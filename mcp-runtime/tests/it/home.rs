@@ -64,7 +64,8 @@ fn root(config: &str, headers: &[(&'static str, &str)]) -> Answer {
 
 #[test]
 fn the_root_leads_to_the_deployment() {
-    assert_eq!(root("path = '/tools'", &[]).headers["location"], "./tools");
+    let page = root("path = '/tools'", &[]).body;
+    assert!(page.contains("This MCP server is up") && page.contains("/tools</pre>"), "{page}");
 }
 
 #[test]

@@ -13,8 +13,8 @@ use tokio::sync::{Notify, oneshot};
 use super::answer::read_answer;
 use super::approvals::{RejectedAnswer, ShownAnswer};
 use super::{
-    Capability, CapabilitySet, InputRequest, InputResponse, Question, Round, Subject, Verdict, Verdicts,
-    forms,
+    Approval, Capability, CapabilitySet, InputRequest, InputResponse, Question, Round, Subject, Verdict,
+    Verdicts, forms,
 };
 use crate::api::BoxFuture;
 use crate::api::ask::{Asker, Query};
@@ -241,8 +241,10 @@ impl MethodAsker {
         }
     }
 
-    /// Lets the method go on with these. A question that has no verdict stays open.
-    pub(in crate::call) fn resolve(&self, mut verdicts: Verdicts) {
+    /// Lets the method go on with these. A question that has no verdict stays open. Gives the approvals of the
+    /// page's answers that did not fit.
+    pub(in crate::call) fn resolve(&self, mut verdicts: Verdicts) -> Vec<Approval> {
+        let mut refused = Vec::new();
         let mut notes = self.notes();
         let (confirmations, others): (Vec<_>, Vec<_>) =
             take(&mut notes.open).into_iter().partition(|open| open.question.request.is_confirmation());
@@ -251,10 +253,21 @@ impl MethodAsker {
             match verdicts.remove(&open.question.id) {
                 // This yes came together with an answer that is about to change.
                 Some(Verdict::Approved(None)) if !do_all_fit => notes.ask_again(open),
-                Some(verdict) => do_all_fit &= self.settle(&mut notes, open, verdict),
+                Some(verdict) => {
+                    let of_page = if let Verdict::AnsweredOnPage(_, approval) = &verdict {
+                        Some(approval.clone())
+                    } else {
+                        None
+                    };
+                    if !self.settle(&mut notes, open, verdict) {
+                        do_all_fit = false;
+                        refused.extend(of_page);
+                    }
+                }
                 None => notes.open.push(open),
             }
         }
+        refused
     }
 
     /// False if the answer does not fit, and the question is asked again.

@@ -147,6 +147,7 @@ pub(super) struct Subject {
     /// The same two for the page, whole. `None` if the arguments are too large for it.
     pub arguments: Option<Vec<ShownArgument>>,
     pub answers: Vec<ShownAnswer>,
+    pub is_dry_run: bool,
 }
 
 /// What a question has come to.

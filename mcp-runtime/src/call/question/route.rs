@@ -59,7 +59,7 @@ pub(in crate::call) async fn route<'a>(
     answer: Option<&InputResponse>,
     subject: &'a Subject,
     execution: Option<&'a str>,
-) -> Result<Route<'a>, Unavailable> {
+) -> Result<Route<'a>, Failure> {
     let at_client = at_client(context, question, answer);
     let Some(config) = context.config.writes.approvals.as_ref().filter(|_| question.fits_the_page()) else {
         return Ok(at_client);
@@ -71,7 +71,16 @@ pub(in crate::call) async fn route<'a>(
     // What approvers have comes first. So no client overrules their no, and one with nobody in front of it
     // is not asked on every repeat.
     let call_name = call_name(context, config, question, subject);
-    let stored = context.shared.approvals.read(&call_name).await?;
+    let approvals = &context.shared.approvals;
+    let mut stored = approvals.read(&call_name).await?;
+    // A replica of release 0.2.0 takes a form for a confirmation, and stores its yes without an answer.
+    let lacks_answer = |stored: &mut StoredRequest| {
+        let request = &stored.request;
+        !question.is_confirmation() && request.status == ApprovalStatus::Approved && request.answer.is_none()
+    };
+    if let Some(unusable) = stored.take_if(lacks_answer) {
+        approvals.withdraw(&unusable).await?;
+    }
     let declined = match stored.as_ref().map(|stored| &stored.request) {
         Some(own) if own.status == ApprovalStatus::Declined => Some(own.clone()),
         // A method that has been given a no may go on to ask something else.
@@ -87,6 +96,18 @@ pub(in crate::call) async fn route<'a>(
         matches!(at_client, Route::Client | Route::Settled(Verdict::Approved(_) | Verdict::Answered(_)));
     let needs_approver = question.is_confirmation() && config.when == ApprovalsWhen::Always;
     if client_decides && !is_open && !needs_approver {
+        // The page may have this question under the terms of an earlier config.
+        let is_same_question = |request: &ApprovalRequest| {
+            request.execution.as_deref() == execution
+                && (execution.is_none() || request.question == question.text())
+        };
+        if matches!(at_client, Route::Settled(_))
+            && let Some(outdated) = approvals.latest_of(&repeat_name(context, subject)).await?
+            && outdated.request.is_open()
+            && is_same_question(&outdated.request)
+        {
+            approvals.overtake(&outdated).await?;
+        }
         return Ok(at_client);
     }
     let referral = Box::new(Referral { context, config, subject, execution, call_name, stored });
@@ -128,6 +149,11 @@ pub(in crate::call) async fn declined_call(
 fn action_name(context: Context<'_>, action: &str) -> String {
     let method = context.operation.stored_name(&context.request.headers);
     context.shared.secret_name(&context.request.caller, &("action", method, action))
+}
+
+fn repeat_name(context: Context<'_>, subject: &Subject) -> String {
+    let method = context.operation.stored_name(&context.request.headers);
+    context.shared.secret_name(&context.request.caller, &("repeat", method, &subject.sent))
 }
 
 /// It covers all that a decision rests on, so that none holds for a call under other terms. The arguments
@@ -214,9 +240,11 @@ impl Referral<'_> {
         let details = Details::new(context.operation, arguments, subject.answers.clone(), whole_preview);
         let form = if let InputRequest::Form { form, .. } = question { Some(form.clone()) } else { None };
         let rejected = form.as_ref().and_then(|form| form.rejected.as_ref());
-        let method = context.operation.stored_name(&context.request.headers);
         let caller = &context.request.caller;
         let earlier = self.stored.as_ref().map(|stored| &stored.request);
+        let used = self.request(ApprovalStatus::Used);
+        let is_asked_again =
+            self.execution.is_some() && used.is_some_and(|used| used.execution.as_deref() == self.execution);
         let request = ApprovalRequest {
             id: format!("{call_name}{}", ulid::Ulid::generate()),
             tool: context.operation.name().to_owned(),
@@ -236,13 +264,17 @@ impl Referral<'_> {
             asker_name: Some(caller.known_as().to_owned()),
             decider_name: None,
             keep: config.keep,
-            earlier_runs: earlier.map_or(0, |earlier| {
-                earlier.earlier_runs.saturating_add((earlier.status == ApprovalStatus::Used).into())
-            }),
+            earlier_uses: earlier
+                .map_or(0, |earlier| earlier.earlier_uses)
+                .saturating_add(used.is_some().into()),
+            asked_again: earlier
+                .map_or(0, |earlier| earlier.asked_again)
+                .saturating_add(is_asked_again.into()),
+            is_dry_run: subject.is_dry_run,
             is_open_to_its_subject: is_open_to_its_subject(*context, config),
             action_name: Some(action_name(*context, &subject.action)),
             execution: self.execution.map(str::to_owned),
-            repeat_name: Some(context.shared.secret_name(caller, &("repeat", method, &subject.sent))),
+            repeat_name: Some(repeat_name(*context, subject)),
             outcome: None,
             replaced_by: None,
         };
@@ -261,12 +293,12 @@ impl Referral<'_> {
             Some(_) => {
                 (Ran::Unknown, format!("the call has started, and waits until {who} approves its next step"))
             }
-            None if request.earlier_runs > 0 => {
+            None if request.earlier_runs() > 0 => {
                 (Ran::No, format!("{who} must approve this call before it runs again"))
             }
             None => (Ran::No, format!("nothing has run, as {who} must approve this call")),
         };
-        let warning = if request.earlier_runs > 0 {
+        let warning = if request.earlier_runs() > 0 {
             " An identical call was approved before and has already run, so go on only to do it once more."
         } else {
             ""

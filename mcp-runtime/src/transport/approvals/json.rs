@@ -80,7 +80,7 @@ pub(crate) fn describe(request: &ApprovalRequest) -> Value {
         "asked": request.asked,
         "expires": request.expires,
         "decided_by": request.decided_by,
-        "earlier_runs": request.earlier_runs,
+        "earlier_runs": request.earlier_runs(),
     });
     let optional = [
         ("preview", request.preview.as_ref().map(|preview| without_needless_escapes(&preview.result).into())),

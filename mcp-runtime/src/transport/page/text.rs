@@ -16,7 +16,10 @@ pub(in crate::transport) fn foreign(text: &str) -> Markup {
 
 /// The same, for a text that keeps its line breaks.
 pub(in crate::transport) fn foreign_lines(text: &str) -> Markup {
-    html! { @for (index, line) in text.lines().enumerate() { @if index > 0 { br; } (foreign(line)) } }
+    html! {
+        @for (index, line) in text.lines().enumerate() { @if index > 0 { br; } (foreign(line)) }
+        @if text.ends_with('\n') { " " span.quiet { "(and a line break)" } }
+    }
 }
 
 pub(in crate::transport) fn short_name(subject: &str) -> Markup {

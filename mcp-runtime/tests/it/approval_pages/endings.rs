@@ -8,6 +8,7 @@ use tokio::time::sleep;
 
 use super::workshop::{order, saw};
 use super::{Hosted, JSON, YES, approver, assert_error, assert_page, id_in, request};
+use crate::support::{post, text, tool_call};
 
 async fn ending(hosted: &Hosted, path: &str) -> Value {
     let request = hosted.get(path, &[]).await.json();
@@ -91,6 +92,22 @@ async fn a_preview_that_keeps_changing_withdraws_its_request() {
     }
     assert!(hosted.call("order", order()).await.starts_with("preview_changed"));
     assert_page(&hosted.page(&path).await, 200, "<h1>Withdrawn</h1>");
+}
+
+#[tokio::test]
+async fn a_yes_at_the_client_ends_a_request_of_other_terms() {
+    let hosted = Hosted::workshop("approvals.when = 'always'").await;
+    let path = hosted.approved("saw", saw("oak")).await;
+    hosted.0.reload("'always'", "'cannot_ask'").await;
+    let agent = Caller::new("bot").with_scopes(["work"]);
+    let mut call = tool_call("saw", saw("oak"));
+    call["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({ "elicitation": {} });
+    let asked = hosted.send_as(agent.clone(), post(&call, &[])).await.result();
+    let key = asked["inputRequests"].as_object().unwrap().keys().next().unwrap();
+    call["params"]["requestState"] = asked["requestState"].clone();
+    call["params"]["inputResponses"] = json!({ key: { "action": "accept", "content": { "approve": true } } });
+    assert_eq!(text(&hosted.send_as(agent, post(&call, &[])).await.result()), "sawn oak");
+    assert_page(&hosted.page(&path).await, 200, "<h1>Answered in the assistant</h1>");
 }
 
 #[tokio::test]

@@ -52,6 +52,43 @@ async fn an_answer_that_only_the_type_refuses_is_asked_again_as_it_was_typed() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_refused_answer_never_counts_as_carried_out() {
+    let hosted = Hosted::workshop("").await;
+    let mut refused = Vec::new();
+    for _ in 0..3 {
+        let pending = hosted.call("build", table()).await;
+        assert!(!pending.contains("already run"), "{pending}");
+        let form = format!("/mcp/approvals/{}", id_in(&pending));
+        assert!(!hosted.page(&form).await.body.contains("already approved"));
+        hosted.submit(&form, &ANSWER.replace("legs=4", "legs=3")).await;
+        refused.push(form);
+    }
+    hosted.submit(&hosted.ask("build", table()).await, ANSWER).await;
+    hosted.approved("build", table()).await;
+    assert!(hosted.call("build", table()).await.starts_with("1011 4"));
+    for form in refused {
+        assert_page(&hosted.page(&form).await, 200, "<h1>Answered, but not accepted</h1>");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_form_of_a_dry_run_says_so() {
+    let hosted = Hosted::workshop("").await;
+    let form = hosted.ask("varnish", json!({ "dry_run": true })).await;
+    assert_page(&hosted.page(&form).await, 200, "only a trial");
+    hosted.submit(&form, "approve=true&answer.coats=2").await;
+    hosted.call("varnish", json!({ "dry_run": true })).await;
+    assert_page(&hosted.page(&form).await, 200, "<h1>Answered, for a trial</h1>");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_emptied_number_does_not_get_its_default_back() {
+    let hosted = Hosted::workshop("").await;
+    let form = hosted.ask("varnish", json!({})).await;
+    assert_page(&hosted.submit(&form, "approve=true&answer.coats=").await, 400, "Correct what is marked");
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_first_answer_stands() {
     let hosted = Hosted::workshop("").await;
     let form = hosted.ask("build", table()).await;

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::workshop::order;
 use super::{Hosted, assert_page, id_in};
+use crate::support::Served;
 
 async fn page_of(keys: &str, change: impl FnOnce(&mut Value)) -> String {
     let (hosted, mut arguments) = (Hosted::workshop(keys).await, order());
@@ -17,6 +18,19 @@ async fn nothing_is_cut() {
     let notes: Value = (0..300).map(|number| (format!("key_{number}"), "a note")).collect();
     let page = page_of("", |order| (order["customer"], order["notes"]) = (long.clone().into(), notes)).await;
     assert!(page.contains(&long) && page.contains("key_299") && !page.contains("more character"));
+}
+
+#[tokio::test]
+async fn a_table_does_not_multiply_what_the_agent_has_sent() {
+    let keys = "apis = ['Probe']\nauth = 'host'\nstore = 'memory'\napprovals.scope = 'approve'\n\
+        tools.'Probe.echo'.confirm = 'Echo?'";
+    let hosted = Hosted(Served::new(&fixture::app(), keys).await);
+    let wide: Value = (0..20).map(|column| (format!("column_{column}"), 1)).collect();
+    for first in [json!({ "k".repeat(20_000): 1 }), wide] {
+        let rows: Value = [first].into_iter().chain(vec![json!({}); 3000]).collect();
+        let page = hosted.page(&hosted.ask("echo", json!({ "value": rows })).await).await;
+        assert!(page.status == 200 && page.body.len() < 300_000, "{}", page.body.len());
+    }
 }
 
 #[tokio::test]

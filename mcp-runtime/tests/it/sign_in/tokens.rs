@@ -106,7 +106,7 @@ async fn a_confidential_client_needs_its_own_secret() {
 #[tokio::test]
 async fn nothing_of_one_deployment_holds_at_another_with_the_same_store_and_secret() {
     let folder = tempfile::tempdir().unwrap();
-    let (_, site, browser) = start(&shared_store(&folder)).await;
+    let (provider, site, browser) = start(&shared_store(&folder)).await;
     let config = std::fs::read_to_string(site.served.folder.path().join("mcp.toml")).unwrap();
     let folder = crate::support::folder(config.replace("deployments.test", "deployments.other"));
     let deployment = fixture::app().load(folder.path().join("mcp.toml"), "other").await.unwrap();

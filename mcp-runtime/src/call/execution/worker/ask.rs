@@ -10,7 +10,7 @@ use crate::call::admit::Permit;
 use crate::call::execution::inbox::{Inbox, Message};
 use crate::call::execution::job::Job;
 use crate::call::execution::record::Record;
-use crate::call::question::approvals::ApprovalStatus;
+use crate::call::question::approvals::{ApprovalStatus, CallOutcome};
 use crate::call::question::{MethodAsker, QUESTION_LIFETIME, Question, Round, Verdict, Verdicts};
 
 /// How much longer a method waits than a client is given. A question at which nobody has answered can then
@@ -42,7 +42,16 @@ impl Worker {
             record.rounds = round.number;
             record.asking = None;
         });
-        asker.resolve(verdicts);
+        for refused in asker.resolve(verdicts) {
+            let Run { shared, execution, names, .. } = &mut self.run;
+            names.approvals.retain(|approval| approval.id != refused.id);
+            // If this fails, the page says that the outcome is unknown.
+            shared
+                .approvals
+                .conclude(&execution.call.caller, &refused, &CallOutcome::AnswerRefused)
+                .await
+                .ok();
+        }
         // The method takes these before the questions that are left make a new round.
         tokio::task::yield_now().await;
     }

@@ -275,7 +275,7 @@ impl UnsavedDecision {
             recorder.decision(&approver, &request.tool, request.status.name(), &request.note());
             recorder.await_written().await;
             // The decision stands even if this fails, as an entry only says where to look.
-            requests.lists.remove(&request.asker(), request.call_name(), request.earlier_runs).await.ok();
+            requests.lists.remove(&request.asker(), request.call_name(), request.earlier_uses).await.ok();
             while requests.history.add_decision(&request, &approver).await.is_err()
                 && Instant::now() < deadline
             {

@@ -48,7 +48,7 @@ impl History {
         Ok(self.store.read(&request_key(id)).await?.map(|(request, _)| request))
     }
 
-    /// `None` for a request of release 0.2.0.
+    /// `None` for a request of release 0.2.0, and where the history had no room.
     pub(super) async fn details(&self, id: &str) -> Result<Option<Details>, Unavailable> {
         Ok(self.store.read(&details_key(id)).await?.map(|(details, _)| details))
     }
@@ -84,6 +84,16 @@ impl History {
             .await
     }
 
+    /// Removes what was kept for a request that never came to be.
+    pub(super) async fn forget(&self, id: &str) -> Result<(), Unavailable> {
+        for key in [request_key(id), details_key(id)] {
+            if let Some(text) = self.store.get(&key).await? {
+                self.store.remove(&key, &text).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// It is safe to repeat.
     pub(super) async fn add_decision(
         &self,
@@ -92,7 +102,12 @@ impl History {
     ) -> Result<(), Unavailable> {
         let ttl = request.time_to_keep();
         self.keep(request, approver).await?;
-        self.store.prolong(&details_key(&request.id), ttl).await?;
+        let key = details_key(&request.id);
+        if let Some(details) = self.store.get(&key).await? {
+            unless_full(
+                self.store.set(Put { key: &key, value: &details, ttl, owner: account(approver) }).await,
+            )?;
+        }
         let asker = request.asker();
         let lists = [Decisions::Tenant(&asker), Decisions::Caller(&asker)];
         for list in lists.into_iter().chain(request.action_name.as_deref().map(Decisions::Call)) {

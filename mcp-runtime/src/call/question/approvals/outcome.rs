@@ -28,8 +28,8 @@ pub(in crate::call) enum ApprovalUse {
     },
     /// The person at the client has said no.
     Declined,
-    /// The request with this id has taken its place.
-    Replaced(String),
+    /// The request with this id has taken its place, or else a yes at the client has.
+    Replaced(Option<String>),
     /// Its call no longer waits for it.
     Withdrawn,
     /// Releases up to 0.2.0 have stored only a random text.
@@ -48,6 +48,8 @@ pub(crate) enum CallOutcome {
     Failed(Option<String>),
     /// It was cancelled, or a later question got no yes.
     Stopped,
+    /// The form's type did not take the answer, and the form was asked again.
+    AnswerRefused,
     Unknown,
 }
 
@@ -78,6 +80,7 @@ impl CallOutcome {
             Self::Succeeded => "succeeded",
             Self::Failed(_) => "failed",
             Self::Stopped => "stopped",
+            Self::AnswerRefused => "answer_refused",
             Self::Unknown => "unknown",
         }
     }

@@ -72,7 +72,7 @@ impl Approvals {
             (_, None) => ApprovalStatus::Expired,
             (_, Some(ApprovalUse::Withdrawn)) => ApprovalStatus::Withdrawn,
             (_, Some(ApprovalUse::Replaced(by))) => {
-                request.replaced_by = Some(by);
+                request.replaced_by = by;
                 ApprovalStatus::Replaced
             }
             (_, Some(ApprovalUse::Ran { execution, time, outcome, .. })) => {
@@ -94,9 +94,14 @@ impl Approvals {
         request: &ApprovalRequest,
     ) -> Result<Option<StoredRequest>, Unavailable> {
         let Some(name) = &request.repeat_name else { return Ok(None) };
+        Ok(self.latest_of(name).await?.filter(|latest| latest.request.id != request.id))
+    }
+
+    /// The same, by [`ApprovalRequest::repeat_name`].
+    pub(in crate::call) async fn latest_of(&self, name: &str) -> Result<Option<StoredRequest>, Unavailable> {
         match self.store.read::<String>(&latest_key(name)).await? {
-            Some((id, _)) if id != request.id => self.current(&id).await,
-            Some(_) | None => Ok(None),
+            Some((id, _)) => self.current(&id).await,
+            None => Ok(None),
         }
     }
 
@@ -131,7 +136,7 @@ impl Approvals {
     ) -> Result<ApprovalRequest, Failure> {
         // The entry comes first, so that no request exists which the limits have not counted.
         let call_name = request.call_name().to_owned();
-        let entry = WaitingEntry { call_name, earlier_runs: request.earlier_runs, expires: request.expires };
+        let entry = WaitingEntry { call_name, earlier_runs: request.earlier_uses, expires: request.expires };
         let asker = request.asker();
         self.lists.add(&asker, entry).await?;
         self.history.keep_details(&request, details, ttl).await?;
@@ -139,10 +144,11 @@ impl Approvals {
         let outdated =
             self.latest(&request).await?.filter(|latest| latest.request.call_name() != request.call_name());
         if !self.write(&request, earlier.map(|earlier| &*earlier.text), ttl).await? {
+            self.history.forget(&request.id).await?;
             return Ok(self.read(request.call_name()).await?.ok_or(Unavailable::Down)?.request);
         }
 
-        let replaced = ApprovalUse::Replaced(request.id.clone());
+        let replaced = ApprovalUse::Replaced(Some(request.id.clone()));
         if let Some(earlier) = earlier {
             self.history.keep(&earlier.request, &asker).await?;
             self.close(&earlier.request, &replaced).await?;
@@ -168,6 +174,11 @@ impl Approvals {
         self.remove(stored, &ApprovalUse::Withdrawn).await
     }
 
+    /// Removes a request whose question the person at the client has answered.
+    pub(in crate::call) async fn overtake(&self, stored: &StoredRequest) -> Result<(), Failure> {
+        self.remove(stored, &ApprovalUse::Replaced(None)).await
+    }
+
     async fn remove(
         &self,
         StoredRequest { request, text }: &StoredRequest,
@@ -175,7 +186,7 @@ impl Approvals {
     ) -> Result<(), Failure> {
         self.close(request, why).await?;
         self.store.remove(&key(request.call_name()), text).await?;
-        self.lists.remove(&request.asker(), request.call_name(), request.earlier_runs).await
+        self.lists.remove(&request.asker(), request.call_name(), request.earlier_uses).await
     }
 
     /// From now on no call can use the request's yes, unless one has already.

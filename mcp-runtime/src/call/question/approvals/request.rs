@@ -54,8 +54,14 @@ pub(crate) struct ApprovalRequest {
     /// How long it is kept after it `expires`.
     #[serde(default)]
     pub keep: Duration,
-    /// How many identical calls have been approved and run just before this one.
-    pub earlier_runs: u32,
+    /// How many requests under the same name have been used just before this one.
+    #[serde(rename = "earlier_runs")]
+    pub earlier_uses: u32,
+    /// How many of those were a form that one call has asked again.
+    #[serde(default)]
+    pub asked_again: u32,
+    #[serde(default)]
+    pub is_dry_run: bool,
     /// Whether the subject that asks may also decide, with another credential.
     pub is_open_to_its_subject: bool,
     /// The name of its call under any idempotency key. Release 0.2.0 has stored none.
@@ -146,6 +152,11 @@ impl ApprovalStatus {
 impl ApprovalRequest {
     pub(super) fn call_name(&self) -> &str {
         call_name_in(&self.id)
+    }
+
+    /// How many identical calls have been approved and run just before this one.
+    pub(crate) fn earlier_runs(&self) -> u32 {
+        self.earlier_uses.saturating_sub(self.asked_again)
     }
 
     /// What the audit log says of it.

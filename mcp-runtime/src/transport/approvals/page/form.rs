@@ -20,7 +20,7 @@ pub(in crate::transport::approvals) fn answer(asked: &PageForm, body: &str) -> M
         let has_default = field.get("default").is_some();
         let value = match (field["type"].as_str()?, typed.first().map_or("", String::as_str)) {
             ("array", _) if !typed.is_empty() || has_default || asked.requires(name) => typed.into(),
-            ("string", "") if has_default => "".into(),
+            (_, "") if has_default => "".into(),
             ("string", text) if !text.is_empty() => text.replace("\r\n", "\n").into(),
             (_, text) if text.trim().is_empty() => return None,
             (_, text) => text

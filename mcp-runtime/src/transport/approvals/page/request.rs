@@ -39,8 +39,10 @@ pub(super) fn write(view: &RequestView, links: Links) -> (String, Markup) {
             }
         } @else if let Some(obstacle) = view.obstacle {
             p.notice { (obstacle) }
-        } @else if request.earlier_runs > 0 {
-            p.notice.warn { "The same was already approved and run " (count(request.earlier_runs, "time")) ". To go on does it again." }
+        } @else if request.is_dry_run {
+            p.notice { "This is only a trial, which changes nothing." }
+        } @else if request.earlier_runs() > 0 {
+            p.notice.warn { "The same was already approved and run " (count(request.earlier_runs(), "time")) ". To go on does it again." }
         }
         div.card {
             (question::write(request, usize::MAX))

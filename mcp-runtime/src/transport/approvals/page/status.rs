@@ -32,6 +32,14 @@ impl Status {
             (ApprovalStatus::Used, Some(CallOutcome::Running)) => {
                 ("{yes}, and under way", "", "The assistant has gone on, and it has not ended yet.")
             }
+            (ApprovalStatus::Used, Some(CallOutcome::Succeeded)) if request.is_dry_run => {
+                ("{yes}, for a trial", "plain", "It was only a trial, which has changed nothing.")
+            }
+            (ApprovalStatus::Used, Some(CallOutcome::AnswerRefused)) => (
+                "{yes}, but not accepted",
+                "warn",
+                "This answer could not be used, so the form was asked again.",
+            ),
             (ApprovalStatus::Used, Some(CallOutcome::Succeeded)) => {
                 ("{yes} and done", "good", "It was carried out.")
             }
@@ -47,6 +55,11 @@ impl Status {
                 "{yes}, but the result is unknown",
                 "bad",
                 "It was started, and may or may not have taken effect. Check that before it is asked for again.",
+            ),
+            (ApprovalStatus::Replaced, _) if request.replaced_by.is_none() => (
+                "Answered in the assistant",
+                "warn",
+                "The same was then asked in the assistant, and agreed to there. So it may have been done, though this request no longer counts.",
             ),
             (ApprovalStatus::Replaced, _) => (
                 "Replaced",

@@ -11,6 +11,9 @@ use crate::transport::page::{foreign, foreign_lines};
 /// Objects with more keys than this between them are not alike enough for a table.
 const MAX_COLUMNS: usize = 20;
 
+/// Every cell repeats its key, so a longer one would multiply the size of the page.
+const MAX_COLUMN_KEY: usize = 40;
+
 /// About how many characters fit side by side on a phone, and on a wide screen. Text can wrap to the third width.
 const NARROW: usize = 36;
 const WIDE: usize = 75;
@@ -25,6 +28,7 @@ pub(super) fn value(shown: &Shown, labels: &Labels<'_>) -> Markup {
         Shown::Null => note("(none)"),
         Shown::Note(words) => note(&format!("({words})")),
         Shown::Text(text) if text.is_empty() => note("(empty)"),
+        Shown::Text(text) if text.chars().all(|c| matches!(c, ' ' | '\n')) => note("(only white space)"),
         Shown::List(items) if items.is_empty() => note("(no items)"),
         Shown::Object(own) if own.is_empty() => note("(nothing)"),
         Shown::Bool(is_so) => html! { div.value { @if *is_so { "Yes" } @else { "No" } } },
@@ -59,21 +63,25 @@ pub(super) fn members(members: &[(String, Shown)], labels: &Labels<'_>) -> Marku
     }
 }
 
-/// The keys of the items, if a table can show them. An item with a repeated key would lose a value there.
+/// The keys of the items, if a table can show them and would be at least half full. An item with a repeated
+/// key would lose a value there.
 fn columns(items: &[Shown]) -> Option<Vec<&str>> {
     let mut keys = Vec::new();
+    let mut filled_cells = 0;
     for item in items {
         let members = item.members()?;
+        filled_cells += members.len();
         for (at, (key, _)) in members.iter().enumerate() {
             if !keys.contains(&&**key) {
                 keys.push(&**key);
             }
-            if keys.len() > MAX_COLUMNS || members[..at].iter().any(|(earlier, _)| earlier == key) {
+            let is_repeated = members[..at].iter().any(|(earlier, _)| earlier == key);
+            if keys.len() > MAX_COLUMNS || key.len() > MAX_COLUMN_KEY || is_repeated {
                 return None;
             }
         }
     }
-    (!keys.is_empty()).then_some(keys)
+    (!keys.is_empty() && keys.len() * items.len() <= 2 * filled_cells).then_some(keys)
 }
 
 struct Column<'a, 'b> {
