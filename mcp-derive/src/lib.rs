@@ -31,6 +31,7 @@ mod tests;
 /// | `name = "..."` | Its name in the config; by default the trait's, else the type's |
 /// | `prefix = "..."` | Goes before the name of each tool, resource and prompt, with `_` |
 /// | `scopes = ["..."]` | Scopes that a caller needs for everything in the block |
+/// | `open_world = false` | The hint of each tool that has none of its own |
 /// | `map_err = function` | Converts its methods' errors into `ToolError` |
 /// | `functions(a, module::b)` | On a unit struct: its marked free functions, each by the module that defines it |
 /// | `crate = path` | The runtime's path, if it is not `::mcp_runtime`. A free function's marker takes it too. |
@@ -53,6 +54,7 @@ pub fn mcp_api(keys: proc_macro::TokenStream, item: proc_macro::TokenStream) -> 
 /// | `any_scope = ["..."]` | The caller also needs one of these |
 /// | `outputs(a, b)` | Names the result, or the parts of a tuple |
 /// | `fields` | Adds the argument `fields`, which picks the properties of a `Page`'s items |
+/// | `hide = ["token"]` | Takes the properties of these names out of its result, at any depth |
 /// | `confirm = "Delete {id}?"` | A question that a person must approve first; `{id}` shows that argument |
 /// | `preview` | Makes a dry run before `confirm` asks; `{preview.count}` shows a property of its result |
 /// | `long_running` | Runs as a task for clients that take tasks, by default for up to an hour |
@@ -97,7 +99,7 @@ pub fn mcp_tool(keys: proc_macro::TokenStream, item: proc_macro::TokenStream) ->
 /// | `mime_type = "text/markdown"` | The type of what it returns |
 /// | `list = method` | A method of the block that returns the `Vec<Resource>` that exist under a template |
 ///
-/// It also takes a tool's `description`, `name`, `title`, `scopes`, `any_scope`, `timeout` and `map_err`.
+/// It also takes a tool's `description`, `name`, `title`, `scopes`, `any_scope`, `hide`, `timeout` and `map_err`.
 /// A parameter takes what a tool's does, and `#[mcp(complete = method)]`: a method of the block that is
 /// given what a person has typed, and returns a `Vec` of suggestions.
 #[proc_macro_attribute]

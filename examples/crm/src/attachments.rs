@@ -33,7 +33,7 @@ pub struct Attachment {
 pub struct Attachments(Database);
 
 /// Files that are kept with a client, such as contracts and logos.
-#[mcp_api(include_in_mcp = true, scopes = ["crm:read"])]
+#[mcp_api(include_in_mcp = true, scopes = ["crm:read"], open_world = false)]
 impl Attachments {
     /// Works on this database.
     pub fn new(database: Database) -> Self {

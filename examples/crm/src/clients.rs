@@ -28,8 +28,8 @@ pub struct Client {
 /// The clients API.
 pub struct Clients(Database);
 
-/// Client records. Find a client's id with the list, then use it in the other tools.
-#[mcp_api(include_in_mcp = true, scopes = ["crm:read"])]
+/// The companies that are our customers. List them to find a client's id, which other tools take.
+#[mcp_api(include_in_mcp = true, scopes = ["crm:read"], open_world = false)]
 impl Clients {
     /// Works on this database.
     pub fn new(database: Database) -> Self {
@@ -112,22 +112,20 @@ impl Clients {
         /// A new name, which no other client may have.
         #[mcp(length(min = 1, max = 80))]
         name: Option<&str>,
-        /// A new address for invoices.
+        /// Where invoices go; null clears it.
         #[mcp(length(max = 254), pattern(EMAIL), example = "billing@company.example")]
-        email: Option<&str>,
-        /// A new address for orders.
+        email: Option<Option<String>>,
+        /// Where orders go; null clears it.
         #[mcp(length(min = 1, max = 200))]
-        address: Option<&str>,
+        address: Option<Option<String>>,
         #[mcp(inject)] caller: &Caller,
     ) -> Result<(Client, Vec<Message>), CrmError> {
         self.0.write(|db| {
             let before = find(db, client_id)?;
             let name = name.map(|name| free_name(db, name, Some(client_id))).transpose()?;
             let client = db.query_one(
-                "UPDATE clients
-                 SET name = coalesce(?2, name), email = coalesce(?3, email), address = coalesce(?4, address)
-                 WHERE id = ?1 RETURNING *",
-                params![client_id, name, email, address],
+                "UPDATE clients SET name = coalesce(?2, name), email = ?3, address = ?4 WHERE id = ?1 RETURNING *",
+                params![client_id, name, email.unwrap_or_else(|| before.email.clone()), address.unwrap_or_else(|| before.address.clone())],
                 from_row,
             )?;
             history::record(db, Some(&before), &client, caller)?;

@@ -21,9 +21,9 @@ pub struct Article {
 /// The handbook API.
 pub struct Handbook(Database);
 
-/// The company's rules on delivery, payment, discounts and returns. Look there before you make a
-/// client a promise.
-#[mcp_api(include_in_mcp = true, scopes = ["crm:read"])]
+/// The company's rules and policies on delivery, payment, discounts and returns. Search them before
+/// you make a client a promise.
+#[mcp_api(include_in_mcp = true, scopes = ["crm:read"], open_world = false)]
 impl Handbook {
     /// Works on this database.
     pub fn new(database: Database) -> Self {

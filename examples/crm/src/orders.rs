@@ -74,7 +74,7 @@ impl FromSql for Status {
 pub struct Orders(Database);
 
 /// Clients' orders. Prices are in euro cents.
-#[mcp_api(include_in_mcp = true, scopes = ["crm:read"])]
+#[mcp_api(include_in_mcp = true, scopes = ["crm:read"], open_world = false)]
 impl Orders {
     /// Works on this database.
     pub fn new(database: Database) -> Self {

@@ -70,7 +70,7 @@ pub enum RefundError {
 pub struct Refunds(Database);
 
 /// Refunds of shipped orders.
-#[mcp_api(include_in_mcp = true, scopes = ["crm:read"])]
+#[mcp_api(include_in_mcp = true, scopes = ["crm:read"], open_world = false)]
 impl Refunds {
     /// Works on this database.
     pub fn new(database: Database) -> Self {

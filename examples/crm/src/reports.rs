@@ -23,7 +23,7 @@ pub struct Month {
 pub struct Reports(Database);
 
 /// Figures for the back office.
-#[mcp_api(include_in_mcp = true, scopes = ["crm:read"])]
+#[mcp_api(include_in_mcp = true, scopes = ["crm:read"], open_world = false)]
 impl Reports {
     /// Works on this database.
     pub fn new(database: Database) -> Self {

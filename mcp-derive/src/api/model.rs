@@ -14,6 +14,7 @@ pub(super) struct Block {
     pub name: LitStr,
     pub prefix: Option<LitStr>,
     pub scopes: Vec<LitStr>,
+    pub open_world: Option<bool>,
     pub map_err: Option<Expr>,
     /// The path of the runtime's hidden module.
     pub runtime: TokenStream,
@@ -175,6 +176,7 @@ pub(super) struct ToolKeys {
     pub open_world: Option<bool>,
     pub outputs: Vec<Ident>,
     pub fields: bool,
+    pub hide: Vec<LitStr>,
     pub confirm: Option<LitStr>,
     pub preview: bool,
     pub long_running: bool,

@@ -13,6 +13,9 @@ metrics_listen = "127.0.0.1:0"
 tools."Clients.get_client".scopes = ["clients"]
 "#;
 
+const KEYS: &str = "auth.keys = \"keys.json\"\n";
+const HIDE: &str = "hide = [\"active\"]\n";
+
 pub(crate) struct Workload {
     pub name: &'static str,
     pub contenders: Vec<Contender>,
@@ -86,6 +89,15 @@ pub(crate) fn all() -> anyhow::Result<Vec<Workload>> {
             expected: Some(json!(many)),
         },
         Workload {
+            name: "big result, with a key",
+            contenders: vec![
+                Contender { name: "ours", keys: &[KEYS], ..ours },
+                Contender { name: "ours, with a hidden property", keys: &[KEYS, HIDE], ..ours },
+            ],
+            request: Request::call("list_clients", json!({ "count": 500 })),
+            expected: Some(json!(many)),
+        },
+        Workload {
             name: "big argument",
             contenders: vec![rmcp, ours, limit],
             request: Request::call("import_clients", serde_json::to_string(&many)?),
@@ -113,7 +125,12 @@ impl Workload {
 
         let answer = Client::new(&server).send(&request)?;
         let result = &answer.parse::<Value>().unwrap_or_default()["result"];
-        let is_right = match &self.expected {
+        let mut expected = self.expected.clone();
+        if contender.keys.contains(&HIDE) {
+            let rows = expected.iter_mut().filter_map(|list| list["clients"].as_array_mut()).flatten();
+            rows.filter_map(Value::as_object_mut).for_each(|row| drop(row.remove("active")));
+        }
+        let is_right = match &expected {
             Some(expected) => {
                 let text = result["content"][0]["text"].as_str().and_then(|text| text.parse::<Value>().ok());
                 result["structuredContent"] == *expected && text.as_ref() == Some(expected)

@@ -26,7 +26,7 @@ impl<K> CursorRequest<K> {
 
     /// The key of the last item of the page before, or `None` for the first page.
     ///
-    /// An agent can make up a cursor, so this is as untrusted as any argument.
+    /// An agent can make up a cursor unless the tool hides a property, so this is as untrusted as any argument.
     pub fn after(&self) -> Option<&K> {
         self.after.as_ref()
     }

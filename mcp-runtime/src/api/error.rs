@@ -15,6 +15,8 @@ pub struct ToolError {
     internal: bool,
     /// What `#[mcp(status = ...)]` says.
     pub(crate) status: Option<u16>,
+    /// How many of the message's first bytes are the body of a response.
+    pub(crate) body_length: Option<u16>,
     /// Whether a write that ends with it may have taken effect all the same.
     pub(crate) is_uncertain: bool,
     /// The [`AskError`] that it was made of, or that was among its sources.
@@ -110,7 +112,15 @@ impl From<AskError> for ToolError {
 
 impl From<String> for ToolError {
     fn from(message: String) -> Self {
-        Self { code: None, message, internal: false, status: None, is_uncertain: false, unanswered: None }
+        Self {
+            code: None,
+            message,
+            internal: false,
+            status: None,
+            body_length: None,
+            is_uncertain: false,
+            unanswered: None,
+        }
     }
 }
 

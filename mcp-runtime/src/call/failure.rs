@@ -11,6 +11,8 @@
 //! nothing ran.
 
 use std::fmt::{self, Display};
+use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -46,9 +48,12 @@ pub(crate) struct Failure {
     /// The HTTP status that the application has given its error.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub status: Option<u16>,
+    /// The bytes of the message that repeat the application's data, which can have a hidden property.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quote: Option<Range<u16>>,
     /// The page at which a person decides, if the call waits for that. Such a failure is never stored.
     #[serde(skip)]
-    pub approval_url: Option<Box<str>>,
+    pub approval_url: Option<Arc<String>>,
     /// The request for approval that this is about, for the audit log.
     #[serde(skip)]
     pub approval: Option<Box<ApprovalNote>>,
@@ -157,6 +162,7 @@ impl Failure {
             hidden: None,
             missing: None,
             status: None,
+            quote: None,
             approval_url: None,
             approval: None,
         }
@@ -212,22 +218,35 @@ impl Failure {
     /// A person must approve the call, and nobody has decided. `why` is a clause that says how that came.
     pub(crate) fn unconfirmed(why: &str) -> Self {
         let message = format!(
-            "a person must approve this call, and {why}. The server's operator can set `approvals.scope` in its \
-             config, so that a person can approve on a page whatever the client"
+            "a person must approve this call, and {why}. Tell the user so, and that the server's operator can set \
+             `approvals.scope`, which lets people approve on a web page"
         );
         Self::refusal(Code::ConfirmationRequired, message)
     }
 
     /// A method cannot go on without an answer. `why` is a clause that says why it has none.
     pub(super) fn unanswered(why: &str) -> Self {
-        Self::refusal(Code::QuestionUnanswered, format_args!("the call needs an answer, and {why}"))
+        Self::refusal(
+            Code::QuestionUnanswered,
+            format_args!("the call needs a person's answer, and {why}. Ask the user whether to try again"),
+        )
     }
 
     pub(super) fn missing_capability(missing: Capability) -> Self {
+        let (need, way_out) = match missing {
+            Capability::Forms => (
+                "show the user a form",
+                "needs an assistant that can, or that the server's operator sets `approvals.scope`, which puts forms on a web page",
+            ),
+            Capability::Links => ("send the user to a web page", "needs an assistant that can"),
+            Capability::Roots => ("know the user's folders", "needs an assistant that tells them"),
+            Capability::Sampling | Capability::SamplingWithTools | Capability::SamplingWithContext => {
+                ("use the client's model", "needs an assistant that lends it")
+            }
+        };
         let message = format!(
-            "the call has to ask the client, which lacks the capability `{}`. A client from before revision \
-             2026-07-28 declares that in `initialize`, and over HTTP also has to send its `Mcp-Session-Id` and \
-             accept an event stream",
+            "the call has to {need}, and this client lacks the capability for that (`{}`). To send it again will not \
+             help. Tell the user that it {way_out}",
             missing.name()
         );
         Self { missing: Some(missing), ..Self::refusal(Code::MissingCapability, message) }
@@ -250,10 +269,25 @@ impl Failure {
         Self { message: format!("{}. {sentence}", self.message), ..self }
     }
 
+    /// Notes that this part of the message is the application's data.
+    pub(super) fn mark_quote(&mut self, data: &str) {
+        let place = |at: usize| u16::try_from(at).unwrap_or(u16::MAX);
+        self.quote = self.message.rfind(data).map(|start| place(start)..place(start + data.len()));
+    }
+
     /// An error that the agent must not read. It gets a reference to the server's log.
     pub(crate) fn hidden(cause: impl Display, ran: Ran) -> Self {
+        Self::with_reference(
+            Code::Internal,
+            ran,
+            cause,
+            "Tell the user that the server's operator can find the cause by it",
+        )
+    }
+
+    fn with_reference(code: Code, ran: Ran, cause: impl Display, advice: &str) -> Self {
         let reference = ulid::Ulid::generate().to_string();
-        let shown = Self::new(Code::Internal, ran, format_args!("the call failed, reference {reference}"));
+        let shown = Self::new(code, ran, format_args!("the call failed, reference {reference}. {advice}"));
         Self { hidden: Some(Box::new(Hidden { reference, cause: cause.to_string() })), ..shown }
     }
 
@@ -265,6 +299,7 @@ impl Failure {
         let code = error.code().map(|code| cut(code, MAX_MESSAGE));
         Self {
             status: error.status,
+            quote: error.body_length.map(|length| 0..length),
             ..Self::of_class(Class::Application(code), ran, cut(error.message(), MAX_MESSAGE))
         }
     }
@@ -294,13 +329,9 @@ impl Failure {
 
     /// A write has failed at a point where it may have taken effect. The agent must not read the cause.
     pub(super) fn failed_midway(cause: &str) -> Self {
-        let hidden = Self::hidden(cause, Ran::Unknown);
-        let what = format!(
-            "{}. It had started, so it may or may not have taken effect. Look at the data, and make a new call only \
-             if it is still to do",
-            hidden.message
-        );
-        Self { hidden: hidden.hidden, ..Self::outcome_unknown(what) }
+        let advice = "It had started, so it may or may not have taken effect. Look at the data, and make a new call \
+            only if it is still to do";
+        Self::with_reference(Code::OutcomeUnknown, Ran::Unknown, cause, advice)
     }
 
     /// A write has succeeded, and for this reason its result does not reach the agent.

@@ -6,6 +6,7 @@
 //! An `async fn` copies its arguments and the futures inside it, which shows in a small call's time.
 //! So the futures of the steps that most calls skip are boxed.
 
+mod hide;
 mod passes;
 mod prepare;
 mod tasks;
@@ -56,6 +57,9 @@ pub(crate) struct Pipeline {
 pub(crate) trait Recheck: Send + Sync {
     /// Checks a request's credential again, and updates its caller. Gives the pipeline of the current config.
     fn recheck<'a>(&'a self, request: &'a mut Request) -> BoxFuture<'a, Result<Arc<Pipeline>, Failure>>;
+
+    /// The pipeline of the current config.
+    fn pipeline(&self) -> Arc<Pipeline>;
 }
 
 /// What a request keeps from one pass to the next.
@@ -85,6 +89,11 @@ impl Pipeline {
     ) -> Self {
         let recorder = Arc::new(Recorder::new(table.config.name.clone(), shared.metrics.clone(), audit));
         let deployment = earlier.map(|earlier| earlier.deployment.clone()).unwrap_or_default();
+        // No store has to remember a cursor, so the config's secret serves even with memory.
+        let secret =
+            table.config.writes.secret.as_deref().map_or_else(|| shared.secret.bytes(), str::as_bytes);
+        let cursors = table.operations().filter_map(|operation| operation.input.cursors.as_ref());
+        cursors.for_each(|cursors| cursors.set_secret(secret));
         Self { table, objects, service, shared, deployment, recorder }
     }
 
@@ -241,7 +250,7 @@ impl Pipeline {
     pub(crate) fn approver_api(&self) -> Option<ApproverApi<'_>> {
         let config = self.table.config.writes.approvals.as_ref()?;
         let (requests, unsettled) = (&self.shared.approvals, &self.shared.unsettled);
-        Some(ApproverApi { requests, config, recorder: &self.recorder, unsettled })
+        Some(ApproverApi { requests, config, tools: &self.table.tools, recorder: &self.recorder, unsettled })
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::access::{self, Access, Auth};
+use super::directory::Directory;
 use super::limits::Limits;
 use super::network::{Network, below};
 use super::oauth::is_safe_url;
@@ -34,6 +35,7 @@ pub(crate) struct DeploymentConfig {
     pub audited: bool,
     pub default_caller: Caller,
     pub title: Option<String>,
+    pub directory: Directory,
     pub instructions: Option<String>,
     pub settings: Settings,
     pub full_schemas: bool,
@@ -82,6 +84,7 @@ impl DeploymentConfig {
         let audit = table.key("audit").path().optional();
         let default_caller = table.key("default_caller").table_or_empty(access::default_caller);
         let title = table.key("title").text().optional();
+        let directory = Directory::read(table);
         let instructions = table.key("instructions").text().optional();
         let settings = table.key("settings").needs_restart(Restart::Always).hidden().data().optional();
         let full_schemas = table.key("schemas").choice(&[("portable", false), ("full", true)]).or(false);
@@ -104,6 +107,7 @@ impl DeploymentConfig {
             audited: table.has("audit"),
             default_caller,
             title,
+            directory,
             instructions,
             settings: Settings { values: settings.unwrap_or_default(), folder: table.state.folder.clone() },
             full_schemas,

@@ -9,6 +9,9 @@ use super::reader::{ConfigValue, Restart, TableReader};
 
 const MIB: usize = 1 << 20;
 
+/// Hosts cut a longer result at any place, or put it in a file.
+const USUAL_PAGE_SIZE: usize = 64 << 10;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
     pub timeout: Duration,
@@ -17,6 +20,8 @@ pub(crate) struct Limits {
     pub shutdown_timeout: Duration,
     pub request_size: usize,
     pub result_size: usize,
+    /// Where an agent's page is cut, though never below one item.
+    pub page_size: usize,
     pub content_size: usize,
     pub concurrent_calls: usize,
     pub rate: Option<Rate>,
@@ -31,6 +36,7 @@ pub(crate) struct Rate {
 
 impl Limits {
     pub(crate) fn read(table: &mut TableReader<'_>) -> Self {
+        let result_size = table.key("max_result_size").size().or(MIB);
         Self {
             timeout: table.key("timeout").duration().or(Duration::from_mins(1)),
             read_timeout: table
@@ -40,7 +46,8 @@ impl Limits {
                 .or(Duration::from_secs(30)),
             shutdown_timeout: table.key("shutdown_timeout").duration().or(Duration::from_secs(25)),
             request_size: table.key("max_request_size").size().or(4 * MIB),
-            result_size: table.key("max_result_size").size().or(MIB),
+            result_size,
+            page_size: if table.has("max_result_size") { result_size } else { USUAL_PAGE_SIZE },
             content_size: table.key("max_content_size").size().or(16 * MIB),
             concurrent_calls: table
                 .key("max_concurrent_calls")

@@ -35,6 +35,7 @@ pub(crate) mod access;
 pub(crate) mod approvals;
 pub(crate) mod arguments;
 pub(crate) mod deployment;
+pub(crate) mod directory;
 pub(crate) mod file;
 pub(crate) mod limits;
 #[cfg(feature = "cli")]

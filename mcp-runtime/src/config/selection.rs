@@ -1,4 +1,4 @@
-//! The keys that say which tools a deployment has, and what they are called.
+//! The keys that say which tools a deployment has, what they are called, and what they show.
 
 use std::fmt::{self, Display};
 use std::time::Duration;
@@ -35,6 +35,8 @@ pub(crate) struct Selection {
     /// Whether agents find the tools by search, and are listed only those that `always_listed` selects.
     pub is_searched: bool,
     pub always_listed: Vec<At<Selector>>,
+    /// The properties that no result has.
+    pub hide: Vec<At<String>>,
 }
 
 /// One `tools."Api.method"` table.
@@ -52,6 +54,7 @@ pub(crate) struct Override {
     pub rate: Option<Rate>,
     pub scopes: Vec<String>,
     pub confirm: Option<At<String>>,
+    pub hide: Vec<At<String>>,
 }
 
 pub(crate) const NAME_RULE: &str =
@@ -132,6 +135,7 @@ impl Selection {
                 .needed_for(NeededFor::EveryCommand)
                 .table(ArgumentConfig::read_for_deployment)
                 .unwrap_or_default(),
+            hide: hide(table),
             read_only: table.key("read_only").flag().or(false),
             qualified: table
                 .key("tool_names")
@@ -162,6 +166,15 @@ impl Selection {
     pub(crate) fn arguments_of(&self, api: &str, method: &str) -> &[ArgumentConfig] {
         self.override_of(api, method).map_or(&[], |given| &given.arguments)
     }
+}
+
+fn hide(table: &mut TableReader<'_>) -> Vec<At<String>> {
+    // A pattern would match no property, and hide nothing.
+    let name =
+        |name: &str| (!name.is_empty() && name.len() <= 200 && !name.contains('*')).then(|| name.to_owned());
+    let names =
+        table.key("hide").needed_for(NeededFor::EveryCommand).list_with_lines("a property's name", name);
+    names.filter(|names| !names.is_empty()).optional().unwrap_or_default()
 }
 
 impl Override {
@@ -198,6 +211,7 @@ impl Override {
             timeout: tool.key("timeout").duration().optional(),
             confirm: tool.key("confirm").text().optional_with_line(),
             rate: Rate::read(tool),
+            hide: hide(tool),
             scopes: tool
                 .key("scopes")
                 .list(SCOPE_FORM, scope)

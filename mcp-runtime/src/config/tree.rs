@@ -127,7 +127,7 @@ impl LineEnds {
 }
 
 /// Adds `[defaults]` to a deployment's own keys. An own key replaces the default, except that
-/// `exclude` lists are joined, and `arguments`, `settings` and `tools` are merged key by key.
+/// `exclude` and `hide` lists are joined, and `arguments`, `settings` and `tools` are merged key by key.
 pub(super) fn inherit(own: &mut TomlTable, defaults: &TomlTable) {
     for (key, default) in defaults {
         let Some((_, node)) = own.iter_mut().find(|(name, _)| name == key) else {
@@ -135,8 +135,8 @@ pub(super) fn inherit(own: &mut TomlTable, defaults: &TomlTable) {
             continue;
         };
         match key.as_str() {
-            "exclude" => append(node, default),
-            "arguments" | "settings" | "tools" => merge(node, default),
+            "exclude" | "hide" => append(node, default),
+            "arguments" | "settings" | "tools" => merge(node, default, key == "tools"),
             _ => {}
         }
     }
@@ -148,11 +148,12 @@ fn append(own: &mut TomlNode, default: &TomlNode) {
     }
 }
 
-fn merge(own: &mut TomlNode, default: &TomlNode) {
+fn merge(own: &mut TomlNode, default: &TomlNode, is_tools: bool) {
     let (TomlItem::Table(own), TomlItem::Table(defaults)) = (&mut own.item, &default.item) else { return };
     for (key, default) in defaults {
         match own.iter_mut().find(|(name, _)| name == key) {
-            Some((_, node)) => merge(node, default),
+            Some((_, node)) if key == "hide" && is_tools => append(node, default),
+            Some((_, node)) => merge(node, default, is_tools),
             None => own.push((key.clone(), default.clone())),
         }
     }

@@ -1,9 +1,13 @@
 //! Describes a tool, a resource or a prompt to clients. The text is written once for each deployment, and sent as it is.
 
+use std::borrow::Cow;
+
 use serde_json::{Value, json};
 
 use super::resource::ServedResource;
+use crate::api::generated::param::Param;
 use crate::api::generated::tool::Tool;
+use crate::schema::added::{DRY_RUN_NOTICE, IDEMPOTENCY_KEY, has_dry_run};
 use crate::schema::marks::property_order;
 use crate::schema::portable::{portable, unportable_keys};
 use crate::schema::{Document, Map, Schemas, Side, is_required, object, ordered};
@@ -14,6 +18,11 @@ pub(super) struct Listing<'a> {
     pub name: &'a str,
     pub title: Option<&'a str>,
     pub description: Option<&'a str>,
+    pub open_world: Option<bool>,
+    /// Whether the code or the config gives it a `confirm`.
+    pub is_confirmed: bool,
+    /// Whether the runtime has added `idempotency_key`.
+    pub has_key: bool,
     /// What the config has for its `_meta`.
     pub meta: Option<&'a Map>,
     /// With their marks, which give the properties their order.
@@ -27,10 +36,15 @@ impl Listing<'_> {
     ///
     /// Parsing the text into a `Value` sorts the properties again, so pass it on as text.
     pub(super) fn of_tool(&self, view: Option<&str>, mut refuse: impl FnMut(String)) -> String {
-        let Self { tool, name, title, description, schemas, full_schemas, .. } = *self;
+        let Self { tool, name, title, schemas, full_schemas, .. } = *self;
         let schema =
             |document: &Document, side| if full_schemas { document.full() } else { portable(document, side) };
-        let input = schema(&schemas.input, Side::Input);
+        let mut input = Cow::Borrowed(&schemas.input);
+        // Every write would repeat these limits, which the UUID that it asks for always meets.
+        for limit in ["minLength", "maxLength"].into_iter().filter(|_| self.has_key && !full_schemas) {
+            input.to_mut().annotate_argument(IDEMPOTENCY_KEY, limit, None);
+        }
+        let input = schema(&input, Side::Input);
         if !full_schemas {
             for path in unportable_keys(&input, "") {
                 refuse(format!(
@@ -38,22 +52,44 @@ impl Listing<'_> {
                 ));
             }
         }
+        let output = schemas.output.as_ref().map(|document| {
+            let mut output = schema(document, Side::Output);
+            if has_dry_run(tool) {
+                output.entry("properties").or_insert_with(|| json!({}))[DRY_RUN_NOTICE] =
+                    json!({ "type": "string" });
+            }
+            output
+        });
+        // Directories want all three written out. Where the code says nothing, they are the protocol's defaults.
         let hints = without_nulls(json!({
+            "title": title,
             "readOnlyHint": tool.read_only,
-            "destructiveHint": tool.destructive,
+            "destructiveHint": tool.destructive.unwrap_or(!tool.read_only),
             "idempotentHint": tool.idempotent,
-            "openWorldHint": tool.open_world,
+            "openWorldHint": self.open_world.unwrap_or(true),
         }));
         let listed = without_nulls(json!({
             "name": name,
             "title": title,
-            "description": description.unwrap_or(tool.method),
+            "description": self.description_of_tool(),
             "inputSchema": input,
-            "outputSchema": schemas.output.as_ref().map(|document| schema(document, Side::Output)),
+            "outputSchema": output,
             "annotations": hints,
             "_meta": self.meta_with(view),
         }));
         ordered::to_text(&listed.into())
+    }
+
+    /// A model that does not know that a person will be asked asks first itself, or takes the wait for a failure.
+    fn description_of_tool(&self) -> String {
+        let own = self.description.unwrap_or(self.tool.method);
+        if self.is_confirmed {
+            format!("{own}\nCalling it asks a person to approve.")
+        } else if self.tool.params.iter().any(Param::is_ask) {
+            format!("{own}\nCalling it may ask a person questions.")
+        } else {
+            own.to_owned()
+        }
     }
 
     fn meta_with(&self, view: Option<&str>) -> Option<Map> {

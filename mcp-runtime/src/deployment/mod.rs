@@ -30,6 +30,8 @@ mod clashes;
 pub(crate) mod contract;
 pub(crate) mod handler;
 pub(crate) mod hidden_errors;
+pub(crate) mod hide;
+mod instructions;
 #[cfg(feature = "cli")]
 pub(crate) mod lint;
 mod listing;

@@ -32,6 +32,11 @@ pub(crate) struct Operation {
     /// The two halves of its selector, `Api.method`.
     pub api: &'static str,
     pub method: &'static str,
+    /// The lines of its block's doc comment.
+    #[cfg_attr(not(feature = "search"), allow(dead_code, reason = "only search reads them"))]
+    pub api_docs: &'static [&'static str],
+    /// Its own hint, or else its block's.
+    pub open_world: Option<bool>,
     /// Further names that can be called, and are not listed.
     pub aliases: Vec<String>,
     pub title: Option<String>,

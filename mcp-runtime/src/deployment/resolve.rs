@@ -31,6 +31,7 @@ use crate::config::selection::{NAME_RULE, Override, is_name};
 use crate::config::writes::Idempotency;
 use crate::schema::added::{cursors, idempotency_key, poll_id};
 use crate::schema::fields::allow_picking;
+use crate::schema::hidden::HiddenNames;
 use crate::schema::input::Input;
 use crate::schema::output::{Layout, OutputPlan};
 use crate::schema::shape::fold;
@@ -65,6 +66,8 @@ pub(super) fn resolve(
             id: Arc::new(OperationId { name, selector, read_only: declared.is_read(), kind: kind.of_call() }),
             api: block.name,
             method: tool.method,
+            api_docs: block.docs,
+            open_world: tool.open_world.or(block.open_world),
             aliases: resolver.aliases(declared, qualifier.as_deref()),
             title: title.clone(),
             meta: given.and_then(|given| given.meta.clone()),
@@ -168,15 +171,23 @@ impl<'a> Resolver<'a> {
                 || declared.clone().any(|param| param.makes_sensitive(name))
                 || helped.is_some_and(|input| input.shapes_of(name).any(|shape| shape.holds_sensitive))
         };
+        let hidden = self.hidden();
         let mut refuse = |mistake: String| self.refuse(mistake);
         // The input is built even if the output fails, so that one run reports the mistakes of both.
         let mut output = OutputPlan::new(tool).map_err(&mut refuse);
+        if let Ok((output, schema)) = &mut output {
+            if let Some(schema) = schema.as_mut().filter(|_| !hidden.is_empty()) {
+                schema.hide(&hidden, output.layout.has_frame());
+            }
+            output.hidden = hidden;
+        }
         let mut added = Vec::new();
         if let (true, Ok((output, schema))) = (tool.fields, &mut output) {
             let page = schema.as_mut().filter(|_| matches!(output.layout, Layout::Page(_)));
             added.extend(allow_picking(page).map_err(&mut refuse));
         }
-        if !tool.is_read() && writes.idempotency != Idempotency::Off {
+        let has_key = !tool.is_read() && writes.idempotency != Idempotency::Off;
+        if has_key {
             added.push(idempotency_key(tool, writes.idempotency == Idempotency::Required));
         }
         if tool.long_running && writes.poll_after.is_some() {
@@ -185,7 +196,7 @@ impl<'a> Resolver<'a> {
         let input = Input::new(tool, params, added, is_sensitive)
             .map_err(|mistakes| mistakes.into_iter().for_each(&mut refuse));
         let ((mut input, mut input_schema), (output, output_schema)) = (input.ok()?, output.ok()?);
-        input.cursors = cursors(tool, &self.selector);
+        input.cursors = cursors(tool, &self.selector, !output.hidden.is_empty());
         if output.layout == Layout::Page(Paging::Cursor) && input.cursors.is_none() {
             self.refuse("it returns a `CursorPage`, and nothing takes the cursor: inject a `CursorRequest`");
         } else if output_schema.is_none() && output.layout != Layout::Nothing && input.cursors.is_some() {
@@ -199,8 +210,21 @@ impl<'a> Resolver<'a> {
         let mut schemas = Schemas { input: input_schema, output: output_schema };
         let (full_schemas, meta) =
             (self.config.full_schemas, self.given.and_then(|given| given.meta.as_ref()));
+        let open_world = tool.open_world.or(self.block.open_world);
+        let is_confirmed = question.or(tool.confirm).is_some();
         let refuse = |mistake: String| self.refuse(mistake);
-        let listing = Listing { tool, name, title, meta, description, schemas: &schemas, full_schemas };
+        let listing = Listing {
+            tool,
+            name,
+            title,
+            meta,
+            description,
+            open_world,
+            is_confirmed,
+            has_key,
+            schemas: &schemas,
+            full_schemas,
+        };
         let listing_without_view = tool.view.map(|_| listing.of_tool(None, drop));
         let (kind, listing) = match tool.role {
             Role::Tool => (OperationKind::Tool, listing.of_tool(tool.view, refuse)),
@@ -217,6 +241,16 @@ impl<'a> Resolver<'a> {
         std::iter::once(&mut schemas.input).chain(&mut schemas.output).for_each(Document::remove_marks);
         let schemas = serde_json::to_string(&schemas).unwrap_or_default();
         Some(Described { kind, handler, input, presets, output, listing, listing_without_view, schemas })
+    }
+
+    /// What one kind of a method hides, its others do too, or they would be a way round it.
+    fn hidden(&self) -> HiddenNames {
+        let kinds = self.block.marked().filter(|kind| kind.method == self.tool.method);
+        let of_config =
+            self.config.selection.hide.iter().chain(self.given.into_iter().flat_map(|given| &given.hide));
+        HiddenNames::new(
+            of_config.map(|name| &*name.value).chain(kinds.flat_map(|kind| kind.hide.iter().copied())),
+        )
     }
 
     /// The method's own parameters, or those that a web handler's extractors make.

@@ -16,7 +16,7 @@ use super::routes::Routes;
 use super::search::{FIND_TOOLS, Search, envelope};
 use super::select::{MethodPath, select};
 use super::uri::{MAX_URI, NormalUri};
-use super::{step_up, view, withhold};
+use super::{hide, instructions, step_up, view, withhold};
 use crate::api::caller::Caller;
 use crate::api::generated::tool::doc_text;
 use crate::config::arguments::ArgumentConfig;
@@ -24,6 +24,7 @@ use crate::config::deployment::DeploymentConfig;
 use crate::config::problem::{Problem, Problems};
 use crate::config::sign_in::SignInConfig;
 use crate::config::writes::Idempotency;
+use crate::cursor::Cursors;
 use crate::json::JsonText;
 use crate::schema::Map;
 use crate::text::count;
@@ -42,6 +43,8 @@ pub(crate) struct Table {
     pub withheld: Vec<Problem>,
     /// The deployment's own bindings whose name no selected method has.
     pub unmatched_bindings: Vec<ArgumentConfig>,
+    /// The hidden names that no schema has, and that a result without one may have.
+    pub unmatched_hidden: Vec<Problem>,
     /// Whether any of the operations takes an `Ask`.
     may_ask: bool,
     /// By name and by alias.
@@ -64,6 +67,7 @@ impl Table {
             .filter_map(|selected| resolve(selected, registry, &config, problems))
             .collect();
         let unmatched_bindings = withhold::check_names(&config, &operations, problems);
+        let unmatched_hidden = hide::check_names(registry, &config, &operations, problems);
         let mut withheld = withhold::open_methods(&config, &mut operations);
         withheld.extend(withhold::open_routes(&config, registry, &mut operations));
         for operation in operations.into_iter().map(Arc::new) {
@@ -97,6 +101,7 @@ impl Table {
             excluded,
             withheld,
             unmatched_bindings,
+            unmatched_hidden,
             may_ask,
             tool_names,
             prompt_names,
@@ -307,12 +312,15 @@ impl Table {
     pub(crate) fn check_store(&self, problems: &mut Problems) {
         let (config, any) =
             (&self.config, |has: fn(&Operation) -> bool| self.operations().any(|operation| has(operation)));
+        let has_encrypted_cursors =
+            |operation: &Operation| operation.input.cursors.as_ref().is_some_and(Cursors::are_encrypted);
         let uses = [
             ("idempotency", config.writes.idempotency != Idempotency::Off),
             ("`auth.sign_in`", config.access.auth.sign_in().is_some()),
             ("confirmation", any(|operation| operation.policy.question.is_some())),
             ("questions", self.may_ask),
             ("tasks", self.has_tasks()),
+            ("encrypted cursors", config.writes.secret.is_none() && any(has_encrypted_cursors)),
             ("rate limits", config.limits.rate.is_some() || any(|operation| operation.policy.rate.is_some())),
         ];
         if let Some((feature, _)) = uses.iter().find(|(_, used)| *used && !config.writes.is_store_written) {
@@ -356,12 +364,8 @@ impl Table {
     }
 
     pub(crate) fn instructions(&self, caller: &Caller) -> Option<String> {
-        self.config.instructions.clone().or_else(|| {
-            let apis: BTreeSet<&str> = self.visible(caller).map(|operation| operation.api).collect();
-            let reached = self.docs.iter().filter(|(api, _)| apis.contains(api));
-            Some(reached.map(|(_, docs)| docs.as_str()).collect::<Vec<_>>().join("\n\n"))
-                .filter(|text| !text.is_empty())
-        })
+        let of_apis = || instructions::of_apis(&self.docs, &self.visible(caller).collect::<Vec<_>>());
+        self.config.instructions.clone().or_else(of_apis)
     }
 }
 

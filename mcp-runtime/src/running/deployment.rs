@@ -132,6 +132,10 @@ impl RunningDeployment {
 }
 
 impl Recheck for RunningDeployment {
+    fn pipeline(&self) -> Arc<Pipeline> {
+        self.current().pipeline.clone()
+    }
+
     fn recheck<'a>(&'a self, request: &'a mut Request) -> BoxFuture<'a, Result<Arc<Pipeline>, Failure>> {
         Box::pin(async move {
             let generation = self.current();

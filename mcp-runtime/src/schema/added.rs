@@ -10,6 +10,8 @@ use crate::cursor::Cursors;
 
 pub(crate) const IDEMPOTENCY_KEY: &str = "idempotency_key";
 pub(crate) const POLL_ID: &str = "poll_id";
+/// The property by which a result says that it is a dry run's.
+pub(crate) const DRY_RUN_NOTICE: &str = "dry_run_notice";
 /// The keys that a known client adds by itself. Gemini CLI offers this one to its model, and then passes it on.
 pub(crate) const CLIENT_KEYS: [&str; 1] = ["wait_for_previous"];
 
@@ -39,15 +41,15 @@ fn needs(tool: &Tool) -> impl Iterator<Item = Needs> {
         .filter_map(|param| if let Source::Inject(needs, _) = param.source { Some(needs) } else { None })
 }
 
-fn has_dry_run(tool: &Tool) -> bool {
+pub(crate) fn has_dry_run(tool: &Tool) -> bool {
     needs(tool).any(|needs| matches!(needs, Needs::DryRun))
 }
 
 /// `None` unless the tool has a `CursorRequest`. `method` is its selector.
-pub(crate) fn cursors(tool: &Tool, method: &str) -> Option<Cursors> {
+pub(crate) fn cursors(tool: &Tool, method: &str, are_encrypted: bool) -> Option<Cursors> {
     let is_key =
         needs(tool).find_map(|needs| if let Needs::Cursor(is_key) = needs { Some(is_key) } else { None })?;
-    Some(Cursors { method: method.to_owned(), is_key })
+    Some(Cursors::new(method, is_key, are_encrypted))
 }
 
 /// The arguments from which the tool's injected `PageRequest`, `CursorRequest` and `DryRun` are made.
@@ -80,7 +82,7 @@ pub(crate) fn injected(tool: &Tool) -> Vec<AddedArgument> {
             "offset",
             json!({
                 "type": "integer", "format": "uint32", "minimum": 0, "default": 0,
-                "description": "How many items to skip: the `next_offset` of the page before.",
+                "description": "The `next_offset` of the page before.",
             }),
         ));
     }
@@ -96,7 +98,7 @@ pub(crate) fn idempotency_key(tool: &Tool, required: bool) -> AddedArgument {
     // A dry run needs no key. A portable schema cannot require a key on a condition, so the
     // description says it, and the pipeline enforces it.
     let except_preview = required && has_dry_run(tool);
-    let description = "A new random value, such as a UUID, for each action. Send the same one to retry: the action is done only once.";
+    let description = "A new UUID for each action; the same to retry.";
     let description = if except_preview {
         format!("{description} Required, except for a dry run.")
     } else {

@@ -10,9 +10,8 @@
 //! 3. [`compile`] turns that document into shapes, which calls are checked against. The rare
 //!    keywords are left to jsonschema, in [`rules`], and [`describe`] puts a shape into words. `probe`
 //!    then tries the types themselves, and adds [`facts`] such as their aliases to the shapes.
-//! 4. `edit` applies what the config says of the arguments, [`portable`] rewrites a document with only
-//!    what every client takes, and [`ordered`] writes a
-//!    listing's text.
+//! 4. `edit` applies what the config says of the arguments, and [`hidden`] what it says of the result.
+//!    [`portable`] rewrites a document with only what every client takes, and [`ordered`] writes a listing's text.
 //! 5. [`compare`] finds what changed between two documents, for contracts.
 //!
 //! [`form`] is the exception: it writes the schema of a form when a method first asks with it.
@@ -32,6 +31,7 @@ pub(crate) mod expand;
 pub(crate) mod facts;
 pub(crate) mod fields;
 pub(crate) mod form;
+pub(crate) mod hidden;
 pub(crate) mod input;
 mod learn;
 pub(crate) mod marks;

@@ -4,6 +4,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::expand::{add_missing, expand};
+use super::hidden::HiddenNames;
 use super::{Document, Map, list, object, text};
 use crate::api::generated::output::{OutputType, Paging};
 use crate::api::generated::tool::Tool;
@@ -12,6 +13,8 @@ pub(crate) struct OutputPlan {
     pub layout: Layout,
     /// Whether agents see every error of the tool as internal.
     pub hides_errors: bool,
+    /// The properties that its deployment takes out.
+    pub hidden: HiddenNames,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +32,13 @@ pub(crate) enum Layout {
     Parts(&'static [&'static str]),
 }
 
+impl Layout {
+    /// Whether the result's outermost members are the runtime's, and say nothing of the application's data.
+    pub(crate) fn has_frame(self) -> bool {
+        matches!(self, Self::Page(_) | Self::Text | Self::Untyped | Self::Wrapped("result"))
+    }
+}
+
 impl OutputPlan {
     /// `()`, `Content` and a type without one have no schema.
     pub(crate) fn new(tool: &Tool) -> Result<(Self, Option<Document>), String> {
@@ -42,7 +52,7 @@ impl OutputPlan {
                 (_, []) => Layout::Nothing,
                 _ => return Err("`outputs` names data, and it returns none: remove `outputs`".to_owned()),
             };
-            return Ok((Self { layout, hides_errors }, None));
+            return Ok((Self { layout, hides_errors, hidden: HiddenNames::default() }, None));
         };
         if paging == Some(Paging::Cursor) && !tool.outputs.is_empty() {
             return Err("a `CursorPage` is the whole result: remove `outputs`".to_owned());
@@ -65,7 +75,10 @@ impl OutputPlan {
         definitions.retain(|name, _| {
             !name.chars().all(char::is_alphanumeric) || everything.contains(&format!("/$defs/{name}\""))
         });
-        Ok((Self { layout, hides_errors }, Some(Document { root, definitions })))
+        Ok((
+            Self { layout, hides_errors, hidden: HiddenNames::default() },
+            Some(Document { root, definitions }),
+        ))
     }
 }
 

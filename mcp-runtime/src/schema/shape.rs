@@ -347,7 +347,12 @@ impl Object {
 
 /// A name without letter case and separators, under which `maxRows` is `max_rows`.
 pub(crate) fn fold(name: &str) -> String {
+    folded(name).collect()
+}
+
+pub(crate) fn folded(name: &str) -> impl Iterator<Item = char> {
     // A sign is not a separator: `-price` is not `price`.
-    let sign = if name.starts_with('-') { "-" } else { "" };
-    sign.chars().chain(name.chars().filter(|c| !"_- ".contains(*c)).flat_map(char::to_lowercase)).collect()
+    let sign = name.starts_with('-').then_some('-');
+    sign.into_iter()
+        .chain(name.chars().filter(|c| !matches!(c, '_' | '-' | ' ')).flat_map(char::to_lowercase))
 }

@@ -12,9 +12,11 @@ const LENGTH_EFFECT: f32 = 0.75;
 /// What a [`Term::Part`] is worth beside a whole word.
 const PART_WEIGHT: f32 = 0.3;
 /// What a term is worth in each of the [`Fields`].
-const FIELD_WEIGHTS: PerField = [2.0, 1.0, 0.4];
+const FIELD_WEIGHTS: PerField = [2.0, 1.0, 0.4, 0.6];
+/// A match is weak if no document that was found has more than this share of the query's words.
+const WEAK_SHARE: f32 = 0.5;
 
-type PerField = [f32; 3];
+type PerField = [f32; 4];
 
 /// The texts of one document.
 pub(crate) struct Fields {
@@ -23,6 +25,8 @@ pub(crate) struct Fields {
     pub names: String,
     pub description: String,
     pub details: String,
+    /// What it shares with the others of its group.
+    pub context: String,
 }
 
 #[derive(Default)]
@@ -38,9 +42,11 @@ impl Index {
     /// Documents are known by their positions.
     pub(crate) fn new(documents: impl IntoIterator<Item = Fields>) -> Self {
         let mut index = Self::default();
-        for (document, Fields { id, names, description, details }) in documents.into_iter().enumerate() {
+        for (document, Fields { id, names, description, details, context }) in
+            documents.into_iter().enumerate()
+        {
             let (mut counts, mut lengths) = (HashMap::<Term, PerField>::new(), PerField::default());
-            for (field, text) in [names, description, details].iter().enumerate() {
+            for (field, text) in [names, description, details, context].iter().enumerate() {
                 for term in terms(text) {
                     counts.entry(term).or_default()[field] += 1.0;
                     lengths[field] += 1.0;
@@ -71,6 +77,26 @@ impl Index {
         }
         found.sort_unstable_by(best_first);
         found
+    }
+
+    /// Whether none of the documents that were `found` is likely to be what the query means.
+    #[expect(clippy::cast_precision_loss, reason = "a share needs no exact count")]
+    pub(crate) fn is_weak(&self, query: &str, found: &[usize]) -> bool {
+        let words: HashSet<Term> = terms(query)
+            .into_iter()
+            .filter(|term| matches!(term, Term::Word(_)))
+            .take(MAX_QUERY_TERMS)
+            .collect();
+        let has = |document: usize, word: &Term| {
+            self.postings
+                .get(word)
+                .is_some_and(|all| all.binary_search_by_key(&document, |(own, _)| *own).is_ok())
+        };
+        let share =
+            |document| words.iter().filter(|word| has(document, word)).count() as f32 / words.len() as f32;
+        !found
+            .iter()
+            .any(|&document| self.ids.get(query.trim()) == Some(&document) || share(document) > WEAK_SHARE)
     }
 
     /// How rare a term is and how long a field usually is are worked out anew, from the allowed documents.
@@ -119,7 +145,13 @@ mod tests {
             let words = (0..=number * step % 5).map(|at| WORDS[(number * step + at * at) % WORDS.len()]);
             words.collect::<Vec<_>>().join(" ")
         };
-        Fields { id: format!("tool_{number}"), names: text(1), description: text(3), details: text(11) }
+        Fields {
+            id: format!("tool_{number}"),
+            names: text(1),
+            description: text(3),
+            details: text(11),
+            context: text(2),
+        }
     }
 
     #[test]

@@ -35,8 +35,10 @@ pub(crate) fn judge(status: StatusCode, body: &[u8]) -> ToolError {
     }
     let code =
         status.canonical_reason().map_or_else(|| format!("status_{}", status.as_u16()), str::to_snake_case);
+    let body_length = (!body.is_empty()).then(|| u16::try_from(body.len()).unwrap_or(u16::MAX));
     let message = if body.is_empty() { format!("the service has answered {status}") } else { body };
-    let error = ToolError::new(code, message).__mcp_status(status.as_u16());
+    let mut error = ToolError::new(code, message).__mcp_status(status.as_u16());
+    error.body_length = body_length;
     // A timeout layer answers so when it has dropped the handler halfway.
     if status == StatusCode::REQUEST_TIMEOUT { error.uncertain() } else { error }
 }

@@ -22,6 +22,8 @@ use crate::call::{
 use crate::config::store::StoreConfig;
 use crate::json::JsonText;
 use crate::running::{Generation, Plan, Purpose, RunningDeployment, StartError};
+use crate::schema::added::DRY_RUN_NOTICE;
+use crate::schema::hidden::HiddenNames;
 use crate::schema::object;
 use crate::transport::approvals;
 
@@ -231,6 +233,7 @@ impl Client {
         let (tool, Reply::Data { json, .. }) = self.reply(tool, arguments).await? else {
             return T::deserialize(Value::Null).map_err(mismatch);
         };
+        let json = HiddenNames::new([DRY_RUN_NOTICE]).remove_from(json, false);
         let generation = self.deployment.current();
         let operation =
             generation.pipeline.table.find_tool(&tool, &self.caller).ok_or(CallError::UnknownTool)?;

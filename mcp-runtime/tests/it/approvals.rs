@@ -208,7 +208,10 @@ async fn an_approval_covers_one_caller_and_exactly_its_arguments() {
     ] {
         assert_eq!(code(&bank.pay_as(caller, arguments).await), "approval_pending");
     }
-    assert_eq!(bank.pay(json!({ "cents": 5, "pin": "1", "dry_run": true })).await, "paid 5 EUR");
+    assert_eq!(
+        crate::support::after_the_notice(&bank.pay(json!({ "cents": 5, "pin": "1", "dry_run": true })).await),
+        "paid 5 EUR"
+    );
     assert_eq!(bank.runs(), 0);
     assert_eq!((&*bank.pay(json!({ "pin": "1", "cents": 5 })).await, bank.runs()), ("paid 5 EUR", 1));
 }

@@ -39,7 +39,10 @@ async fn a_tool_out_of_reach_answers_like_one_that_does_not_exist() {
 async fn a_panic_is_an_internal_error_and_the_server_goes_on() {
     let served = Served::fixture("").await;
     let failure = served.failure("divide", json!({ "a": 1, "b": 0 })).await;
-    assert_eq!(failure.strip_prefix("internal: the call failed, reference ").unwrap().len(), 26);
+    assert_eq!(
+        failure.strip_prefix("internal: the call failed, reference ").unwrap().find(". Tell the user"),
+        Some(26)
+    );
     assert_eq!(served.data("divide", json!({ "a": 6, "b": 3 })).await, json!({ "result": 2 }));
 }
 

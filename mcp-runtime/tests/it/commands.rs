@@ -84,8 +84,7 @@ fn call_puts_data_alone_on_stdout() {
     assert_eq!(call(&["echo", "{value"]).code, 2);
 
     let failed = call(&["open", "--format", "json"]);
-    let reference =
-        crate::support::text(&failed.stdout.parse().unwrap()).rsplit(' ').next().unwrap().to_owned();
+    let reference = failed.stdout.split_once("reference ").unwrap().1[..26].to_owned();
     assert!(failed.code == 1 && !failed.stdout.contains("fire"), "{failed:?}");
     assert!(
         failed.stderr.lines().any(|line| line.contains(&reference) && line.contains("the disk is on fire")),

@@ -58,6 +58,10 @@ fn show_has_every_key_and_no_secret() {
     let (shown, ran) = show(&format!(
         "{ONE}instructions = 'Hello'
 title = 'Notes'
+hide = ['subject']
+icon = 'https://a.example/i.png'
+website_url = 'https://a.example/'
+well_known.proof = 'a'
 rest_path = '/api'
 public_url = 'https://a.example/mcp'
 metrics_listen = '127.0.0.1:9'

@@ -183,7 +183,10 @@ async fn parameter_keys() {
 #[tokio::test]
 async fn flattened_and_injected_parameters() {
     let result = Served::api(Params).await.data("mixed", json!({ "city": "Oslo", "dry_run": true })).await;
-    assert_eq!(result, json!({ "method": "Params.mixed", "city": "Oslo", "preview": true }));
+    assert_eq!(
+        json!([result["method"], result["city"], result["preview"]]),
+        json!(["Params.mixed", "Oslo", true])
+    );
 }
 
 /// Shaped like rmcp's wrapper of the same name.

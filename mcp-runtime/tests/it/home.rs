@@ -54,7 +54,7 @@ fn root(config: &str, headers: &[(&'static str, &str)]) -> Answer {
         folder(format!("[defaults]\nlisten = '127.0.0.1:0'\n[deployments.a]\napis = ['Notes']\n{config}"));
     let server = Running::new(folder.path(), &["serve", "--all"]);
     let url = url::Url::parse(&server.url("a")).unwrap().join("/").unwrap();
-    let headers: HeaderMap = [("accept", PAGE)]
+    let headers: HeaderMap = [("accept", PAGE), ("host", "localhost")]
         .iter()
         .chain(headers)
         .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
@@ -64,8 +64,7 @@ fn root(config: &str, headers: &[(&'static str, &str)]) -> Answer {
 
 #[test]
 fn the_root_leads_to_the_deployment() {
-    let page = root("path = '/tools'", &[]).body;
-    assert!(page.contains("This MCP server is up") && page.contains("/tools</pre>"), "{page}");
+    assert_eq!(root("path = '/tools'", &[]).headers["location"], "./tools");
 }
 
 #[test]

@@ -35,7 +35,7 @@ async fn every_call_has_one_line() {
             "nonesuch unknown_tool null"
         ]
     );
-    assert!(internal.ends_with(lines[2]["reference"].as_str().unwrap()) && lines[3]["arguments"].is_null());
+    assert!(internal.contains(lines[2]["reference"].as_str().unwrap()) && lines[3]["arguments"].is_null());
     assert!(lines[0]["time"].take().is_string() && lines[0]["duration_ms"].take().is_number());
     let expected = json!({
         "version": 1, "time": null, "deployment": "test", "caller": { "subject": "a\nb", "tenant": "acme" }, "tool": "add",

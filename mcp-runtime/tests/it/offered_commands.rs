@@ -147,6 +147,7 @@ fn the_catalog_has_a_row_for_each_kind_of_a_method() {
     let wages = row("resources", "Handbook.wages");
     assert_eq!(wages["deployments"]["guest"]["needs"], "staff");
     assert_eq!(wages["output_schema"]["type"], "array");
+    assert_eq!(wages["deployments"]["guest"]["output_schema"], wages["output_schema"]);
     let quiz = row("prompts", "Handbook.quiz");
     assert_eq!(quiz["deployments"]["staff"]["listed"]["name"], "exam");
     assert_eq!(quiz["input_schema"]["required"], json!(["questions"]));

@@ -241,7 +241,8 @@ async fn a_client_with_tasks_gets_one_and_can_still_poll_or_cancel() {
 #[tokio::test(start_paused = true)]
 async fn a_dry_run_and_the_test_client_wait_to_the_end() {
     let served = serve("").await;
-    assert_run(&call(&served, "bake", json!({ "seconds": 60, "dry_run": true })).await, 1);
+    let dry_run = call(&served, "bake", json!({ "seconds": 60, "dry_run": true })).await;
+    assert_eq!(dry_run["structuredContent"]["result"], 1);
     let client = Client::load(&app(), served.folder.path().join("mcp.toml"), "test").await.unwrap();
     assert_eq!(client.call::<u64>("bake", json!({ "seconds": 60 })).await.unwrap(), 1);
     let refusal = client.call::<u64>("bake", json!({ "seconds": 1, "poll_id": "x" })).await.unwrap_err();

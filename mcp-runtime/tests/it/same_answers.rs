@@ -41,7 +41,7 @@ fn comparable(message: Value) -> Value {
     if let Some(Value::String(text)) = message.pointer_mut("/result/content/0/text")
         && text.starts_with("internal: ")
     {
-        text.truncate(text.len() - 26);
+        text.truncate("internal: the call failed".len());
     }
     message
 }

@@ -206,6 +206,12 @@ pub(crate) fn text(result: &Value) -> String {
     result["content"][0]["text"].as_str().unwrap_or_else(|| panic!("no text in {result}")).to_owned()
 }
 
+/// The text of a dry run's result, which has to begin with the notice.
+pub(crate) fn after_the_notice(text: &str) -> &str {
+    text.strip_prefix("Nothing was changed. This only shows what the call would do.\n\n")
+        .unwrap_or_else(|| panic!("no notice in {text}"))
+}
+
 /// Waits for something that another task or process brings about.
 pub(crate) async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
     for _ in 0..3000 {

@@ -4,7 +4,7 @@ use mcp_runtime::Caller;
 use serde_json::{Value, json};
 
 use crate::process::{Running, run};
-use crate::support::{Served, eventually, folder, post, text, tool_call};
+use crate::support::{Served, after_the_notice, eventually, folder, post, text, tool_call};
 
 pub(crate) async fn serve(keys: &str) -> Served {
     Served::new(
@@ -101,7 +101,7 @@ async fn a_refusal_or_a_preview_does_not_use_the_key() {
         json!({ "what": "a", "dry_run": true }),
         json!({ "what": "a", "dry_run": true, "idempotency_key": "k" }),
     ] {
-        assert_eq!(text(&call(&served, "erase", arguments).await), "a in 1");
+        assert_eq!(after_the_notice(&text(&call(&served, "erase", arguments).await)), "a in 1");
     }
     assert!(!is_replay(&call(&served, "erase", json!({ "what": "b", "idempotency_key": "k" })).await));
     assert_eq!(runs(&served).await, 1);
@@ -202,11 +202,14 @@ async fn a_replay_does_not_ask_again_and_asking_is_not_a_second_call() {
 async fn a_client_that_cannot_be_asked_is_told_why() {
     let served = serve("tools.'Notes.add'.confirm = 'Add {text}?'").await;
     assert!(
-        text(&call(&served, "add", json!({ "text": "a" })).await).contains("the `elicitation` capability")
+        text(&call(&served, "add", json!({ "text": "a" })).await).contains("no `elicitation` capability")
     );
     let older = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": "erase", "arguments": { "what": "a" } } });
-    assert!(text(&ask(&served, &older).await["result"]).contains("revision 2026-07-28"));
-    assert_eq!(text(&call(&served, "erase", json!({ "what": "a", "dry_run": true })).await), "a in 1");
+    assert!(text(&ask(&served, &older).await["result"]).contains("`Mcp-Session-Id`"));
+    assert_eq!(
+        after_the_notice(&text(&call(&served, "erase", json!({ "what": "a", "dry_run": true })).await)),
+        "a in 1"
+    );
     assert_eq!(runs(&served).await, 0);
 }
 

@@ -19,7 +19,22 @@ async fn support_reads_what_sales_inserts() {
         ],
     });
     assert_eq!(added, expected);
-    assert_eq!(data(&support, "clients_get_by_key", json!({"client_id": 6})).await, added["client"]);
+    let shown = json!({"id": 6, "name": "Fjord Tea", "address": "1 Quay"});
+    assert_eq!(data(&support, "clients_get_by_key", json!({"client_id": 6})).await, shown);
+}
+
+#[tokio::test]
+async fn null_clears_a_detail_and_support_is_never_shown_an_email() {
+    let crm = Crm::new();
+    let (sales, support) = (crm.client("sales").await, crm.client("support").await);
+    let email = data(&sales, "clients_get_by_key", json!({"client_id": 1})).await["email"].take();
+    assert!(data(&support, "clients_get_by_key", json!({"client_id": 1})).await.get("email").is_none());
+    let updated = data(&sales, "clients_update", json!({"client_id": 1, "email": null})).await;
+    assert!(updated["client"]["email"].is_null() && updated["client"]["address"].is_string(), "{updated}");
+    for (client, is_shown) in [(&sales, true), (&support, false)] {
+        let history = data(client, "clients_history", json!({"client_id": 1})).await.to_string();
+        assert_eq!(history.contains(email.as_str().unwrap()), is_shown, "{history}");
+    }
 }
 
 #[test]
@@ -27,7 +42,8 @@ fn an_update_keeps_what_is_left_out() {
     let crm = Crm::new();
     let clients = Clients::new(crm.database());
     let before = clients.get_by_key(3).unwrap();
-    let (after, messages) = clients.update(3, None, None, Some("8 Kiln Yard"), &caller()).unwrap();
+    let (after, messages) =
+        clients.update(3, None, None, Some(Some("8 Kiln Yard".into())), &caller()).unwrap();
     assert_eq!((&after.name, &after.email), (&before.name, &before.email));
     assert_eq!(after.address.as_deref(), Some("8 Kiln Yard"));
     assert_eq!(messages[0].text, "Client 3 was updated.");

@@ -10,7 +10,7 @@ fn each_changed_detail_names_its_caller() {
     let crm = Crm::new();
     let clients = Clients::new(crm.database());
     clients.insert("Fjord Tea", None, Some("1 Quay"), &Caller::new("sales")).unwrap();
-    clients.update(6, Some("Fjord Tea"), None, Some("2 Quay"), &Caller::new("billing")).unwrap();
+    clients.update(6, Some("Fjord Tea"), None, Some(Some("2 Quay".into())), &Caller::new("billing")).unwrap();
     let changes = clients.history(6, PageRequest::default()).unwrap().items;
     let found: Vec<_> = changes
         .iter()
@@ -28,7 +28,10 @@ fn each_changed_detail_names_its_caller() {
 fn a_refused_change_leaves_no_trace() {
     let crm = Crm::new();
     let clients = Clients::new(crm.database());
-    assert_eq!(clients.update(2, Some(" "), None, Some("2 Quay"), &caller()), Err(CrmError::BlankName));
+    assert_eq!(
+        clients.update(2, Some(" "), None, Some(Some("2 Quay".into())), &caller()),
+        Err(CrmError::BlankName)
+    );
     let total = |id| clients.history(id, PageRequest::default()).map(|page| page.total);
     assert_eq!([2, 99].map(total), [Ok(0), Err(CrmError::NotFound("client", 99))]);
 }

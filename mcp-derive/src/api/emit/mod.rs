@@ -72,6 +72,7 @@ fn listed_function(FunctionPath { conditions, path }: &FunctionPath) -> TokenStr
 
 fn api(block: &Block) -> TokenStream {
     let Block { included, name, docs, scopes, runtime, .. } = block;
+    let open_world = option(block.open_world.map(|hint| quote!(#hint)));
     let functions: Vec<_> = block.functions.iter().filter(|_| block.included).map(listed_function).collect();
     let tools: Vec<&Tool> = block.tools.iter().filter(|tool| block.included && !tool.broken).collect();
     let constants: Vec<_> = (0..tools.len()).map(|index| format_ident!("__MCP_TOOL_{index}")).collect();
@@ -95,6 +96,7 @@ fn api(block: &Block) -> TokenStream {
                     prefix: #prefix,
                     docs: &[#(#docs),*],
                     scopes: &[#(#scopes),*],
+                    open_world: #open_world,
                     tools: &[#(#cfgs <Self as __McpTools>::#constants),*],
                     functions: &[#(#functions),*],
                 };

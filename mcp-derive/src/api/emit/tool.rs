@@ -127,6 +127,7 @@ fn optional_fields(block: &Block, tool: &Tool) -> TokenStream {
         ("scopes", list(&keys.scopes)),
         ("any_scope", list(&keys.any_scope)),
         ("confirm", keys.confirm.as_ref().map(|question| some(quote!(#question)))),
+        ("hide", list(&keys.hide)),
         ("aliases", list(&keys.aliases)),
         ("outputs", list(&keys.outputs.iter().map(name_literal).collect::<Vec<_>>())),
         ("timeout_ms", keys.timeout_ms.map(|milliseconds| some(quote!(#milliseconds)))),

@@ -47,6 +47,7 @@ pub(in crate::api) fn read(
         name,
         prefix: None,
         scopes: Vec::new(),
+        open_world: None,
         map_err: None,
         runtime: runtime.unwrap_or_else(|| quote!(::mcp_runtime::__private)),
         docs: Vec::new(),

@@ -28,7 +28,8 @@ use crate::diagnostics::Diagnostics;
 use crate::syntax::keys::Keys;
 use crate::syntax::{attributes, name_literal, types};
 
-const KEYS: &[&str] = &["include_in_mcp", "name", "prefix", "scopes", "map_err", "functions", "crate"];
+const KEYS: &[&str] =
+    &["include_in_mcp", "name", "prefix", "scopes", "open_world", "map_err", "functions", "crate"];
 
 /// Reads `#[mcp_api(keys)] item`. Gives `None` if the item is no block that could be served.
 pub(super) fn block(keys: TokenStream, item: TokenStream, diagnostics: &mut Diagnostics) -> Option<Block> {
@@ -39,6 +40,7 @@ pub(super) fn block(keys: TokenStream, item: TokenStream, diagnostics: &mut Diag
     let name = keys.text("name");
     let prefix = keys.text("prefix");
     let scopes = scopes::read(&mut keys, "scopes");
+    let open_world = keys.flag("open_world");
     let map_err = keys.path("map_err");
     let runtime = keys.runtime_path();
     let functions = read_functions(&mut keys, item.is_struct);
@@ -57,6 +59,7 @@ pub(super) fn block(keys: TokenStream, item: TokenStream, diagnostics: &mut Diag
         name,
         prefix,
         scopes,
+        open_world,
         map_err,
         runtime,
         docs: attributes::docs(&item.attributes),

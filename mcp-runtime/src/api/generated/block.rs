@@ -21,6 +21,7 @@ pub struct BlockInfo {
     pub docs: &'static [&'static str],
     /// A caller needs these for everything in it.
     pub scopes: &'static [&'static str],
+    pub open_world: Option<bool>,
     /// Those of its methods.
     pub tools: &'static [Tool],
     /// For each of its free functions, the kinds that it is marked as.

@@ -328,7 +328,7 @@ impl World {
                     request.abort();
                 }
             }
-            Step::Reload(change) => self.reload(change).await,
+            Step::Reload(change) => Box::pin(self.reload(change)).await,
             Step::Stop(replica) => {
                 self.replicas[replica].deployment.shutdown().await;
                 self.replace(replica).await;

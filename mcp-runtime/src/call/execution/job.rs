@@ -20,7 +20,7 @@ use crate::call::admit::Permit;
 use crate::call::caught::unwinding;
 use crate::call::failure::{Code, Failure, Ran};
 use crate::call::handler::Outgoing;
-use crate::call::output::{Reply, SizeLimits, shape};
+use crate::call::output::{Reply, SizeLimits, hide, shape};
 use crate::call::question::MethodAsker;
 use crate::call::record::CallRecord;
 use crate::call::shared::SharedState;
@@ -148,7 +148,9 @@ impl Job {
             }
             Some(Err(error)) => {
                 let at_question = asker.and_then(|asker| asker.failure_behind(&error));
-                (Err(at_question.unwrap_or_else(|| Failure::of_application(&error, Ran::Yes))), Some(error))
+                let mut failure = at_question.unwrap_or_else(|| Failure::of_application(&error, Ran::Yes));
+                hide::in_failure(operation, &mut failure);
+                (Err(failure), Some(error))
             }
             None => {
                 call.cancellation.cancel();

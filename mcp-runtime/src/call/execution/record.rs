@@ -125,12 +125,17 @@ impl Record {
                 Failure::new(Code::StillRunning, Ran::Unknown, message)
             }
             Status::Cancelled => {
-                let reason =
-                    self.message.map(|reason| format!("\nIt ended with: {reason}")).unwrap_or_default();
+                let reason = self
+                    .message
+                    .as_ref()
+                    .map(|reason| format!("\nIt ended with: {reason}"))
+                    .unwrap_or_default();
                 let message = format!(
                     "the work was cancelled, and has no result; do not start it again unasked{reason}"
                 );
-                Failure::new(Code::TaskCancelled, Ran::Unknown, message)
+                let mut failure = Failure::new(Code::TaskCancelled, Ran::Unknown, message);
+                self.message.iter().for_each(|reason| failure.mark_quote(reason));
+                failure
             }
             Status::Lost if is_read => {
                 let message = "the server stopped while it ran this call, which only reads; make the call anew, \
@@ -148,21 +153,25 @@ impl Record {
     /// What an identical write is told, once, if this one's ending has reached nobody.
     pub(super) fn undelivered(self) -> Failure {
         let (time, status) = (self.updated, self.status.clone());
-        let result = match self.into_reply(false) {
+        let (ending, data) = match self.into_reply(false) {
             Reply::Failed(failure) if status == Status::Lost => return *failure,
-            Reply::Failed(failure) => format!("this error: {failure}"),
-            Reply::Data { json, .. } => format!("this result: {json}"),
+            Reply::Failed(failure) => ("this error: ", failure.to_string()),
+            Reply::Data { json, .. } => ("this result: ", json),
             Reply::Content(ref parts) if let [Part::Text(text)] = &parts[..] => {
-                format!("this result: {text}")
+                ("this result: ", text.clone())
             }
-            Reply::Content(_) | Reply::Items(_) => "success".to_owned(),
+            Reply::Content(_) | Reply::Items(_) => ("success", String::new()),
         };
+        let data = cut(&data, MAX_REPEATED);
         let message = format!(
             "this request has not run the call, as the same call ended at {time:.0} and nobody was told. To send \
-             it again runs it anew. It ended with {}",
-            cut(&result, MAX_REPEATED)
+             it again runs it anew. It ended with {ending}{data}"
         );
-        Failure::new(Code::AlreadyEnded, Ran::Yes, message)
+        let mut failure = Failure::new(Code::AlreadyEnded, Ran::Yes, message);
+        if !data.is_empty() {
+            failure.mark_quote(&data);
+        }
+        failure
     }
 }
 

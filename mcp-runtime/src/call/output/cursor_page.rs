@@ -3,21 +3,21 @@
 
 use serde_json::value::RawValue;
 
-use super::hidden;
 use super::page::{first_item_too_large, pick_from_each};
+use super::{SizeLimits, hidden};
 use crate::api::context::AddedValues;
 use crate::api::cursor_page::CursorPage;
 use crate::call::failure::Failure;
-use crate::cursor;
+use crate::cursor::Cursors;
 use crate::deployment::operation::Operation;
 
 /// Room for the members beside the items, without the cursor.
 const FRAME: usize = 50;
 
-/// `keys` has the JSON of each item's key, and `limit` is in bytes.
+/// `keys` has the JSON of each item's key.
 pub(super) fn finish(
     operation: &Operation,
-    limit: usize,
+    limits: SizeLimits,
     added: &AddedValues,
     json: &str,
     keys: &[String],
@@ -36,15 +36,22 @@ pub(super) fn finish(
     // The next part of a write's page could be had only by writing again. And if the method has removed
     // items from its page, the keys are no longer theirs.
     if operation.is_read() && keys.len() == page.items.len() && !keys.is_empty() {
-        match last_to_fit(&page.items, keys, limit) {
+        let limit = limits.result_size;
+        let only_the_first = || last_to_fit(cursors, &page.items[..1], keys, limit);
+        match last_to_fit(cursors, &page.items, keys, limits.page_size).or_else(only_the_first) {
             Some(last) if last + 1 < keys.len() => {
                 page.items.truncate(last + 1);
                 page.has_more = true;
                 page.next_cursor = Some(keys[last].clone());
             }
             None if page.has_more || keys.len() > 1 => {
-                let next = format!("`cursor` \"{}\"", cursor_after(&keys[0])?);
-                return Err(first_item_too_large(operation, page.items[0], limit, Some(next)));
+                let cursor = cursor_after(&keys[0])?;
+                let next = format!("`cursor` \"{cursor}\"");
+                let mut failure = first_item_too_large(operation, page.items[0], limit, Some(next));
+                if !cursors.are_encrypted() {
+                    failure.mark_quote(&cursor);
+                }
+                return Err(failure);
             }
             None if FRAME + page.items[0].get().len() > limit => {
                 return Err(first_item_too_large(operation, page.items[0], limit, None));
@@ -57,11 +64,11 @@ pub(super) fn finish(
 }
 
 /// The index of the last item at which the page can end. `None` when not even the first one fits.
-fn last_to_fit(items: &[&RawValue], keys: &[String], limit: usize) -> Option<usize> {
+fn last_to_fit(cursors: &Cursors, items: &[&RawValue], keys: &[String], limit: usize) -> Option<usize> {
     let (mut size, mut last) = (FRAME, None);
     for (index, (item, key)) in items.iter().zip(keys).enumerate() {
         size += item.get().len() + 1;
-        if size + cursor::length(key.len()) <= limit {
+        if size + cursors.length(key.len()) <= limit {
             last = Some(index);
         }
     }

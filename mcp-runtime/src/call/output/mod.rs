@@ -3,12 +3,15 @@
 //! A tool's data becomes an object here, and `page.rs` and `cursor_page.rs` pick from a page and cut it.
 //! `content.rs` encodes content, whoever returns it. `resource.rs` makes files of whatever a resource returns.
 //! `response.rs` reads what a web handler has sent. `conform.rs` finds a result that its own schema refuses.
+//! `hide.rs` takes the hidden properties out of files, errors and stored replies, and `dry_run.rs` marks a dry run.
 //!
 //! Nothing here may send a part of a value as if it were the whole. What is cut says so.
 
 mod conform;
 mod content;
 mod cursor_page;
+mod dry_run;
+pub(super) mod hide;
 mod page;
 mod reply;
 mod resource;
@@ -29,22 +32,39 @@ use crate::text::object_text;
 /// The most resources that one `list` method may return. It runs again for each page of them.
 const MAX_LISTED_RESOURCES: usize = 100_000;
 
+/// The result of a method that returns nothing. Some clients drop one that has no content at all.
+const DONE: &str = "Done.";
+
+/// The advice for a result that no other call would mend.
+const FOR_THE_OPERATOR: &str = "Tell the user that this is for the server's operator to mend";
+
 /// Sizes are in bytes. Text fills a model's context and binary content does not, so each has its own limit.
 #[derive(Clone, Copy)]
 pub(super) struct SizeLimits {
     result_size: usize,
+    page_size: usize,
     content_size: usize,
-    /// Whether the client saves a text file, which then counts as binary content.
+    /// Whether the client is a program, and no model. A text file then counts as binary content.
     downloads: bool,
     /// Whether a result is held to its schema.
     checks_schema: bool,
+    /// Whether it is the dry run of a preview, which the method gets back as it gave it.
+    pub is_preview: bool,
 }
 
 impl SizeLimits {
     pub(super) fn of(limits: &Limits, downloads: bool, checks_schema: bool) -> Self {
         let content_size =
             if downloads { limits.content_size.max(limits.result_size) } else { limits.content_size };
-        Self { result_size: limits.result_size, content_size, downloads, checks_schema }
+        let page_size = if downloads { limits.result_size } else { limits.page_size };
+        Self {
+            result_size: limits.result_size,
+            page_size,
+            content_size,
+            downloads,
+            checks_schema,
+            is_preview: false,
+        }
     }
 
     /// The most bytes that a body of this type may have.
@@ -61,15 +81,41 @@ pub(super) fn shape(
     call: &Call,
     returned: Returned,
 ) -> Result<Reply, Failure> {
+    let reply = match reply_of(operation, limits, call, returned)? {
+        reply if limits.is_preview => return Ok(reply),
+        // Data has lost its hidden properties before it was cut and measured.
+        data @ Reply::Data { .. } => data,
+        content => hide::try_in_reply(operation, content)?,
+    };
+    Ok(if call.added.dry_run.is_requested() && !limits.downloads {
+        dry_run::with_notice(reply)
+    } else {
+        reply
+    })
+}
+
+fn reply_of(
+    operation: &Operation,
+    limits: SizeLimits,
+    call: &Call,
+    returned: Returned,
+) -> Result<Reply, Failure> {
     let uri = call.uri.as_deref().unwrap_or_default();
     match (returned, operation.resource()) {
         (Returned::CursorPage { json, keys }, _) => {
-            let json = cursor_page::finish(operation, limits.result_size, &call.added, &json, &keys)?;
-            shape(operation, limits, call, Returned::Json(json))
+            let json = cursor_page::finish(
+                operation,
+                limits,
+                &call.added,
+                &shown(operation, limits, json, true),
+                &keys,
+            )?;
+            reply_of(operation, limits, call, Returned::Json(json))
         }
         (Returned::Json(json), None) => data(operation, limits, &call.added.fields, json),
         (Returned::Content(content), None) => content::parts(operation, limits, content).map(Reply::Content),
         (Returned::Json(json), Some(served)) => {
+            let json = shown(operation, limits, json, matches!(operation.output.layout, Layout::Page(_)));
             resource::files(operation, served, limits, uri, resource::content_of(json))
         }
         (Returned::Content(content), Some(served)) => {
@@ -84,7 +130,7 @@ pub(super) fn shape(
         }
         (Returned::Resources(resources), _) if resources.len() > MAX_LISTED_RESOURCES => {
             let message = format!("`{}` lists more than {MAX_LISTED_RESOURCES} resources", operation.name());
-            Err(Failure::new(Code::ResultTooLarge, Ran::Yes, message))
+            Err(Failure::new(Code::ResultTooLarge, Ran::Yes, message).and(FOR_THE_OPERATOR))
         }
         (Returned::Resources(resources), _) => Ok(Reply::Items(Items::Resources(resources))),
         (Returned::Suggestions(values), _) => {
@@ -93,7 +139,9 @@ pub(super) fn shape(
             Ok(Reply::Items(Items::Suggestions(suggestions)))
         }
         (Returned::Unfit(reason), _) if reason.is_internal() => Err(hidden(reason.message())),
-        (Returned::Unfit(reason), _) => Err(Failure::new(Code::InvalidResult, Ran::Yes, reason.message())),
+        (Returned::Unfit(reason), _) => {
+            Err(Failure::new(Code::InvalidResult, Ran::Yes, reason.message()).and(FOR_THE_OPERATOR))
+        }
     }
 }
 
@@ -104,30 +152,37 @@ fn data(
     fields: &[String],
     json: String,
 ) -> Result<Reply, Failure> {
-    let (json, text) = match operation.output.layout {
-        // Some clients drop a result that has no content at all.
-        Layout::Nothing => return Ok(Reply::Content(vec![Part::Text("Done.".to_owned())])),
-        Layout::Object | Layout::Page(Paging::Cursor) => (json, None),
+    let layout = operation.output.layout;
+    let shown = |json| shown(operation, limits, json, layout.has_frame());
+    let (json, text) = match layout {
+        Layout::Nothing => return Ok(Reply::Content(vec![Part::Text(DONE.to_owned())])),
+        Layout::Object => (shown(json), None),
+        Layout::Page(Paging::Cursor) => (json, None),
         Layout::Page(Paging::Offset) => {
             let json = if fields.is_empty() { json } else { page::pick(&json, fields).map_err(hidden)? };
+            let json = shown(json);
             // The next part of a write's page could be had only by writing again.
-            let is_cut = json.len() > limits.result_size && operation.is_read();
-            (if is_cut { page::cut(operation, json, limits.result_size)? } else { json }, None)
+            let is_cut = json.len() > limits.page_size && operation.is_read();
+            (if is_cut { page::cut(operation, json, limits)? } else { json }, None)
         }
         Layout::Text | Layout::Untyped => {
-            (object_text([("result", &json)]), serde_json::from_str(&json).ok())
+            (shown(object_text([("result", &json)])), serde_json::from_str(&json).ok())
         }
-        Layout::Wrapped(name) => (object_text([(name, json)]), None),
+        Layout::Wrapped(name) => (shown(object_text([(name, json)])), None),
         Layout::Parts(names) => {
             let values: Vec<&RawValue> = serde_json::from_str(&json).map_err(hidden)?;
-            (object_text(names.iter().copied().zip(values)), None)
+            (shown(object_text(names.iter().copied().zip(values))), None)
         }
     };
     check_size(operation, json.len(), limits.result_size)?;
-    if limits.checks_schema {
+    if limits.checks_schema && (!limits.is_preview || operation.output.hidden.is_empty()) {
         conform::check(operation, &json)?;
     }
     Ok(Reply::Data { json, text })
+}
+
+fn shown(operation: &Operation, limits: SizeLimits, json: String, has_frame: bool) -> String {
+    if limits.is_preview { json } else { operation.output.hidden.remove_from(json, has_frame) }
 }
 
 fn hidden(cause: impl std::fmt::Display) -> Failure {

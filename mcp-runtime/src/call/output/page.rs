@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use bytesize::ByteSize;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::hidden;
+use super::{SizeLimits, hidden};
 use crate::api::page::Page;
 use crate::call::failure::{Code, Failure, Ran};
 use crate::deployment::operation::Operation;
@@ -40,8 +40,9 @@ pub(super) fn pick_from_each(
     items.iter().map(pick).collect()
 }
 
-/// The page with as many of its items as fit in `limit` bytes.
-pub(super) fn cut(operation: &Operation, json: String, limit: usize) -> Result<String, Failure> {
+/// The page with as many of its items as fit in the size of a page, and at least one.
+pub(super) fn cut(operation: &Operation, json: String, limits: SizeLimits) -> Result<String, Failure> {
+    let limit = limits.result_size;
     let Page::<&RawValue> { mut items, total, next_offset, .. } =
         serde_json::from_str(&json).map_err(hidden)?;
     let offset = next_offset.unwrap_or(total).saturating_sub(items.len() as u64);
@@ -50,10 +51,10 @@ pub(super) fn cut(operation: &Operation, json: String, limit: usize) -> Result<S
         let next = (offset + 1 < total).then(|| format!("`offset` {}", offset + 1));
         return Err(first_item_too_large(operation, first, limit, next));
     }
-    let mut size = FRAME;
+    let (mut size, room) = (FRAME, limits.page_size.max(FRAME + first.get().len() + 1));
     items.retain(|item| {
         size += item.get().len() + 1;
-        size <= limit
+        size <= room
     });
     serde_json::to_string(&Page::at(items, total, offset)).map_err(hidden)
 }

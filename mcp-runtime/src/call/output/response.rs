@@ -30,13 +30,14 @@ pub(super) fn reply(operation: &Operation, limits: SizeLimits, body: ResponseBod
     };
     let is_untyped = layout == Layout::Untyped;
     if is_untyped && bytes.is_empty() {
-        return Ok(Reply::Data { json: r#"{"result":null}"#.to_owned(), text: Some("Done.".to_owned()) });
+        return Ok(Reply::Data { json: r#"{"result":null}"#.to_owned(), text: Some(super::DONE.to_owned()) });
     }
     let is_labelled_json = is_json(&media_type);
     let expects_json = is_labelled_json || !matches!(layout, Layout::Untyped | Layout::Text);
+    // JSON from a `Json<T>` in this process is trusted as a method's value is, unless a flaw in it could leak.
+    let is_trusted = !is_untyped && !limits.checks_schema && operation.output.hidden.is_empty();
     let json = match String::from_utf8(bytes) {
-        // It is from a `Json<T>` in this process, and is trusted as a method's value is.
-        Ok(text) if is_labelled_json && !is_untyped && !limits.checks_schema && !text.is_empty() => text,
+        Ok(text) if is_labelled_json && is_trusted && !text.is_empty() => text,
         Ok(text) if expects_json => {
             let json: &RawValue = serde_json::from_str(text.trim_start_matches('\u{feff}'))
                 .map_err(|_| invalid("something that is not JSON"))?;
@@ -59,13 +60,13 @@ pub(super) fn reply(operation: &Operation, limits: SizeLimits, body: ResponseBod
 }
 
 pub(super) fn is_json(media_type: &str) -> bool {
-    media_type.ends_with("/json") || media_type.ends_with("+json")
+    let essence = media_type.split(';').next().unwrap_or_default().trim();
+    essence.rsplit(['/', '+']).next().is_some_and(|last| last.eq_ignore_ascii_case("json"))
 }
 
 fn invalid(what: &str) -> Failure {
-    let message =
-        format!("the service has answered with {what}, which this tool cannot return; tell its operator");
-    Failure::new(Code::InvalidResult, Ran::Yes, message)
+    let message = format!("the service has answered with {what}, which this tool cannot return");
+    Failure::new(Code::InvalidResult, Ran::Yes, message).and(super::FOR_THE_OPERATOR)
 }
 
 fn file(operation: &Operation, media_type: &str, bytes: Vec<u8>) -> Content {

@@ -39,8 +39,14 @@ impl Pipeline {
     pub(super) async fn answer(self: &Arc<Self>, request: &mut Request) -> Answer {
         let mut passes = Passes::default();
         let answer = match self.pass(request, &mut passes).await {
-            Stop::Answer(answer, ending) => self.record(request, &mut passes, answer, ending),
-            stop => Box::pin(self.clone().wait_and_pass_again(request, &mut passes, stop)).await,
+            Stop::Answer(fresh, None) => self.record(request, &mut passes, fresh, None),
+            stop => {
+                let answer = Box::pin(self.clone().wait_and_pass_again(request, &mut passes, stop)).await;
+                match &passes.operation {
+                    Some(operation) => self.hide_in(answer, operation),
+                    None => answer,
+                }
+            }
         };
         drop(passes);
         self.recorder.await_written().await;

@@ -86,16 +86,10 @@ impl Pipeline {
         );
         let mut values = self.inject(admitted.context, &call, object, bound.values).await?;
         let transaction = self.begin(operation, &call, &mut values).await?;
-        Preview::of(
-            self.job(
-                admitted.context,
-                Arc::new(Call { progress: Progress::new(), ..call }),
-                permit,
-                transaction,
-            )
-            .run_in_request(values)
-            .await,
-        )
+        let call = Arc::new(Call { progress: Progress::new(), ..call });
+        let mut job = self.job(admitted.context, call, permit, transaction);
+        job.sizes.is_preview = true;
+        Preview::of(operation, job.run_in_request(values).await)
     }
 
     /// Completes the values of a method's parameters. A web handler's one value is its request.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Pipeline;
+use super::{Pipeline, hide};
 use crate::call::execution::{self, Status, Task};
 use crate::call::question::Answers;
 use crate::call::request::Request;
@@ -19,17 +19,18 @@ impl Pipeline {
         answers: Answers,
     ) -> Result<Option<Task>, Unavailable> {
         let Some((operation, task)) = self.find_task(request, id).await? else { return Ok(None) };
-        execution::attend_task(self.context(operation, request), task.record, answers).await
+        let task = execution::attend_task(self.context(operation, request), task.record, answers).await?;
+        Ok(task.map(|task| hide::in_task(operation, task)))
     }
 
     /// Asks for the task to be cancelled, and gives it as it was.
     pub(crate) async fn cancel_task(&self, request: &Request, id: &str) -> Result<Option<Task>, Unavailable> {
-        let Some((_, task)) = self.find_task(request, id).await? else { return Ok(None) };
+        let Some((operation, task)) = self.find_task(request, id).await? else { return Ok(None) };
         // A lost task's worker may only have been cut off from the store, and still be at work.
         if matches!(task.record.status, Status::Working | Status::Lost) {
             self.shared.records.cancel(&request.caller, id).await?;
         }
-        Ok(Some(task))
+        Ok(Some(hide::in_task(operation, task)))
     }
 
     async fn find_task<'a>(

@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 
 use super::approvals::{PreviewDigest, ShownPreview};
 use crate::call::failure::{Failure, Ran};
-use crate::call::output::Reply;
+use crate::call::output::{Reply, hide};
+use crate::deployment::operation::Operation;
 use crate::json::{Json, MAX_DEPTH, write_normalized};
 use crate::text::{cut, object_text, visible};
 
@@ -20,32 +21,39 @@ const MAX_SHOWN: usize = 30_000;
 const MAX_PROPERTIES: usize = 100;
 const MAX_NAME: usize = 80;
 
-/// A JSON object.
-pub(in crate::call) struct Preview(String);
+/// Both are JSON objects.
+pub(in crate::call) struct Preview {
+    /// What the method has returned, and gets back for the write.
+    whole: String,
+    /// The same without the hidden properties. It is what a person sees, and what their yes covers.
+    shown: String,
+}
 
 impl Preview {
     /// A dry run that has failed asks nobody, and its failure is the call's.
-    pub(in crate::call) fn of(reply: Reply) -> Result<Self, Failure> {
-        match reply {
-            Reply::Data { json, .. } => Ok(Self(json)),
+    pub(in crate::call) fn of(operation: &Operation, reply: Reply) -> Result<Self, Failure> {
+        let json = |reply| match reply {
+            Reply::Data { json, .. } => Ok(json),
             Reply::Content(parts) => {
-                Ok(Self(object_text([("content", serde_json::to_value(parts).unwrap_or_default())])))
+                Ok(object_text([("content", serde_json::to_value(parts).unwrap_or_default())]))
             }
             Reply::Items(_) => Err(Failure::hidden("only a tool has a preview", Ran::No)),
             Reply::Failed(failure) => Err(Failure { ran: Ran::No, ..*failure }),
-        }
+        };
+        let shown = hide::try_in_reply(operation, reply.clone()).unwrap_or_else(Reply::from);
+        Ok(Self { shown: json(shown)?, whole: json(reply)? })
     }
 
     /// The JSON of the value below these keys, for a question.
     pub(super) fn quote(&self, path: &[String]) -> String {
-        let value = path.iter().try_fold(&*self.0, |json, key| Some(properties(json).get(key)?.get()));
+        let value = path.iter().try_fold(&*self.shown, |json, key| Some(properties(json).get(key)?.get()));
         value.map_or_else(|| "(not given)".to_owned(), |json| excerpt(json, MAX_QUOTED))
     }
 
     pub(super) fn digest(&self) -> PreviewDigest {
-        let properties = properties(&self.0).into_iter().take(MAX_PROPERTIES);
+        let properties = properties(&self.shown).into_iter().take(MAX_PROPERTIES);
         PreviewDigest {
-            whole: hash(&self.0),
+            whole: hash(&self.shown),
             properties: properties.map(|(name, json)| (cut(&name, MAX_NAME), hash(json.get()))).collect(),
             has_changed: false,
         }
@@ -53,11 +61,11 @@ impl Preview {
 
     /// As a request for approval has it, and whole.
     pub(super) fn for_approvers(&self, digest: PreviewDigest) -> (ShownPreview, String) {
-        (ShownPreview { result: excerpt(&self.0, MAX_SHOWN), digest }, self.0.clone())
+        (ShownPreview { result: excerpt(&self.shown, MAX_SHOWN), digest }, self.shown.clone())
     }
 
     pub(in crate::call) fn to_value(&self) -> Value {
-        self.0.parse().unwrap_or_default()
+        self.whole.parse().unwrap_or_default()
     }
 }
 

@@ -164,7 +164,11 @@ fn call_name(
     question: &InputRequest,
     subject: &Subject,
 ) -> String {
+    let hidden = &context.operation.output.hidden;
     let question = match question {
+        _ if context.operation.declared.preview && !hidden.is_empty() => {
+            json!([question.text(), hidden.written])
+        }
         InputRequest::Form { message, form } => json!([message, ordered::to_text(&form.schema)]),
         InputRequest::Confirmation { .. } | InputRequest::Other { .. } => question.text().into(),
     };
@@ -252,6 +256,7 @@ impl Referral<'_> {
             headline: declared.headline.or_else(|| rejected.map(|rejected| rejected.question.clone())),
             arguments: subject.shown.clone(),
             preview,
+            hidden: context.operation.output.hidden.written.clone(),
             form,
             answer: None,
             subject: caller.subject().to_owned(),

@@ -2,6 +2,8 @@
 //!
 //! The operations become one JSON value, from which `transport/page/catalog/` draws the page.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::api::caller::Caller;
@@ -11,9 +13,9 @@ use crate::cli::output::print;
 use crate::cli::served::{MatrixRow, ServedKind, approvers, matrix, say_withheld};
 use crate::config::access::Auth;
 use crate::config::deployment::DeploymentConfig;
-use crate::deployment::offered;
 use crate::deployment::operation::Operation;
 use crate::deployment::table::Table;
+use crate::deployment::{hide, offered};
 use crate::schema::{Document, Map};
 use crate::text::listed;
 use crate::transport::page::catalog;
@@ -109,6 +111,15 @@ fn served(table: &Table, operation: &Operation) -> Value {
         "aliases": operation.aliases,
         "listed": operation.listed(),
     });
+    let (result, hidden) = (hide::of_results([operation.declared]), &operation.output.hidden);
+    let (hides, shows): (Vec<String>, Vec<String>) =
+        result.properties.into_iter().partition(|name| hidden.has(name));
+    let hides: BTreeSet<&String> =
+        hides.iter().chain(hidden.written.iter().filter(|_| result.is_open)).collect();
+    served["result"] = json!({ "shows": shows, "hides": hides, "is_open": result.is_open });
+    if operation.resource().is_some() {
+        served["output_schema"] = offered::schemas(operation).output.as_ref().map(Document::full).into();
+    }
     if let bound @ [_, ..] = &operation.presets.describe_bound()[..] {
         served["bound"] = bound.into();
     }

@@ -46,7 +46,7 @@ pub(crate) fn run(invocation: &Invocation, args: &ToolsArgs) -> Result<(), Comma
         #[cfg(feature = "search")]
         if let Some(query) = &args.query {
             let search = crate::deployment::search::ToolSearch::new(&table.tools, &table.config);
-            let mut found = search.best(query, MAX_FOUND, |_| true).peekable();
+            let mut found = search.best(query, MAX_FOUND).peekable();
             if found.peek().is_none() && !format.is_data() {
                 crate::cli::output::say("no tool fits these words");
                 return Ok(());

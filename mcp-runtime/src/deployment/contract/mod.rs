@@ -118,6 +118,8 @@ struct ToolContract {
     /// What each bound argument is bound to.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     bound: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    hide: BTreeSet<String>,
     /// The full schemas, as those are what calls are checked against.
     input_schema: Map,
     output_schema: Option<Map>,
@@ -212,7 +214,7 @@ impl ToolContract {
             read_only: tool.read_only,
             destructive: tool.destructive,
             idempotent: tool.idempotent,
-            open_world: tool.open_world,
+            open_world: operation.open_world,
             long_running: tool.long_running,
             scopes: operation.policy.scopes.iter().cloned().collect(),
             any_scope: tool.any_scope.iter().map(|scope| (*scope).to_owned()).collect(),
@@ -224,6 +226,7 @@ impl ToolContract {
             handles: tool.handles().map(ToString::to_string),
             rate_limit: operation.policy.rate.map(|rate| rate.to_string()),
             bound: operation.presets.bindings().collect(),
+            hide: operation.output.hidden.written.clone(),
             input_schema: schemas.input.full(),
             output_schema: schemas.output.as_ref().map(Document::full),
         }

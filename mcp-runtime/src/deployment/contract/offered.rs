@@ -27,6 +27,8 @@ pub(super) struct OfferedContract {
     /// What each bound argument is bound to, also in its `list` and `complete` methods.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub bound: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub hide: BTreeSet<String>,
     pub input_schema: Map,
     /// A resource's name. That of a prompt is its key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -65,6 +67,7 @@ impl OfferedContract {
             rate_limit: policy.rate.map(|rate| rate.to_string()),
             completions: completions.collect(),
             bound: operation.with_helpers().flat_map(|method| method.presets.bindings()).collect(),
+            hide: operation.output.hidden.written.clone(),
             input_schema: schemas.input.full(),
             name: resource.map(|_| operation.name().to_owned()),
             mime_type: resource.and_then(|resource| resource.mime_type).map(str::to_owned),

@@ -26,6 +26,26 @@ pub(super) fn shadowed_variants(method: &Operation, findings: &mut Findings) {
     }
 }
 
+/// A filter or a sort order tells an agent about a property that it is not shown.
+pub(super) fn hidden_arguments(operation: &Operation, deployment: &str, findings: &mut Findings) {
+    let hidden = &operation.output.hidden;
+    if hidden.is_empty() {
+        return;
+    }
+    let input = operation.schemas().input.vocabulary(false);
+    for (kind, names) in [("an argument", input.properties), ("a choice", input.choices)] {
+        for name in names.iter().filter(|name| hidden.has(name.trim_start_matches('-'))) {
+            let method = operation.selector();
+            findings.warn(
+                "hidden_argument",
+                format!(
+                    "deployment `{deployment}` hides `{name}`, and `{method}` has such {kind}, through which an agent may learn its values; bind the argument, or exclude the method"
+                ),
+            );
+        }
+    }
+}
+
 /// Warns of a tool's name or description that is too long for some client.
 pub(super) fn lengths(tool: &Operation, findings: &mut Findings) {
     let (method, name) = (tool.selector(), tool.name());

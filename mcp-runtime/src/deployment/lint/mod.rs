@@ -17,6 +17,7 @@ use serde::Serialize;
 
 use super::hidden_errors;
 use super::table::Table;
+use crate::config::problem::Problem;
 
 /// One thing that a lint found.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -55,7 +56,11 @@ pub(crate) fn all(tables: &[Table], file: Option<&Path>) -> Findings {
         reach::approvals(table, &mut findings);
         reach::questions(table, &mut findings);
         reach::scopes_by_kind(table, &mut findings);
+        for Problem { what, fix, .. } in &table.unmatched_hidden {
+            findings.note("unmatched_hide", format!("{what}; {fix}"));
+        }
         for operation in table.operations() {
+            methods::hidden_arguments(operation, &table.config.name, &mut findings);
             methods::descriptions(operation, &mut findings);
             methods::result_in_data(operation, &mut findings);
             operation.with_helpers().for_each(|method| methods::shadowed_variants(method, &mut findings));

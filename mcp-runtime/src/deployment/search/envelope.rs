@@ -39,7 +39,7 @@ fn listing(name: &str, is_read: bool) -> String {
     ordered::to_text(&json!({
         "name": name,
         "description": format!("Calls a tool that find_tools has found, and whose read_only is {is_read}."),
-        "annotations": { "readOnlyHint": is_read },
+        "annotations": { "readOnlyHint": is_read, "destructiveHint": !is_read, "openWorldHint": true },
         "inputSchema": {
             "type": "object",
             "properties": {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::SEARCH_OBJECT;
+use super::{SEARCH_OBJECT, overview};
 use crate::api::caller::Caller;
 use crate::api::generated::block::Api;
 use crate::config::deployment::DeploymentConfig;
@@ -32,6 +32,9 @@ pub(crate) struct ToolSearch {
 
 #[derive(Serialize, JsonSchema)]
 struct FoundTools {
+    // It comes first, so that a model reads it before a tool that does not fit.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    weak_match: String,
     tools: Vec<FoundTool>,
 }
 
@@ -50,7 +53,7 @@ struct FoundTool {
 impl ToolSearch {
     /// Searches this server's tools, most of which are not listed. Use it first, whenever no listed tool
     /// fits. Gives the best matches with their arguments. If none fits, search again in other words.
-    #[mcp_tool(read_only)]
+    #[mcp_tool(read_only, open_world = false)]
     async fn find_tools(
         &self,
         /// What you want to do, in a few keywords, or a tool's name.
@@ -61,8 +64,18 @@ impl ToolSearch {
         limit: usize,
         #[mcp(inject)] caller: &Caller,
     ) -> FoundTools {
-        let found = self.best(query, limit, |tool| step_up::is_shown(&self.config, tool, caller));
-        FoundTools { tools: found.filter_map(|tool| describe(tool)).collect() }
+        let is_shown = |tool: &Operation| step_up::is_shown(&self.config, tool, caller);
+        let found = self.index.search(query, limit, |at| is_shown(&self.tools[at]));
+        let shown =
+            || self.tools.iter().map(|tool| &**tool).filter(|tool| is_shown(tool)).collect::<Vec<_>>();
+        FoundTools {
+            weak_match: if self.index.is_weak(query, &found) {
+                overview::of(&shown())
+            } else {
+                String::new()
+            },
+            tools: found.into_iter().filter_map(|at| describe(&self.tools[at])).collect(),
+        }
     }
 }
 
@@ -76,14 +89,10 @@ impl ToolSearch {
         ServedObject { source: ObjectSource::Built(self.into_object()), instructions: Vec::new() }
     }
 
-    /// The tools that fit a query best, among those that are shown.
-    pub(crate) fn best(
-        &self,
-        query: &str,
-        limit: usize,
-        is_shown: impl Fn(&Operation) -> bool,
-    ) -> impl Iterator<Item = &Arc<Operation>> {
-        self.index.search(query, limit, |at| is_shown(&self.tools[at])).into_iter().map(|at| &self.tools[at])
+    /// The tools that fit a query best, for a caller who may use all.
+    #[cfg(feature = "cli")]
+    pub(crate) fn best(&self, query: &str, limit: usize) -> impl Iterator<Item = &Arc<Operation>> {
+        self.index.search(query, limit, |_| true).into_iter().map(|at| &self.tools[at])
     }
 }
 
@@ -91,7 +100,8 @@ impl ToolSearch {
 pub(super) fn operation(config: &DeploymentConfig, problems: &mut Problems) -> Option<Operation> {
     // It has the same name and arguments everywhere, whatever the config does to the application's tools.
     let mut config = config.clone();
-    (config.selection.qualified, config.selection.overrides) = (false, Vec::new());
+    let selection = &mut config.selection;
+    (selection.qualified, selection.overrides, selection.hide) = (false, Vec::new(), Vec::new());
     let block = <ToolSearch as Api<_>>::blocks().pop()?;
     resolve(
         Selected { block, object: SEARCH_OBJECT, tool: block.marked().next()? },
@@ -125,6 +135,7 @@ fn fields(tool: &Operation) -> Fields {
         names: format!("{} {}", tool.name(), tool.title.as_deref().unwrap_or_default()),
         description: tool.description.clone().unwrap_or_default(),
         details: details.join(" "),
+        context: tool.api_docs.join(" "),
     }
 }
 

@@ -12,6 +12,8 @@
 pub(crate) mod envelope;
 #[cfg(feature = "search")]
 mod finder;
+#[cfg(feature = "search")]
+mod overview;
 
 use std::sync::Arc;
 

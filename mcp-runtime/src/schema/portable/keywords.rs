@@ -73,9 +73,9 @@ fn treatment(keyword: &str, value: &Value, full: &Map, side: Side) -> Treatment 
         _ if side == Side::Output && LIMITING.contains(&keyword) && !is_tuple_length => Treatment::Dropped,
         "pattern" => listed_if(value.as_str().is_some_and(pattern::is_portable)),
         // A decimal is listed as a string, which has no bounds.
-        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" if full.contains_key(DECIMAL) => {
-            Treatment::InWords
-        }
+        "minimum" | "maximum" if full.contains_key(DECIMAL) => Treatment::InWords,
+        // Copilot Studio knows them only as the flags of an older draft, and refuses a number.
+        "exclusiveMinimum" | "exclusiveMaximum" => Treatment::InWords,
         _ => listed_if(!has_unsafe_number(value)),
     }
 }

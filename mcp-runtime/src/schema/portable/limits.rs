@@ -40,7 +40,7 @@ pub(super) fn say_limits(full: &Map, docs: &str, form: &mut Map) {
     }
     // A decimal's pattern says only that it is a number, as its description does.
     let pattern = (!full.contains_key(DECIMAL)).then_some("pattern");
-    for keyword in ["exclusiveMinimum", "exclusiveMaximum", "multipleOf"].into_iter().chain(pattern) {
+    for keyword in ["multipleOf"].into_iter().chain(pattern) {
         sentences.extend(form.get(keyword).map(|value| in_words(keyword, value)));
     }
     sentences.retain(|sentence| !has_sentence(docs, sentence));

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::HttpBody;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
+use http::header::{ALLOW, X_CONTENT_TYPE_OPTIONS};
 use http::request::Parts;
 use http::{Method, Request, StatusCode};
 
@@ -64,11 +65,14 @@ impl<P: Protocol> Endpoint<P> {
         self.deployment.current().config().network.path.clone()
     }
 
-    /// The paths that it answers: its own, with and without a slash at the end, and its metadata's.
+    /// The paths that it answers: its own, with and without a slash at the end, its metadata's, and those of `well_known`.
     pub(crate) fn paths(&self) -> Vec<String> {
         let own = [format!("{}/", self.path()), self.path()];
-        let metadata = challenge::metadata_paths(self.deployment.current().config());
-        own.into_iter().filter(|path| !path.is_empty()).chain(metadata).collect()
+        let generation = self.deployment.current();
+        let config = generation.config();
+        let well_known =
+            challenge::metadata_paths(config).into_iter().chain(config.directory.well_known.keys().cloned());
+        own.into_iter().filter(|path| !path.is_empty()).chain(well_known).collect()
     }
 
     pub(crate) async fn answer<B>(&self, request: Box<Request<B>>, peer: Option<SocketAddr>) -> Response
@@ -86,6 +90,8 @@ impl<P: Protocol> Endpoint<P> {
             guard::preflight(&parts.headers, P::CORS.methods)
         } else if let Some(metadata) = challenge::metadata(&generation.pipeline.table, &parts) {
             metadata
+        } else if let Some(text) = generation.config().directory.well_known.get(parts.uri.path()) {
+            plain_text(text, &parts.method)
         } else if let Some(page) = self.protocol.answer_anyone(&parts) {
             page
         } else {
@@ -141,6 +147,15 @@ impl<P: Protocol> Endpoint<P> {
     fn refuse(&self, refusal: Refusal) -> Response {
         self.deployment.current().count_refusal(refusal.status);
         self.protocol.refuse(refusal)
+    }
+}
+
+fn plain_text(text: &str, method: &Method) -> Response {
+    match *method {
+        Method::GET | Method::HEAD => {
+            ([(X_CONTENT_TYPE_OPTIONS, "nosniff")], text.to_owned()).into_response()
+        }
+        _ => (StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "GET, HEAD")]).into_response(),
     }
 }
 

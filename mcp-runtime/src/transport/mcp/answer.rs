@@ -107,14 +107,11 @@ fn abilities(client: KnownClient, has_backchannel: bool, is_http: bool) -> Abili
     let is_reachable = is_stateless || has_backchannel;
     let forms = match (client.capabilities.has_forms(), is_reachable) {
         (true, true) => Ok(()),
-        (true, false) => Err("this client cannot be asked, as its request does not accept an event stream"),
-        (false, _) if is_stateless => {
-            Err("this client cannot ask them, as it does not declare the `elicitation` capability")
+        (true, false) => Err("this client cannot ask them (its request does not accept an event stream)"),
+        (false, _) if is_stateless => Err("this client cannot ask them (it has no `elicitation` capability)"),
+        (false, _) => {
+            Err("this client cannot ask them (it has no `elicitation` capability, or no `Mcp-Session-Id`)")
         }
-        (false, _) => Err(
-            "this client cannot ask them. One from before revision 2026-07-28 has to declare the `elicitation` \
-             capability in `initialize`, and over HTTP to send the `Mcp-Session-Id` that it gets then",
-        ),
     };
     Abilities {
         forms,

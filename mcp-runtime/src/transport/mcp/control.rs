@@ -6,7 +6,7 @@
 
 use rmcp::ErrorData;
 use rmcp::model::{
-    ClientRequest, DiscoverResult, GetMeta, Implementation, InitializeRequestParams, InitializeResult,
+    ClientRequest, DiscoverResult, GetMeta, Icon, Implementation, InitializeRequestParams, InitializeResult,
     JsonObject, JsonRpcRequest, ProtocolVersion, RequestId, ServerCapabilities,
 };
 use serde::Serialize;
@@ -160,7 +160,10 @@ impl ServerView<'_> {
 
     fn describe(&self, is_stateless: bool) -> InitializeResult {
         let mut server = Implementation::new(&self.deployment.application, &self.deployment.version);
-        server.title.clone_from(&self.generation.config().title);
+        let config = self.generation.config();
+        server.title.clone_from(&config.title);
+        server.website_url.clone_from(&config.directory.website_url);
+        server.icons = config.directory.icon.as_ref().map(|icon| vec![Icon::new(icon)]);
         let mut info = InitializeResult::new(self.capabilities(is_stateless)).with_server_info(server);
         info.instructions = self.generation.pipeline.instructions(self.caller);
         info

@@ -27,7 +27,7 @@ pub(super) fn of_failure(failure: &Failure) -> Response {
         problem["reference"] = hidden.reference.as_str().into();
     }
     if let Some(url) = &failure.approval_url {
-        problem["approval_url"] = (**url).into();
+        problem["approval_url"] = url.as_str().into();
     }
     let mut response = write(status, &problem);
     if let Some(seconds) = failure.retry_after.map(|wait| wait.as_secs()).or(usual_wait) {

@@ -58,10 +58,13 @@ pub(super) fn of_task(route: &Route, base: &str, task: Task) -> Response {
     let (code, message) = match task.record.status {
         Status::Working => return accepted(base, &task),
         Status::Completed(reply) => return of_reply(route, reply),
-        Status::Cancelled => (Code::TaskCancelled, "the task was cancelled"),
-        Status::Lost => {
-            (Code::OutcomeUnknown, "the server stopped while it ran this task, which may have taken effect")
+        Status::Cancelled => {
+            (Code::TaskCancelled, "the task was cancelled, and has no result; what it did before that stands")
         }
+        Status::Lost => (
+            Code::OutcomeUnknown,
+            "the server stopped while it ran this task, which may have taken effect; look at the data before you send it again",
+        ),
     };
     problem::of_failure(&Failure::new(code, Ran::Unknown, message))
 }

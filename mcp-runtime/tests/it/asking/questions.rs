@@ -218,7 +218,10 @@ async fn a_method_that_goes_on_after_a_no_has_used_its_key() {
 async fn a_dry_run_asks_its_forms_and_no_confirmation() {
     let (shop, served) = Shop::serve("tools.'Shop.refund'.confirm = 'Refund?'").await;
     let visit = Visit::new(&served, "refund", json!({ "order": 7, "dry_run": true }));
-    assert_eq!(text(&visit.answer(&visit.start().await, account("AB")).await), "ann pays 0 to AB");
+    assert_eq!(
+        crate::support::after_the_notice(&text(&visit.answer(&visit.start().await, account("AB")).await)),
+        "ann pays 0 to AB"
+    );
     assert!(shop.paid().is_empty());
 }
 

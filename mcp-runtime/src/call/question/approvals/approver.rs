@@ -19,6 +19,7 @@ use crate::api::caller::Caller;
 use crate::call::question::from_now;
 use crate::call::record::Recorder;
 use crate::config::approvals::ApprovalsConfig;
+use crate::deployment::operation::Operation;
 use crate::schema::Map;
 use crate::store::Unavailable;
 
@@ -36,6 +37,7 @@ const RETRY_EVERY: Duration = Duration::from_millis(500);
 pub(crate) struct ApproverApi<'a> {
     pub(in crate::call) requests: &'a Arc<Approvals>,
     pub(in crate::call) config: &'a ApprovalsConfig,
+    pub(in crate::call) tools: &'a [Arc<Operation>],
     pub(in crate::call) recorder: &'a Arc<Recorder>,
     /// A shutdown waits for what is tracked here.
     pub(in crate::call) unsettled: &'a TaskTracker,
@@ -90,10 +92,9 @@ impl ApproverApi<'_> {
             .buffered(READS_AT_ONCE)
             .try_collect()
             .await?;
-        let requests = read.into_iter().flatten().map(|stored| stored.request);
-        Ok(requests
-            .filter(|request| request.status == ApprovalStatus::Pending && self.may_see(approver, request))
-            .collect())
+        let requests =
+            read.into_iter().flatten().filter_map(|stored| self.as_seen_by(approver, stored.request));
+        Ok(requests.filter(|request| request.status == ApprovalStatus::Pending).collect())
     }
 
     /// The decided requests that this caller may see. A page begins after the one with the id `before`.
@@ -118,7 +119,7 @@ impl ApproverApi<'_> {
     pub(crate) async fn get(&self, approver: &Caller, id: &str) -> Result<ApprovalRequest, ApproverError> {
         self.check_scope(approver)?;
         let request = self.requests.look_up(id).await?;
-        request.filter(|request| self.may_see(approver, request)).ok_or(ApproverError::NotFound)
+        request.and_then(|request| self.as_seen_by(approver, request)).ok_or(ApproverError::NotFound)
     }
 
     /// `request` is one that this caller has been given.
@@ -128,11 +129,12 @@ impl ApproverApi<'_> {
         request: ApprovalRequest,
     ) -> Result<RequestInFull, ApproverError> {
         let history = &self.requests.history;
-        let details = history.details(&request.id).await?.unwrap_or_else(|| Details {
+        let mut details = history.details(&request.id).await?.unwrap_or_else(|| Details {
             arguments: request.arguments.clone(),
             preview: request.preview.as_ref().map(|preview| preview.result.clone()),
             ..Details::default()
         });
+        details.preview = details.preview.filter(|_| request.preview.is_some());
         let mut others = match &request.action_name {
             Some(name) => history.decided(Decisions::Call(name)).await?,
             None => Vec::new(),
@@ -149,7 +151,7 @@ impl ApproverApi<'_> {
 
     async fn look_up(&self, approver: &Caller, ids: &[String]) -> Result<Vec<ApprovalRequest>, Unavailable> {
         let found = try_join_all(ids.iter().map(|id| self.requests.look_up(id))).await?;
-        Ok(found.into_iter().flatten().filter(|request| self.may_see(approver, request)).collect())
+        Ok(found.into_iter().flatten().filter_map(|request| self.as_seen_by(approver, request)).collect())
     }
 
     /// Whether this caller is one who may decide the request, whatever its status.
@@ -174,8 +176,10 @@ impl ApproverApi<'_> {
         id: &str,
         decision: Decision,
     ) -> Result<ApprovalRequest, ApproverError> {
-        self.may_decide(approver, &self.get(approver, id).await?)?;
-        let stored = self.requests.current(id).await?.ok_or(ApproverError::Ended)?;
+        let shown = self.get(approver, id).await?;
+        self.may_decide(approver, &shown)?;
+        let stored = self.requests.current(id).await?.filter(|_| shown.status != ApprovalStatus::Withdrawn);
+        let stored = stored.ok_or(ApproverError::Ended)?;
         if stored.request.status == ApprovalStatus::Pending {
             self.store_decision(approver, stored, &decision).await?;
         }
@@ -227,10 +231,17 @@ impl ApproverApi<'_> {
         Ok(timeout(PATIENCE, saved).await.ok().and_then(Result::ok).ok_or(ApproverError::Unconfirmed)??)
     }
 
-    /// A person who is no approver sees only the calls of their own agents.
-    fn may_see(&self, approver: &Caller, request: &ApprovalRequest) -> bool {
-        request.tenant.as_deref() == approver.tenant()
-            && (self.config.is_approver(approver) || request.subject == approver.subject())
+    /// `None` if it is not theirs to see. A person who is no approver sees only the calls of their own agents.
+    fn as_seen_by(&self, approver: &Caller, mut request: ApprovalRequest) -> Option<ApprovalRequest> {
+        // If its tool has been renamed, it can be any.
+        let own = self.tools.iter().position(|tool| tool.name() == request.tool);
+        let tools = own.map_or(self.tools, |at| &self.tools[at..=at]);
+        if tools.iter().any(|tool| !tool.output.hidden.written.is_subset(&request.hidden)) {
+            request.forget_results();
+        }
+        let may_see = request.tenant.as_deref() == approver.tenant()
+            && (self.config.is_approver(approver) || request.subject == approver.subject());
+        may_see.then_some(request)
     }
 
     fn check_scope(&self, approver: &Caller) -> Result<(), ApproverError> {

@@ -1,6 +1,6 @@
 //! A request for approval, as the store holds it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -32,6 +32,9 @@ pub(crate) struct ApprovalRequest {
     pub arguments: Vec<ShownArgument>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub preview: Option<ShownPreview>,
+    /// What the tool has hidden when it asked.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub hidden: BTreeSet<String>,
     /// Present if a form is to be filled in. The yes to it comes with the `answer`.
     #[serde(default)]
     pub form: Option<Box<PageForm>>,
@@ -168,6 +171,23 @@ impl ApprovalRequest {
     /// Whether it waits for a decision, or its yes for the call.
     pub(crate) fn is_open(&self) -> bool {
         matches!(self.status, ApprovalStatus::Pending | ApprovalStatus::Approved)
+    }
+
+    /// Leaves out all that can have a property which has been hidden since. Nobody can decide without its preview.
+    pub(super) fn forget_results(&mut self) {
+        if let Some(CallOutcome::Failed(reason)) = &mut self.outcome {
+            *reason = None;
+        }
+        if self.preview.take().is_some() {
+            self.question = format!(
+                "Run {}? (The question is no longer shown, as it may quote what is now hidden.)",
+                self.tool
+            );
+            self.headline = None;
+            if self.is_open() {
+                self.status = ApprovalStatus::Withdrawn;
+            }
+        }
     }
 
     pub(super) fn time_to_keep(&self) -> Duration {

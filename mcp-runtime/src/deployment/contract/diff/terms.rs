@@ -17,6 +17,7 @@ pub(super) struct Terms<'a> {
     may_ask: bool,
     rate_limit: Option<&'a str>,
     bound: &'a BTreeMap<String, String>,
+    hide: &'a BTreeSet<String>,
     input_schema: &'a Map,
     output_schema: Option<&'a Map>,
 }
@@ -31,6 +32,7 @@ impl<'a> Terms<'a> {
             may_ask: tool.may_ask,
             rate_limit: tool.rate_limit.as_deref(),
             bound: &tool.bound,
+            hide: &tool.hide,
             input_schema: &tool.input_schema,
             output_schema: tool.output_schema.as_ref(),
         }
@@ -45,6 +47,7 @@ impl<'a> Terms<'a> {
             may_ask: offered.may_ask,
             rate_limit: offered.rate_limit.as_deref(),
             bound: &offered.bound,
+            hide: &offered.hide,
             input_schema: &offered.input_schema,
             output_schema: offered.output_schema.as_ref(),
         }
@@ -55,7 +58,22 @@ impl Changes {
     pub(super) fn terms(&mut self, path: &str, old: &Terms<'_>, new: &Terms<'_>) {
         self.access(path, old, new);
         self.bindings(path, old, new);
+        self.hidden(path, old, new);
         self.schemas(path, old, new);
+    }
+
+    /// A newly hidden property is also gone from the result's schema, which shows as a break.
+    fn hidden(&mut self, path: &str, old: &Terms<'_>, new: &Terms<'_>) {
+        for name in old.hide.difference(new.hide) {
+            self.add(
+                ChangeKind::Review,
+                path,
+                format_args!("a guard was dropped: `{name}` is no longer hidden"),
+            );
+        }
+        for name in new.hide.difference(old.hide) {
+            self.add(ChangeKind::Note, path, format_args!("`{name}` is hidden"));
+        }
     }
 
     /// A new binding takes an argument away from agents, which the schemas show as a break.

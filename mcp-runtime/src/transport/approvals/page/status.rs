@@ -69,7 +69,7 @@ impl Status {
             (ApprovalStatus::Withdrawn, _) => (
                 "Withdrawn",
                 "plain",
-                "The assistant has cancelled it, or what it was about kept changing. Nothing was done on this request.",
+                "The assistant has cancelled it, or what it was about has changed. Nothing was done on this request.",
             ),
             (ApprovalStatus::Expired, _) if is_decided => (
                 "{yes}, but it expired",

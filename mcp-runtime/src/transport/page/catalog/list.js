@@ -25,7 +25,7 @@ function describe(entry, served) {
     "Approved by": served.left_to_client ? UNASKED : served.approved_by,
   };
   const root = (schema) => entry.root ?? schema;
-  const result = listed.outputSchema ?? entry.output_schema;
+  const result = listed.outputSchema ?? served.output_schema ?? entry.output_schema;
   const input = listed.inputSchema ?? entry.input_schema;
   return [
     prose(listed.description),
@@ -41,6 +41,7 @@ function describe(entry, served) {
       REST: rest && code(rest),
       Handles: served.handles && code(served.handles),
       "Set by the server": bound && code(bound.join(", ")),
+      Hides: served.result?.hides.length && code(served.result.hides.join(", ")),
       Preview: served.preview && "The approval covers the result of a dry run",
       Questions: served.may_ask && "May ask while it runs",
       Polling: poll_after && `After ${poll_after}`,
@@ -86,6 +87,7 @@ function cell(entry, name) {
     served.confirm && (served.left_to_client ? badge("plain", "left to the client") : badge("confirm")),
     served.may_ask && badge("confirm", "asks"),
     served.needs && badge("scope", served.needs),
+    served.result?.hides.length && badge("plain", `hides ${served.result.hides.join(", ")}`),
     served.out_of_reach && badge("plain", "out of reach"),
   );
   const address = addressOf(served.listed);
@@ -104,11 +106,33 @@ function row(entry, columns) {
   return { entry, node, cells };
 }
 
+const folded = (name) => name.toLowerCase().replace(/[-_ ]/g, "");
+const propertyAsked = () => folded(byId("property")?.value ?? "");
+const namesWith = (names, part) => names.filter((name) => folded(name).includes(part));
+
+// For each deployment: which properties with this in their names it shows, and which it hides.
+function sayWhoShows(part) {
+  const about = ({ name }) => {
+    const results = drawn.rows.flatMap(({ entry }) => entry.served.get(name)?.result ?? []);
+    const names = (list) => [...new Set(results.flatMap((result) => namesWith(result[list], part)))].join(", ");
+    const open = results.filter((result) => result.is_open && !namesWith(result.hides, part).length).length;
+    const facts = [
+      names("shows") ? `shows ${names("shows")}` : "shows none",
+      names("hides") && `hides ${names("hides")}`,
+      open && `has ${count(open, "result")} that no schema describes`,
+    ];
+    return element("span", {}, element("b", {}, name), ` ${facts.filter(Boolean).join("; ")}. `);
+  };
+  byId("shown-by")?.replaceChildren(...(part ? drawn.columns.map(about) : []));
+}
+
 function matches(entry, served, words, kind) {
   const filters = { "": true, confirm: asksPerson(served), open: !served.needs };
   const { name, title, description } = served.listed;
   const texts = [entry.name, name, addressOf(served.listed), title, description, served.needs, served.aliases];
   const text = texts.join(" ").toLowerCase();
+  const property = propertyAsked();
+  if (property && !namesWith(served.result.shows, property).length) return false;
   return (filters[kind] ?? entry.kind === kind) && words.every((word) => text.includes(word));
 }
 
@@ -128,6 +152,7 @@ function filter() {
   const shown = rows.filter(({ node }) => !node.hidden).length;
   byId("count").textContent = `${shown} of ${rows.length}`;
   byId("empty").hidden = shown > 0;
+  sayWhoShows(propertyAsked());
 }
 
 function drawList(names, entries) {

@@ -83,7 +83,7 @@ fn body(source: &str, top: &Markup) -> Markup {
             div #about {}
             div #list hidden {
                 (filters(source))
-                @if is_file { (legend()) }
+                @if is_file { p #shown-by role="status" {} (legend()) }
                 table #matrix aria-label="All that is served" {}
                 p #empty hidden { "Nothing matches." }
             }
@@ -101,6 +101,7 @@ fn filters(source: &str) -> Markup {
     html! {
         search {
             input #words type="search" aria-label="Filter" placeholder="Filter by name or description";
+            @if source == "file" { input #property type="search" aria-label="A property of results" placeholder="Who is shown a property, such as email?"; }
             @if source == "file" { select #deployment aria-label="Deployment" { option value="" { "All deployments" } } }
             select #kind aria-label="Kind" {
                 option value="" { "All kinds" }
