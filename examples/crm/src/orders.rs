@@ -73,7 +73,7 @@ impl FromSql for Status {
 /// The orders API.
 pub struct Orders(Database);
 
-/// Clients' orders. Prices are in euro cents.
+/// What our customers have bought, and spent. Prices are in euro cents.
 #[mcp_api(include_in_mcp = true, scopes = ["crm:read"], open_world = false)]
 impl Orders {
     /// Works on this database.

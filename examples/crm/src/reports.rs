@@ -22,7 +22,7 @@ pub struct Month {
 /// The reports API.
 pub struct Reports(Database);
 
-/// Figures for the back office.
+/// Revenue by month. For what a client has spent, add up its orders.
 #[mcp_api(include_in_mcp = true, scopes = ["crm:read"], open_world = false)]
 impl Reports {
     /// Works on this database.

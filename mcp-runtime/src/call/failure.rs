@@ -336,8 +336,9 @@ impl Failure {
 
     /// A write has succeeded, and for this reason its result does not reach the agent.
     pub(crate) fn result_not_sent(reason: impl Display) -> Self {
-        let message =
-            format!("the call succeeded and must not be repeated, but its result cannot be sent ({reason})");
+        let message = format!(
+            "the call succeeded and must not be repeated, but its result cannot be sent ({reason}). Read the data to see it"
+        );
         Self::new(Code::ResultNotSent, Ran::Yes, message)
     }
 

@@ -14,6 +14,7 @@ mod tasks;
 use std::collections::BTreeSet;
 use std::mem::replace;
 use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 
 use foldhash::HashMap;
@@ -52,6 +53,8 @@ pub(crate) struct Pipeline {
     /// It is set once the deployment runs, and is the same for all of its pipelines.
     pub deployment: Arc<OnceLock<Weak<dyn Recheck>>>,
     recorder: Arc<Recorder>,
+    /// Whether a reload has made a newer one.
+    has_successor: AtomicBool,
 }
 
 pub(crate) trait Recheck: Send + Sync {
@@ -94,7 +97,10 @@ impl Pipeline {
             table.config.writes.secret.as_deref().map_or_else(|| shared.secret.bytes(), str::as_bytes);
         let cursors = table.operations().filter_map(|operation| operation.input.cursors.as_ref());
         cursors.for_each(|cursors| cursors.set_secret(secret));
-        Self { table, objects, service, shared, deployment, recorder }
+        if let Some(earlier) = earlier {
+            earlier.has_successor.store(true, Ordering::Release);
+        }
+        Self { table, objects, service, shared, deployment, recorder, has_successor: AtomicBool::new(false) }
     }
 
     /// Answers one request. Dropping the future is how a client leaves.

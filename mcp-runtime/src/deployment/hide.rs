@@ -9,7 +9,7 @@ use crate::api::generated::tool::Tool;
 use crate::config::deployment::DeploymentConfig;
 use crate::config::problem::{LineNumber, Problem, Problems, nearest};
 use crate::schema::hidden::{HiddenNames, Vocabulary};
-use crate::schema::output::OutputPlan;
+use crate::schema::output::{Layout, OutputPlan};
 
 /// Where every result has a schema, such a name is a mistake. Gives those of which that is not sure.
 pub(super) fn check_names(
@@ -20,7 +20,16 @@ pub(super) fn check_names(
 ) -> Vec<Problem> {
     let mut doubts = Vec::new();
     let mut check = |name: &str, line: LineNumber, of: String, results: &Vocabulary| {
-        if !has(results, name) {
+        if has(results, name) {
+            return;
+        }
+        if let Some((_, last)) = name.rsplit_once('.').filter(|(_, last)| has(results, last)) {
+            problems.add(
+                line,
+                format_args!("`hide` takes names, and `{name}` is a path"),
+                format_args!("write `{last}`"),
+            );
+        } else {
             let fix = nearest(name, results.properties.iter().map(String::as_str));
             if results.is_open {
                 let what = format!("`{name}` is hidden, but no schema of a result of {of} has it");
@@ -47,7 +56,9 @@ pub(super) fn check_names(
         let of_config = given.into_iter().flat_map(|given| &given.hide).map(|name| (&*name.value, name.line));
         let of_code = kinds.iter().flat_map(|kind| kind.declared.hide).map(|name| (*name, None));
         for (name, line) in of_config.chain(of_code) {
-            let results = of_results(kinds.iter().map(|kind| kind.declared));
+            let mut results = of_results(kinds.iter().map(|kind| kind.declared));
+            // Whoever names a property of a text knows it to be JSON.
+            results.is_open |= kinds.iter().any(|kind| kind.output.layout == Layout::Text);
             check(name, line, format!("`{}`", kinds[0].selector()), &results);
         }
     }

@@ -84,7 +84,8 @@ impl Listing<'_> {
     fn description_of_tool(&self) -> String {
         let own = self.description.unwrap_or(self.tool.method);
         if self.is_confirmed {
-            format!("{own}\nCalling it asks a person to approve.")
+            let exception = if has_dry_run(self.tool) { ", unless it is a dry run" } else { "" };
+            format!("{own}\nCalling it asks a person to approve{exception}.")
         } else if self.tool.params.iter().any(Param::is_ask) {
             format!("{own}\nCalling it may ask a person questions.")
         } else {

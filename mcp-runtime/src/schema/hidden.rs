@@ -91,10 +91,11 @@ impl Document {
         if !has_changed {
             return;
         }
-        // What told two variants apart may be gone.
+        // What told two variants or two items apart may be gone.
         self.each_schema(false, &mut |schema| {
-            if let Value::Object(schema) = schema
-                && !schema.contains_key("anyOf")
+            let Value::Object(schema) = schema else { return };
+            schema.retain(|keyword, _| keyword != "uniqueItems" && keyword != "dependentRequired");
+            if !schema.contains_key("anyOf")
                 && let Some(variants) = schema.remove("oneOf")
             {
                 schema.insert("anyOf".to_owned(), variants);

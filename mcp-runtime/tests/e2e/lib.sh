@@ -32,7 +32,7 @@ fail() {
 # process group, and kills that if it outlives a signal by ten seconds.
 in_background() {
     : >"$1"
-    timeout --kill-after=10 25m "${@:2}" >>"$1" 2>&1 &
+    timeout --kill-after=10 35m "${@:2}" >>"$1" 2>&1 &
 }
 
 # serve "DEPLOYMENT..." COMMAND...: starts a server and waits until it has printed the URL of each
@@ -63,6 +63,7 @@ serve_crm() {
 
 # Names the program of the runtime's unit tests in `UNIT_TESTS`. To run it then takes no lock of cargo's.
 find_unit_tests() {
+    [[ ! -v UNIT_TESTS ]] || return 0
     UNIT_TESTS=$(cargo test --locked --workspace --lib --no-run 2>&1 | sed -n 's/.*(\(.*mcp_runtime-.*\))$/\1/p')
     UNIT_TESTS=$(realpath -e "$UNIT_TESTS")
     export UNIT_TESTS

@@ -56,7 +56,9 @@ fn show_fills_in_the_defaults_that_the_schema_gives() {
 #[test]
 fn show_has_every_key_and_no_secret() {
     let (shown, ran) = show(&format!(
-        "{ONE}instructions = 'Hello'
+        "[deployments.a]
+apis = ['Notes', 'Probe']
+instructions = 'Hello'
 title = 'Notes'
 hide = ['subject']
 icon = 'https://a.example/i.png'

@@ -82,7 +82,7 @@ async fn a_listing_says_that_a_person_is_asked_and_has_an_exclusive_bound_in_wor
     let served = serve("tools.'Yard.sweep'.confirm = 'Sweep?'").await;
     assert_eq!(
         served.listing("sweep").await["description"],
-        "Sweeps the yard.\nCalling it asks a person to approve."
+        "Sweeps the yard.\nCalling it asks a person to approve, unless it is a dry run."
     );
     let weight =
         served.listing("depot_send").await["inputSchema"]["properties"]["parcel"]["properties"]["weight"]
@@ -160,6 +160,29 @@ async fn an_agents_page_is_cut_at_64_kib_but_never_below_one_item() {
         .header("content-type", "application/json");
     let page = serve("rest_path = '/api'").await.send(rest.body(r#"{"size":10000}"#.into()).unwrap()).await;
     assert_eq!(page.json()["has_more"], false);
+}
+
+#[tokio::test]
+async fn a_page_is_not_cut_early_where_the_agent_could_not_go_on_after_the_cut() {
+    struct Shelf;
+    #[mcp_api(include_in_mcp)]
+    impl Shelf {
+        #[mcp_tool(read_only)]
+        fn own_paging() -> Page<String> {
+            Page::new(vec!["x".repeat(10_000); 20], 20, PageRequest::default())
+        }
+
+        #[mcp_tool(read_only)]
+        fn filtered(#[mcp(inject)] page: PageRequest) -> Page<String> {
+            let mut page = Page::new(vec!["x".repeat(10_000); 50], 100, page);
+            page.items.truncate(20);
+            page
+        }
+    }
+    let served = Served::api(Shelf).await;
+    for tool in ["own_paging", "filtered"] {
+        assert_eq!(served.data(tool, json!({})).await["items"].as_array().unwrap().len(), 20);
+    }
 }
 
 #[tokio::test]

@@ -3,12 +3,15 @@
 mod planted;
 
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use mcp_runtime::testing::Client;
 use mcp_runtime::{App, CursorPage, CursorRequest, DryRun, Page, PageRequest, ToolError, mcp_api};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
+use tokio::sync::Notify;
 
 use crate::contracts::{diff, export};
 use crate::process::run;
@@ -158,6 +161,48 @@ async fn a_person_sees_less_of_a_preview_than_the_method_gets_back() {
     assert!(question.contains("4242") && !question.contains("example.com"), "{question}");
 }
 
+#[derive(Default)]
+struct Till {
+    cents: AtomicU32,
+    opened: Arc<Notify>,
+}
+
+#[mcp_api(include_in_mcp)]
+impl Till {
+    /// Pays out more each time that it is tried, up to a limit.
+    #[mcp_tool(confirm = "Pay?", preview, outputs(cents))]
+    fn pay(&self, #[mcp(inject)] _dry_run: DryRun) -> u32 {
+        self.cents.fetch_add(1, Ordering::SeqCst).min(1)
+    }
+
+    /// Waits until the till is opened.
+    #[mcp_tool(read_only, outputs(cents))]
+    async fn count(&self) -> u32 {
+        self.opened.notified().await;
+        7
+    }
+}
+
+#[tokio::test]
+async fn a_yes_covers_the_hidden_part_of_a_preview_too() {
+    let app = App::new("till", "1").api(Till::default());
+    let client = client(&app, "hide = ['cents']").await.unwrap().with_answers([true, true]);
+    client.call::<Value>("pay", json!({})).await.unwrap();
+    assert_eq!(client.questions().len(), 2);
+}
+
+#[tokio::test]
+async fn a_read_that_outlasts_a_reload_hides_the_new_name() {
+    let opened = Arc::new(Notify::new());
+    let app = App::new("till", "1").api(Till { opened: opened.clone(), ..Till::default() });
+    let served = Served::new(&app, "store = 'memory'\n# hide").await;
+    let reload = async {
+        served.reload("# hide", "hide = ['cents']").await;
+        opened.notify_one();
+    };
+    assert_eq!(tokio::join!(served.data("count", json!({})), reload).0, json!({}));
+}
+
 #[tokio::test]
 async fn a_name_that_hides_nothing_is_a_mistake() {
     for (keys, mistake) in [
@@ -169,6 +214,7 @@ async fn a_name_that_hides_nothing_is_a_mistake() {
             "tools.'Club.sign_in'.hide = ['email']",
             "`email` is hidden, but no result of `Club.sign_in` has it",
         ),
+        ("hide = ['contact.email']", "is a path; write `email`"),
         ("hide = ['e*']", "a property's name"),
     ] {
         let error = client(&club(), keys).await.unwrap_err();

@@ -153,7 +153,9 @@ impl Record {
     /// What an identical write is told, once, if this one's ending has reached nobody.
     pub(super) fn undelivered(self) -> Failure {
         let (time, status) = (self.updated, self.status.clone());
-        let (ending, data) = match self.into_reply(false) {
+        let reply = self.into_reply(false);
+        let is_own_text = matches!(&reply, Reply::Failed(failure) if failure.quote.is_none());
+        let (ending, data) = match reply {
             Reply::Failed(failure) if status == Status::Lost => return *failure,
             Reply::Failed(failure) => ("this error: ", failure.to_string()),
             Reply::Data { json, .. } => ("this result: ", json),
@@ -168,7 +170,7 @@ impl Record {
              it again runs it anew. It ended with {ending}{data}"
         );
         let mut failure = Failure::new(Code::AlreadyEnded, Ran::Yes, message);
-        if !data.is_empty() {
+        if !is_own_text && !data.is_empty() {
             failure.mark_quote(&data);
         }
         failure

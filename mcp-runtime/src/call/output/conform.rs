@@ -30,5 +30,5 @@ pub(super) fn check(operation: &Operation, json: &str) -> Result<(), Failure> {
         cut(&error.masked_with("the value").to_string(), 200),
     );
     tracing::error!(tool = operation.name(), error = ?message, "a result does not fit its schema");
-    Err(Failure::new(Code::InvalidResult, Ran::Yes, message))
+    Err(Failure::new(Code::InvalidResult, Ran::Yes, message).and(super::FOR_THE_OPERATOR))
 }

@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
 use super::reply::{Items, Part, Reply};
 use super::response::is_json;
@@ -13,6 +14,7 @@ use crate::api::generated::output::Paging;
 use crate::call::failure::{Class, Code, Failure, Ran};
 use crate::deployment::operation::Operation;
 use crate::schema::output::Layout;
+use crate::text::object_text;
 
 /// It is safe to repeat.
 pub(in crate::call) fn in_reply(operation: &Operation, reply: Reply) -> Reply {
@@ -27,6 +29,10 @@ pub(in crate::call) fn try_in_reply(operation: &Operation, mut reply: Reply) -> 
         return Ok(reply);
     }
     match &mut reply {
+        Reply::Data { json, text: Some(text) } if let Some(shown) = in_text(operation, text) => {
+            *json = object_text([("result", Value::from(&*shown))]);
+            *text = shown;
+        }
         Reply::Data { json, .. } => {
             *json = in_json(operation, std::mem::take(json), operation.output.layout.has_frame());
         }
@@ -56,25 +62,39 @@ fn in_json(operation: &Operation, json: String, has_frame: bool) -> String {
     }
 }
 
+/// `None` unless the text is a JSON object or list as a whole, or has one on each line.
+fn in_text(operation: &Operation, text: &str) -> Option<String> {
+    let has_frame = matches!(operation.output.layout, Layout::Page(_));
+    let in_value = |json: &str| {
+        let has_members = json.trim_start().starts_with(['{', '[']) && is_valid(json);
+        has_members.then(|| in_json(operation, json.to_owned(), has_frame))
+    };
+    let in_line = |line: &str| if line.trim().is_empty() { Some(line.to_owned()) } else { in_value(line) };
+    let text = text.trim_start_matches('\u{feff}');
+    in_value(text).or_else(|| text.split_inclusive('\n').map(in_line).collect())
+}
+
 fn in_part(operation: &Operation, part: &mut Part) -> Result<(), Failure> {
-    let hide = |bytes: &[u8]| {
-        let text = str::from_utf8(bytes).ok().map(|text| text.trim_start_matches('\u{feff}'));
-        let text = text.filter(|text| is_valid(text)).ok_or_else(|| {
+    let (shown, own, media_type) = match part {
+        Part::Text(text) => (in_text(operation, text), text, ""),
+        Part::TextFile { text, mime_type, .. } => (in_text(operation, text), text, &**mime_type),
+        Part::BinaryFile { base64, mime_type, .. } => {
+            let text = STANDARD.decode(&base64).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+            let shown = text.and_then(|text| in_text(operation, &text));
+            (shown.map(|shown| STANDARD.encode(shown)), base64, &**mime_type)
+        }
+        Part::Image { .. } | Part::Audio { .. } | Part::Link { .. } => return Ok(()),
+    };
+    match shown {
+        Some(shown) => *own = shown,
+        None if is_json(media_type) && !is_valid(own) => {
             let message =
                 "a file in the result passes for JSON and is not, so what is hidden cannot be taken out";
-            Failure::new(Code::InvalidResult, Ran::Yes, message).and(super::FOR_THE_OPERATOR)
-        })?;
-        Ok(in_json(operation, text.to_owned(), matches!(operation.output.layout, Layout::Page(_))))
-    };
-    match part {
-        Part::TextFile { text, mime_type, .. } if is_json(mime_type) => {
-            hide(text.as_bytes()).map(|shown| *text = shown)
+            return Err(Failure::new(Code::InvalidResult, Ran::Yes, message).and(super::FOR_THE_OPERATOR));
         }
-        Part::BinaryFile { base64, mime_type, .. } if is_json(mime_type) => {
-            hide(&STANDARD.decode(&base64).unwrap_or_default()).map(|shown| *base64 = STANDARD.encode(shown))
-        }
-        _ => Ok(()),
+        None => {}
     }
+    Ok(())
 }
 
 /// Of a response's body only JSON can be searched. Any other data that the failure quotes is left out.
@@ -87,8 +107,12 @@ pub(in crate::call) fn in_failure(operation: &Operation, failure: &mut Failure) 
         (Class::Application(_), Some(body)) if is_valid(body) => {
             operation.output.hidden.remove_from(body.to_owned(), false)
         }
-        (Class::Application(_), _) => {
-            format!("the service has answered {}", failure.status.unwrap_or_default())
+        (Class::Application(_), _) => format!(
+            "the service has answered {}, and its reason is not shown here; check the arguments, or tell the user",
+            failure.status.unwrap_or_default()
+        ),
+        (Class::Runtime(Code::AlreadyEnded), Some(result)) if is_valid(result) => {
+            in_json(operation, result.to_owned(), operation.output.layout.has_frame())
         }
         (Class::Runtime(_), _) => "(not shown)".to_owned(),
     };

@@ -22,7 +22,7 @@ use serde_json::value::RawValue;
 
 pub(crate) use self::reply::{Items, Part, Reply, Suggestions};
 use super::failure::{Code, Failure, Ran};
-use crate::api::context::Call;
+use crate::api::context::{AddedValues, Call};
 use crate::api::generated::output::{Paging, Returned};
 use crate::config::limits::Limits;
 use crate::deployment::operation::Operation;
@@ -84,8 +84,8 @@ pub(super) fn shape(
     let reply = match reply_of(operation, limits, call, returned)? {
         reply if limits.is_preview => return Ok(reply),
         // Data has lost its hidden properties before it was cut and measured.
-        data @ Reply::Data { .. } => data,
-        content => hide::try_in_reply(operation, content)?,
+        data @ Reply::Data { text: None, .. } => data,
+        other => hide::try_in_reply(operation, other)?,
     };
     Ok(if call.added.dry_run.is_requested() && !limits.downloads {
         dry_run::with_notice(reply)
@@ -112,7 +112,7 @@ fn reply_of(
             )?;
             reply_of(operation, limits, call, Returned::Json(json))
         }
-        (Returned::Json(json), None) => data(operation, limits, &call.added.fields, json),
+        (Returned::Json(json), None) => data(operation, limits, &call.added, json),
         (Returned::Content(content), None) => content::parts(operation, limits, content).map(Reply::Content),
         (Returned::Json(json), Some(served)) => {
             let json = shown(operation, limits, json, matches!(operation.output.layout, Layout::Page(_)));
@@ -145,11 +145,11 @@ fn reply_of(
     }
 }
 
-/// Makes a tool's value an object. `fields` are the properties to keep of a page's items.
+/// Makes a tool's value an object.
 fn data(
     operation: &Operation,
     limits: SizeLimits,
-    fields: &[String],
+    AddedValues { fields, page: asked, .. }: &AddedValues,
     json: String,
 ) -> Result<Reply, Failure> {
     let layout = operation.output.layout;
@@ -163,7 +163,7 @@ fn data(
             let json = shown(json);
             // The next part of a write's page could be had only by writing again.
             let is_cut = json.len() > limits.page_size && operation.is_read();
-            (if is_cut { page::cut(operation, json, limits)? } else { json }, None)
+            (if is_cut { page::cut(operation, json, limits, asked.offset().into())? } else { json }, None)
         }
         Layout::Text | Layout::Untyped => {
             (shown(object_text([("result", &json)])), serde_json::from_str(&json).ok())

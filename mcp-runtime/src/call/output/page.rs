@@ -9,6 +9,8 @@ use super::{SizeLimits, hidden};
 use crate::api::page::Page;
 use crate::call::failure::{Code, Failure, Ran};
 use crate::deployment::operation::Operation;
+use crate::schema::added::ArgumentRole;
+use crate::schema::input::Owner;
 
 /// Room for the members beside the items, with the longest numbers.
 const FRAME: usize = 100;
@@ -40,12 +42,26 @@ pub(super) fn pick_from_each(
     items.iter().map(pick).collect()
 }
 
-/// The page with as many of its items as fit in the size of a page, and at least one.
-pub(super) fn cut(operation: &Operation, json: String, limits: SizeLimits) -> Result<String, Failure> {
+/// The page with as many of its items as fit in the size of a page, and at least one. `asked` is the agent's `offset`.
+pub(super) fn cut(
+    operation: &Operation,
+    json: String,
+    limits: SizeLimits,
+    asked: u64,
+) -> Result<String, Failure> {
     let limit = limits.result_size;
     let Page::<&RawValue> { mut items, total, next_offset, .. } =
         serde_json::from_str(&json).map_err(hidden)?;
-    let offset = next_offset.unwrap_or(total).saturating_sub(items.len() as u64);
+    let implied = next_offset.unwrap_or(total).saturating_sub(items.len() as u64);
+    let takes_offset =
+        operation.input.owners.values().any(|owner| matches!(owner, Owner::Runtime(ArgumentRole::Offset)));
+    // An agent could not go on exactly after a cut in a page that it cannot ask for, or from which the method has
+    // removed items. Such a page is cut only if it must be, and then rather repeats an item than skips one.
+    let is_exact = takes_offset && implied == asked;
+    if !is_exact && json.len() <= limit {
+        return Ok(json);
+    }
+    let offset = if takes_offset { implied.min(asked) } else { implied };
     let Some(first) = items.first() else { return Ok(json) };
     if FRAME + first.get().len() >= limit {
         let next = (offset + 1 < total).then(|| format!("`offset` {}", offset + 1));
@@ -71,7 +87,7 @@ pub(super) fn first_item_too_large(
     let limit = ByteSize(limit as u64);
     let fewer = if operation.declared.fields { "; ask for fewer `fields` to get it" } else { "" };
     let next = next.map_or_else(
-        || "It is the last item".to_owned(),
+        || "It is the last item. Tell the user if it is needed".to_owned(),
         |next| format!("To skip it and get the rest, call again with {next}"),
     );
     let message =

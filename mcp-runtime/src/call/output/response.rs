@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use super::reply::Reply;
 use super::{SizeLimits, content, data};
 use crate::api::content::Content;
+use crate::api::context::AddedValues;
 use crate::api::generated::output::ResponseBody;
 use crate::call::failure::{Code, Failure, Ran};
 use crate::deployment::operation::Operation;
@@ -19,7 +20,9 @@ pub(super) fn reply(operation: &Operation, limits: SizeLimits, body: ResponseBod
     let limits = SizeLimits { checks_schema: limits.checks_schema || is_unproven, ..limits };
     let layout = operation.output.layout;
     let (media_type, bytes) = match body {
-        _ if layout == Layout::Nothing => return data(operation, limits, &[], String::new()),
+        _ if layout == Layout::Nothing => {
+            return data(operation, limits, &AddedValues::default(), String::new());
+        }
         ResponseBody::Whole { media_type, bytes } => (media_type, bytes),
         ResponseBody::TooLarge(limit) => {
             let advice = if operation.is_read() { "; make a narrower request" } else { "" };
@@ -56,7 +59,12 @@ pub(super) fn reply(operation: &Operation, limits: SizeLimits, body: ResponseBod
     }
     // A line break can stand only between JSON's values, and would end a message on stdio.
     let has_break = memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some();
-    data(operation, limits, &[], if has_break { json.replace(['\n', '\r'], "") } else { json })
+    data(
+        operation,
+        limits,
+        &AddedValues::default(),
+        if has_break { json.replace(['\n', '\r'], "") } else { json },
+    )
 }
 
 pub(super) fn is_json(media_type: &str) -> bool {

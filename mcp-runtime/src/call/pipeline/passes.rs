@@ -1,6 +1,7 @@
 //! What a request does between two passes through the steps: it waits, and is checked again.
 
 use std::mem::replace;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
 use tokio::time::Instant;
@@ -39,7 +40,9 @@ impl Pipeline {
     pub(super) async fn answer(self: &Arc<Self>, request: &mut Request) -> Answer {
         let mut passes = Passes::default();
         let answer = match self.pass(request, &mut passes).await {
-            Stop::Answer(fresh, None) => self.record(request, &mut passes, fresh, None),
+            Stop::Answer(fresh, None) if !self.has_successor.load(Ordering::Acquire) => {
+                self.record(request, &mut passes, fresh, None)
+            }
             stop => {
                 let answer = Box::pin(self.clone().wait_and_pass_again(request, &mut passes, stop)).await;
                 match &passes.operation {

@@ -328,7 +328,9 @@ impl MethodAsker {
         let stopped = format!("The call has stopped at the question {}", quoted(question));
         match (self.is_write, &notes.approved[..]) {
             (false, _) => stopped,
-            (true, []) => format!("{stopped}, and what it did before that stands"),
+            (true, []) => {
+                format!("{stopped}, so nothing that needs the answer was done. Any earlier step stands")
+            }
             (true, approved) => {
                 format!(
                     "{stopped}, and what it did before that stands. The person had approved: {}",

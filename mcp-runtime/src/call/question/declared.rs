@@ -132,7 +132,7 @@ impl<'a> Confirmation<'a> {
         let Self { admitted, shown, asked, referral, yes, .. } = self;
         let context = admitted.context;
         let Some(question) = self.question else { return Ok(yes) };
-        let mut digest = preview.map(Preview::digest);
+        let mut digest = preview.map(|preview| preview.digest(context));
         let stored = referral.as_ref().and_then(|referral| referral.stored.as_ref());
         if yes.is_some() {
             let approved = match stored {

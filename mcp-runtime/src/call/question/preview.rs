@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use super::approvals::{PreviewDigest, ShownPreview};
 use crate::call::failure::{Failure, Ran};
 use crate::call::output::{Reply, hide};
+use crate::call::step::Context;
 use crate::deployment::operation::Operation;
 use crate::json::{Json, MAX_DEPTH, write_normalized};
 use crate::text::{cut, object_text, visible};
@@ -25,7 +26,7 @@ const MAX_NAME: usize = 80;
 pub(in crate::call) struct Preview {
     /// What the method has returned, and gets back for the write.
     whole: String,
-    /// The same without the hidden properties. It is what a person sees, and what their yes covers.
+    /// The same without the hidden properties. A person sees only this, though their yes covers the whole.
     shown: String,
 }
 
@@ -50,10 +51,13 @@ impl Preview {
         value.map_or_else(|| "(not given)".to_owned(), |json| excerpt(json, MAX_QUOTED))
     }
 
-    pub(super) fn digest(&self) -> PreviewDigest {
+    pub(super) fn digest(&self, Context { shared, operation, request, .. }: Context<'_>) -> PreviewDigest {
+        // A client can read the digest, and could guess a hidden value from a plain hash.
+        let whole = hash(&self.whole);
+        let is_plain = operation.output.hidden.is_empty();
         let properties = properties(&self.shown).into_iter().take(MAX_PROPERTIES);
         PreviewDigest {
-            whole: hash(&self.shown),
+            whole: if is_plain { whole } else { shared.secret_name(&request.caller, &whole) },
             properties: properties.map(|(name, json)| (cut(&name, MAX_NAME), hash(json.get()))).collect(),
             has_changed: false,
         }

@@ -220,8 +220,9 @@ impl Rest {
             };
             openapi::document(&about, table, table.shown_tools(&caller)).to_string()
         };
-        let unwritten =
-            |_| Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the document cannot be written now");
+        let unwritten = |_| {
+            Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the document cannot be written now; try again")
+        };
         on_thread(write).await.map(response::json).map_err(unwritten)
     }
 
@@ -249,7 +250,7 @@ impl Rest {
             (Some(task), Some(route)) => response::of_task(route, &base, task),
             (None, _) | (_, None) => problem::of_refusal(Refusal::new(
                 StatusCode::NOT_FOUND,
-                "there is no such task; it may have expired",
+                "there is no such task; it may have expired, so look at the data before you start it again",
             )),
         }
     }

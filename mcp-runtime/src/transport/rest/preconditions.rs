@@ -28,7 +28,10 @@ pub(super) fn check(request: &Parts, is_write: bool) -> Result<(), Refusal> {
     } else {
         return Ok(());
     };
-    Err(Refusal::new(StatusCode::PRECONDITION_FAILED, format!("{reason}, so the call did not run")))
+    Err(Refusal::new(
+        StatusCode::PRECONDITION_FAILED,
+        format!("{reason}, so the call did not run; send it without that header if it is to run anyway"),
+    ))
 }
 
 /// Whether the request has `If-None-Match: *`. With entity tags, that header is always true here.

@@ -15,6 +15,7 @@ await page.setViewportSize({ width: 1280, height: 800 });
 await page.goto(addresses[0]);
 
 const rows = page.locator("tr.entry:visible");
+const words = page.getByLabel("Filter", { exact: true });
 const dialog = page.getByRole("dialog");
 const methods = () => rows.getByRole("button").allTextContents();
 const cell = (method: string, deployment: string) =>
@@ -39,7 +40,7 @@ async function assertFitsPhone(deployments: string[]) {
 }
 
 // The matrix.
-assert.deepEqual(await badges("Clients.list", "reader"), ["read", "crm:read"]);
+assert.deepEqual(await badges("Clients.list", "reader"), ["read", "crm:read", "hides email"]);
 assert.deepEqual(await badges("Orders.purge", "trusting"), ["write", "left to the client", "crm:read and crm:write", "out of reach"]);
 await page.getByText("trusting: It is open to anybody on its machine").click();
 assert.ok(await page.getByText("Be brief.").isVisible());
@@ -60,6 +61,16 @@ await page.getByLabel("Kind").selectOption("");
 await page.getByLabel("Deployment", { exact: true }).selectOption("");
 assert.deepEqual(await methods(), all);
 
+// Which deployments show an email?
+await page.getByLabel("A property of results").fill("E-mail");
+assert.deepEqual(await methods(), ["Clients.get_by_key", "Clients.insert", "Clients.list", "Clients.update"]);
+assert.equal(
+    (await page.locator("#shown-by").innerText()).trim(),
+    "reader shows none; hides email. writer shows email. strict shows email. trusting shows none.",
+);
+await audit(page, "catalog by property");
+await page.getByLabel("A property of results").clear();
+
 // After Back, the list is what the filters say.
 await page.getByLabel("Kind").selectOption("confirm");
 await page.goto("about:blank");
@@ -68,10 +79,10 @@ await page.waitForFunction(() => Boolean(document.querySelector(".entry[hidden]"
 await page.getByLabel("Kind").selectOption("");
 
 // The keyboard alone, from the filter to a tool and back.
-await page.getByRole("searchbox").focus();
+await words.focus();
 await page.keyboard.type("FIND_cl");
 assert.deepEqual(await methods(), ["Clients.list"]);
-for (const key of ["Tab", "Tab", "Tab", "Enter", "Tab", "Enter"]) await page.keyboard.press(key);
+for (const key of ["Tab", "Tab", "Tab", "Tab", "Enter", "Tab", "Enter"]) await page.keyboard.press(key);
 assert.equal(await dialog.getByRole("heading", { level: 2 }).textContent(), "Clients.list");
 assert.ok(await dialog.getByRole("region", { name: "Arguments" }).getByText("limit", { exact: true }).count());
 assert.ok(await dialog.getByRole("region", { name: "Result" }).locator("li li").count());
@@ -87,7 +98,7 @@ await audit(page, "an entry");
 await button("Close").click();
 
 // Every tool fits a phone, with portable schemas and with full ones.
-await page.getByRole("searchbox").clear();
+await words.clear();
 await assertFitsPhone(["writer", "strict"]);
 
 // Resources and prompts. A method of two kinds has a row for each.
@@ -100,16 +111,16 @@ await button("Handbook.quiz").click();
 assert.ok(await dialog.getByRole("region", { name: "Arguments" }).getByText("How many there are.").isVisible());
 await button("Close").click();
 await page.getByLabel("Kind").selectOption("");
-await page.getByRole("searchbox").fill("attic://crates");
+await words.fill("attic://crates");
 await rows.click();
 for (const text of ["attic://crates/{label}", "application/json"]) assert.ok(await dialog.getByText(text).isVisible());
 assert.ok(await dialog.getByRole("region", { name: "Result" }).getByText("label", { exact: true }).count());
 await button("Close").click();
-await page.getByRole("searchbox").fill("Handbook.wages");
+await words.fill("Handbook.wages");
 await rows.first().click();
 assert.ok(await dialog.getByText("ui://book/chart").isVisible());
 await button("Close").click();
-await page.getByRole("searchbox").clear();
+await words.clear();
 await assertFitsPhone(["library"]);
 
 await finish();

@@ -83,6 +83,16 @@ impl Data {
     }
 
     #[mcp_tool]
+    fn written(&self) -> String {
+        self.text()
+    }
+
+    #[mcp_tool]
+    fn lines(&self) -> Content {
+        Content::file("data://lines", format!("{0}\r\n{0}\n", self.value()), "text/plain")
+    }
+
+    #[mcp_tool]
     fn download(&self) -> Content {
         self.file()
     }
@@ -131,8 +141,20 @@ async fn worded() -> (StatusCode, String) {
 #[mcp_api(include_in_mcp, functions(sent, failed, worded))]
 struct Handlers;
 
-const WRITES: [&str; 10] =
-    ["whole", "flattened", "parts", "page", "scroll", "download", "refuse", "long", "sent", "failed"];
+const WRITES: [&str; 12] = [
+    "whole",
+    "flattened",
+    "parts",
+    "page",
+    "scroll",
+    "written",
+    "lines",
+    "download",
+    "refuse",
+    "long",
+    "sent",
+    "failed",
+];
 
 /// An object with the hidden name at its top and at other depths, in several spellings, among awkward neighbours.
 fn generated() -> impl Strategy<Value = Value> {
@@ -253,7 +275,10 @@ async fn try_with(value: Value) {
         assert!(answer.contains(KEPT) && !has_planted(&answer), "{answer}");
     }
     let refusal = site.mcp(&tool_call("worded", json!({}))).await;
-    assert!(refusal.contains("\"not_found: the service has answered 404\""), "{refusal}");
+    assert!(
+        refusal.contains("not_found: the service has answered 404") && !has_planted(&refusal),
+        "{refusal}"
+    );
 }
 
 #[test]
