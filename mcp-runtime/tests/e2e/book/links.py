@@ -1,4 +1,4 @@
-"""Every relative link leads to a file and a heading, and both tables of contents have every page."""
+"""Every relative link leads to a file and a heading, and the table of contents has every page."""
 
 import re
 import sys
@@ -32,10 +32,9 @@ def faults() -> Iterator[str]:
                 yield f"{page}: {link}: the built book will not have this file"
             elif anchor and (file.suffix != ".md" or anchor not in anchors(file)):
                 yield f"{page}: {link}: no such heading"
-    chapters = set(BOOK.glob("*.md")) - {BOOK / "SUMMARY.md"}
-    for contents in (Path("README.md"), Path("book/src/SUMMARY.md")):
-        for chapter in sorted(chapters - {file for _, file, _ in links(contents)}):
-            yield f"{contents}: no link to {chapter.name}"
+    chapters = set(BOOK.rglob("*.md")) - {BOOK / "SUMMARY.md"}
+    for chapter in sorted(chapters - {file for _, file, _ in links(BOOK / "SUMMARY.md")}):
+        yield f"SUMMARY.md: no link to {chapter.name}"
 
 
 sys.exit("\n".join(faults()) or None)

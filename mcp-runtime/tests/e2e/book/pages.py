@@ -15,7 +15,7 @@ class Sample(NamedTuple):
 
 
 def pages() -> list[Path]:
-    return [Path("README.md"), *sorted(Path("book/src").glob("*.md"))]
+    return [Path("README.md"), *sorted(Path("book/src").rglob("*.md"))]
 
 
 def samples(page: Path) -> Iterator[Sample]:
