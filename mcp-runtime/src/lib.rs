@@ -1,26 +1,89 @@
 //! Serves a team's business methods as MCP tools, resources and prompts, with a different subset in each deployment.
 //!
-//! ```no_run
-//! use mcp_runtime::{App, mcp_api};
+//! The code says what can be served, a config file says what each deployment serves and to whom, and this crate does the
+//! rest: schemas, argument checks, sign-in, limits and the protocol.
 //!
-//! struct Greeter;
+//! # Mark the methods
 //!
-//! #[mcp_api(include_in_mcp = true)]
-//! impl Greeter {
-//!     /// Greets a person by name.
+//! Put [`mcp_api`] on an impl block, and [`mcp_tool`] on each method that agents may call. The signature becomes the
+//! tool's JSON schema, and the doc comments its descriptions. A tool is taken to change things unless it is `read_only`.
+//!
+//! ```
+//! use std::sync::Mutex;
+//!
+//! use mcp_runtime::{App, Caller, ToolError, mcp_api};
+//!
+//! #[derive(Default)]
+//! struct Notes(Mutex<Vec<String>>);
+//!
+//! /// The team's shared notes.
+//! #[mcp_api(include_in_mcp)]
+//! impl Notes {
+//!     /// Adds a note, and returns its number.
+//!     #[mcp_tool]
+//!     fn add(
+//!         &self,
+//!         /// What to remember.
+//!         #[mcp(length(min = 1, max = 200))]
+//!         text: &str,
+//!         // The runtime fills this in, so an agent cannot choose it.
+//!         #[mcp(inject)] caller: &Caller,
+//!     ) -> usize {
+//!         let mut notes = self.0.lock().unwrap();
+//!         notes.push(format!("{}: {text}", caller.subject()));
+//!         notes.len() - 1
+//!     }
+//!
+//!     /// Returns the note with this number.
 //!     #[mcp_tool(read_only)]
-//!     fn greet(name: &str) -> String {
-//!         format!("Hello, {name}!")
+//!     fn get(&self, number: usize) -> Result<String, ToolError> {
+//!         let note = self.0.lock().unwrap().get(number).cloned();
+//!         note.ok_or_else(|| ToolError::new("not_found", "there is no such note"))
 //!     }
 //! }
 //!
-//! #[tokio::main]
-//! async fn main() -> std::process::ExitCode {
-//!     App::new("hello", "1.0.0").api(Greeter).run().await
-//! }
+//! # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+//! let app = App::new("notes", "1.0.0").api(Notes::default());
+//!
+//! // A test calls the tools as an agent would, without a port.
+//! let client = mcp_runtime::testing::Client::new(&app).await?.with_caller(Caller::new("ada"));
+//! let number: usize = client.call("add", serde_json::json!({ "text": "Buy tea" })).await?;
+//! let note: String = client.call("get", serde_json::json!({ "number": number })).await?;
+//! assert_eq!(note, "ada: Buy tea");
+//! # Ok(()) }
 //! ```
 //!
-//! The book in the repository describes the attributes, the config file and the commands.
+//! # Serve them
+//!
+//! Return `app.run().await` from `main`. That gives the program its commands, such as `serve`, `check` and `call`. With
+//! no config, it serves every included API at `http://127.0.0.1:8080/mcp`. To add MCP to an axum service of your own,
+//! use `App::load` and merge the `Deployment`'s router instead.
+//!
+//! An `mcp.toml` makes several servers of the one program:
+//!
+//! ```toml
+//! [deployments.readers]
+//! apis = ["Notes"]
+//! read_only = true
+//!
+//! [deployments.team]
+//! listen = "127.0.0.1:8081"
+//! apis = ["Notes"]
+//! auth.keys = "keys.json"
+//! ```
+//!
+//! # Go further
+//!
+//! | To | See |
+//! |---|---|
+//! | Show agents your own errors | [`McpError`], [`ToolError`] |
+//! | Return long lists, or files | [`Page`], [`CursorPage`], [`Content`] |
+//! | Know who calls, or inject your own types | [`Caller`], [`FromCall`] |
+//! | Preview a write, or ask a person | [`DryRun`], [`Ask`] |
+//! | Run code around every call | [`Interceptor`] |
+//! | Serve documents and prompts | [`mcp_resource`], [`mcp_prompt`] |
+//!
+//! The book in the repository has a guide, and the reference of the attributes, the config and the commands.
 
 // Without the command line, some of what the server knows has no reader.
 #![cfg_attr(not(feature = "cli"), allow(dead_code))]
@@ -85,7 +148,80 @@ mod tls;
 #[cfg(feature = "server")]
 mod transport;
 
-pub use mcp_derive::{McpError, mcp_api, mcp_prompt, mcp_resource, mcp_tool};
+/// Lets agents read the errors that are their own mistakes.
+///
+/// ```
+/// #[derive(Debug, mcp_runtime::McpError)]
+/// enum ClientError {
+///     NotFound(u32),
+/// }
+///
+/// impl std::fmt::Display for ClientError {
+///     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+///         let Self::NotFound(id) = self;
+///         write!(f, "no client has id {id}")
+///     }
+/// }
+///
+/// impl std::error::Error for ClientError {}
+///
+/// let error = mcp_runtime::ToolError::from(ClientError::NotFound(7));
+/// assert_eq!(error.to_string(), "not_found: no client has id 7");
+/// ```
+///
+pub use mcp_derive::McpError;
+/// Makes an API, which deployments can select.
+///
+/// ```
+/// struct Clients(Vec<String>);
+///
+/// #[mcp_runtime::mcp_api(include_in_mcp, scopes = ["crm:read"])]
+/// impl Clients {
+///     /// Counts the clients.
+///     #[mcp_tool(read_only)]
+///     fn count(&self) -> usize {
+///         self.0.len()
+///     }
+/// }
+/// ```
+///
+pub use mcp_derive::mcp_api;
+/// Makes a prompt.
+///
+/// ```
+/// /// Drafts a reminder for a client.
+/// #[mcp_runtime::mcp_prompt]
+/// fn remind(client: &str) -> String {
+///     format!("Draft a friendly payment reminder for {client:?}.")
+/// }
+/// # fn main() {}
+/// ```
+///
+pub use mcp_derive::mcp_prompt;
+/// Makes a resource.
+///
+/// ```
+/// /// One article of the handbook.
+/// #[mcp_runtime::mcp_resource(uri = "crm://handbook/{title}", mime_type = "text/markdown")]
+/// fn article(title: &str) -> Option<&'static str> {
+///     (title == "returns").then_some("Goods can be returned for 30 days.")
+/// }
+/// # fn main() {}
+/// ```
+///
+pub use mcp_derive::mcp_resource;
+/// Makes a tool.
+///
+/// ```
+/// /// Works out the price with tax.
+/// #[mcp_runtime::mcp_tool(read_only)]
+/// fn gross(cents: u32, #[mcp(range(max = 100), default = 20)] percent: u8) -> u64 {
+///     u64::from(cents) * (100 + u64::from(percent)) / 100
+/// }
+/// # fn main() { assert_eq!(gross(100, 20), 120); }
+/// ```
+///
+pub use mcp_derive::mcp_tool;
 
 pub use api::BoxError;
 pub use api::ask::Ask;

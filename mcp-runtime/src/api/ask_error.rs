@@ -6,6 +6,21 @@ use std::fmt::{self, Display};
 /// Why a question has no answer that the method can use.
 ///
 /// A method that returns it, also as the source of another error, tells the agent where it has stopped.
+///
+/// ```
+/// use mcp_runtime::{Ask, AskError, mcp_tool};
+///
+/// /// Books a room, with breakfast if the guest wants it.
+/// #[mcp_tool]
+/// async fn book(#[mcp(inject)] ask: Ask) -> Result<&'static str, AskError> {
+///     match ask.confirm("breakfast", "Add breakfast?").await {
+///         Ok(()) => Ok("booked, with breakfast"),
+///         Err(AskError::Declined) => Ok("booked"),
+///         Err(other) => Err(other),
+///     }
+/// }
+/// # fn main() {}
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum AskError {

@@ -6,6 +6,22 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use tokio::sync::Notify;
 
 /// Tells a method that nobody waits for it any more: the client left, or time ran out.
+///
+/// ```
+/// use mcp_runtime::{Cancellation, mcp_tool};
+///
+/// /// Counts rows for as long as somebody waits.
+/// #[mcp_tool(read_only)]
+/// fn count(#[mcp(inject)] cancellation: &Cancellation) -> usize {
+///     (0..1000).take_while(|_| !cancellation.is_cancelled()).count()
+/// }
+///
+/// # fn main() {
+/// let cancellation = Cancellation::new();
+/// cancellation.cancel();
+/// assert_eq!(count(&cancellation), 0);
+/// # }
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Cancellation(Arc<Signal>);
 

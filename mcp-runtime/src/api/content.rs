@@ -1,6 +1,17 @@
 //! Results that are not data.
 
 /// Text, an image, audio, a file or a link, returned alone or in a `Vec`.
+///
+/// ```
+/// use mcp_runtime::{Content, mcp_tool};
+///
+/// /// Exports the price list.
+/// #[mcp_tool(read_only)]
+/// fn export() -> Vec<Content> {
+///     vec![Content::text("One product."), Content::file("shop://prices", "tea,350", "text/csv")]
+/// }
+/// # fn main() {}
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Content(pub(crate) Media);
 

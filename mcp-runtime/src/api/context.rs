@@ -14,6 +14,21 @@ use super::settings::{DeploymentInfo, Settings};
 use super::writes::{DryRun, IdempotencyKey};
 
 /// One call of a tool, a resource or a prompt, after its arguments were checked.
+///
+/// ```
+/// use mcp_runtime::{Call, Interceptor, ToolError};
+///
+/// struct GuestsOnlyRead;
+///
+/// impl Interceptor for GuestsOnlyRead {
+///     async fn before(&self, call: &Call) -> Result<(), ToolError> {
+///         if call.caller().subject() == "guest" && !call.is_read_only() {
+///             return Err(ToolError::new("forbidden", format!("a guest cannot use {}", call.tool())));
+///         }
+///         Ok(())
+///     }
+/// }
+/// ```
 pub struct Call {
     pub(crate) deployment: DeploymentInfo,
     pub(crate) tool: Arc<OperationId>,
@@ -39,6 +54,14 @@ pub struct Call {
 }
 
 /// What a client has asked for.
+///
+/// ```
+/// use mcp_runtime::{Call, CallKind};
+///
+/// fn is_billed(call: &Call) -> bool {
+///     matches!(call.kind(), CallKind::Tool | CallKind::Resource)
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CallKind {

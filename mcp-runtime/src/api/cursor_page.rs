@@ -7,6 +7,22 @@ use super::page::PageRequest;
 /// The part of a list that the agent wants. Injecting it adds the arguments `limit` and `cursor`.
 ///
 /// `K` is the type of the keys that the tool gives to [`CursorPage::new`].
+///
+/// ```
+/// use mcp_runtime::{CursorPage, CursorRequest, mcp_tool};
+///
+/// /// Lists the order numbers.
+/// #[mcp_tool(read_only)]
+/// fn orders(#[mcp(inject)] page: &CursorRequest<u32>) -> CursorPage<u32> {
+///     let mut rest = (1..=100).filter(|number| Some(number) > page.after());
+///     let items = rest.by_ref().take(page.limit() as usize).collect();
+///     CursorPage::new(items, rest.next().is_some(), |number| *number)
+/// }
+///
+/// # fn main() {
+/// assert_eq!(orders(&CursorRequest::new(2, Some(40))).items, [41, 42]);
+/// # }
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CursorRequest<K> {
     limit: u32,

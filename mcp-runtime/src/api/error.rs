@@ -8,6 +8,16 @@ use super::BoxError;
 use super::ask_error::{AskCause, AskError};
 
 /// Why a call failed. Agents read it, unless it is [internal](Self::internal).
+///
+/// ```
+/// use mcp_runtime::ToolError;
+///
+/// let shown = ToolError::new("not_found", "no client has id 7");
+/// assert_eq!(shown.to_string(), "not_found: no client has id 7");
+///
+/// // This one is logged, and the agent gets only a reference to the log.
+/// assert!(ToolError::internal("the disk is full").is_internal());
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ToolError {
     code: Option<Cow<'static, str>>,

@@ -111,6 +111,23 @@ impl<K: DeserializeOwned + Send + 'static> FromCall for CursorRequest<K> {
 /// the parameter is an `Option<Extension<T>>`.
 ///
 /// It finds what axum's `Extension` layer inserts, but is a type of its own: axum's cannot be injected.
+///
+/// ```
+/// use mcp_runtime::{Extension, mcp_tool};
+///
+/// #[derive(Clone)]
+/// struct Region(&'static str);
+///
+/// /// Says which region serves the caller.
+/// #[mcp_tool(read_only)]
+/// fn region(#[mcp(inject)] region: Extension<Region>) -> &'static str {
+///     region.0.0
+/// }
+///
+/// # fn main() {
+/// assert_eq!(region(Extension(Region("eu"))), "eu");
+/// # }
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Extension<T>(pub T);
 

@@ -62,6 +62,20 @@ pub trait Interceptor: Send + Sync + 'static {
 }
 
 /// How a method ended.
+///
+/// ```
+/// use mcp_runtime::{Call, Interceptor, Outcome};
+///
+/// struct LogFailures;
+///
+/// impl Interceptor for LogFailures {
+///     async fn after(&self, call: &Call, outcome: &Outcome) {
+///         if let Some(error) = outcome.error() {
+///             eprintln!("{} failed after {:?}: {error}", call.method(), outcome.elapsed());
+///         }
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Outcome {
     pub(crate) error: Option<ToolError>,

@@ -38,4 +38,12 @@ pub(crate) mod writes;
 pub(crate) type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// Any error, as `?` makes it.
+///
+/// ```
+/// fn port(text: &str) -> Result<u16, mcp_runtime::BoxError> {
+///     Ok(text.parse()?)
+/// }
+///
+/// assert!(port("http").is_err());
+/// ```
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;

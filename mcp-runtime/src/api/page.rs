@@ -9,6 +9,20 @@ use serde::{Deserialize, Serialize};
 pub(crate) const SCHEMA_ID: &str = "mcp_runtime::Page<";
 
 /// The part of a list that the agent wants. Injecting it adds the arguments `limit` and `offset`.
+///
+/// ```
+/// use mcp_runtime::{Page, PageRequest, mcp_tool};
+///
+/// /// Lists the room numbers.
+/// #[mcp_tool(read_only)]
+/// fn rooms(#[mcp(inject)] page: PageRequest) -> Page<u32> {
+///     Page::from_all(101..=199, page)
+/// }
+///
+/// # fn main() {
+/// assert_eq!(rooms(PageRequest::new(2, 10)).items, [111, 112]);
+/// # }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PageRequest {
     limit: u32,
@@ -41,6 +55,14 @@ impl Default for PageRequest {
 }
 
 /// A part of a list. One that is over `max_result_size` is cut at an item.
+///
+/// ```
+/// use mcp_runtime::{Page, PageRequest};
+///
+/// // The first two rows of a query, and the count of all.
+/// let page = Page::new(vec!["bolt", "hinge"], 5, PageRequest::new(2, 0));
+/// assert_eq!((page.has_more, page.next_offset), (true, Some(2)));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Page<T> {

@@ -9,6 +9,19 @@ use tokio::sync::Notify;
 const BACKLOG: usize = 64;
 
 /// Reports progress to a client that asked for it. Never waits, so blocking methods can use it.
+///
+/// ```
+/// use mcp_runtime::{Progress, mcp_tool};
+///
+/// /// Closes the books of each month.
+/// #[mcp_tool(long_running)]
+/// fn close_year(#[mcp(inject)] progress: &Progress) {
+///     for month in 1..=12 {
+///         progress.report_with(month, 12, format!("closed month {month}"));
+///     }
+/// }
+/// # fn main() { close_year(&Progress::new()); }
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Progress(Option<Arc<Reports>>);
 

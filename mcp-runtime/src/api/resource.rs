@@ -3,6 +3,11 @@
 /// One entry of the list of resources that a client shows.
 ///
 /// It has the `mime_type` of its template, unless it is given another.
+///
+/// ```
+/// let entry = mcp_runtime::Resource::new("crm://handbook/returns", "returns").with_title("Returns");
+/// assert_eq!(entry.uri(), "crm://handbook/returns");
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Resource {

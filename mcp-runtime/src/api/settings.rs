@@ -11,6 +11,19 @@ use serde_json::Value;
 use super::BoxError;
 
 /// A deployment's name and settings, given to `App::api_with`.
+///
+/// ```
+/// # struct Greeter;
+/// # #[mcp_runtime::mcp_api(include_in_mcp)]
+/// # impl Greeter {
+/// #     #[mcp_tool(read_only)]
+/// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
+/// # }
+/// let app = mcp_runtime::App::new("hello", "1.0.0").api_with(async |deployment| {
+///     deployment.add_instructions(format!("You are talking to {}.", deployment.name()));
+///     Ok(Greeter)
+/// });
+/// ```
 #[derive(Clone)]
 pub struct DeploymentInfo {
     values: Arc<DeploymentValues>,
@@ -106,6 +119,18 @@ impl fmt::Debug for DeploymentInfo {
 }
 
 /// The application's own table in the config, with its variables filled in.
+///
+/// ```
+/// use mcp_runtime::{BoxError, Settings};
+///
+/// // For `settings.pool_size = 4` and `settings.database = "crm.sqlite"`.
+/// fn describe(settings: &Settings) -> Result<String, BoxError> {
+///     let pool_size: u32 = settings.get("pool_size")?;
+///     Ok(format!("{pool_size} connections to {}", settings.path("database")?.display()))
+/// }
+///
+/// assert!(describe(&Settings::default()).is_err());
+/// ```
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Settings {
     pub(crate) values: serde_json::Map<String, Value>,

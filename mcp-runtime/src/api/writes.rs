@@ -7,6 +7,22 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use serde_json::Value;
 
 /// Whether this run must change nothing. Injecting it adds the argument `dry_run`.
+///
+/// ```
+/// use mcp_runtime::DryRun;
+///
+/// fn clear(drafts: &mut Vec<String>, dry_run: DryRun) -> usize {
+///     let count = drafts.len();
+///     if !dry_run.is_requested() {
+///         drafts.clear();
+///     }
+///     count
+/// }
+///
+/// let mut drafts = vec!["Dear Ann".to_owned()];
+/// assert_eq!(clear(&mut drafts, DryRun::new(true)), 1);
+/// assert_eq!(drafts.len(), 1);
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct DryRun {
     is_requested: bool,
@@ -61,6 +77,18 @@ impl Drop for ApprovedPreview {
 }
 
 /// The key that the agent gave this write.
+///
+/// ```
+/// use mcp_runtime::{IdempotencyKey, mcp_tool};
+/// # fn charge_card(_: u32, _: Option<&str>) {}
+///
+/// /// Charges the card, through a payment service that takes keys of its own.
+/// #[mcp_tool]
+/// fn pay(cents: u32, #[mcp(inject)] key: &IdempotencyKey) {
+///     charge_card(cents, key.scoped());
+/// }
+/// # fn main() { pay(350, &IdempotencyKey::new("order-7")); }
+/// ```
 #[derive(Clone, Debug, Default, Eq)]
 pub struct IdempotencyKey {
     sent: Option<String>,

@@ -20,6 +20,23 @@ use crate::transport::mcp::stdio;
 use crate::transport::routes::DeploymentRoutes;
 
 /// One loaded deployment. It installs no subscriber, signal handler or fallback route.
+///
+/// ```no_run
+/// # struct Greeter;
+/// # #[mcp_runtime::mcp_api(include_in_mcp)]
+/// # impl Greeter {
+/// #     #[mcp_tool(read_only)]
+/// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
+/// # }
+/// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+/// let app = mcp_runtime::App::new("hello", "1.0.0").api(Greeter);
+/// let deployment = app.load("mcp.toml", "support").await?;
+///
+/// let listener = tokio::net::TcpListener::bind("127.0.0.1:3000").await?;
+/// axum::serve(listener, deployment.router()).await?;
+/// deployment.shutdown().await;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Deployment {
     pub(super) running: Arc<RunningDeployment>,

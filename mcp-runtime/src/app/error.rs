@@ -6,6 +6,20 @@ use crate::config::problem::Problems;
 use crate::running::StartError;
 
 /// A deployment could not be loaded. The text has every cause, each with its fix.
+///
+/// ```
+/// # struct Greeter;
+/// # #[mcp_runtime::mcp_api(include_in_mcp)]
+/// # impl Greeter {
+/// #     #[mcp_tool(read_only)]
+/// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
+/// # }
+/// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+/// let app = mcp_runtime::App::new("hello", "1.0.0").api(Greeter);
+/// let error = app.load("no-such-file.toml", "support").await.unwrap_err();
+/// assert!(error.to_string().contains("no-such-file.toml"));
+/// # Ok(()) }
+/// ```
 pub struct LoadError(pub(crate) StartError);
 
 #[doc(hidden)]

@@ -22,6 +22,19 @@ use crate::deployment::registry::{ObjectSource, Registry};
 use crate::running::Application;
 
 /// An application: every API that it can serve. The config says which of them a deployment does.
+///
+/// ```no_run
+/// # struct Greeter;
+/// # #[mcp_runtime::mcp_api(include_in_mcp)]
+/// # impl Greeter {
+/// #     #[mcp_tool(read_only)]
+/// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
+/// # }
+/// #[tokio::main]
+/// async fn main() -> std::process::ExitCode {
+///     mcp_runtime::App::new("hello", "1.0.0").api(Greeter).run().await
+/// }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct App {

@@ -5,6 +5,14 @@ use std::fmt::{self, Display};
 use crate::text::count;
 
 /// A shutdown did not finish its work. The text has a line for each thing that was left.
+///
+/// ```
+/// async fn stop(deployment: &mcp_runtime::Deployment) {
+///     if let Err(error) = deployment.try_shutdown().await {
+///         eprintln!("{} calls were still running", error.unfinished_calls());
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ShutdownError(Vec<Leftover>);
 

@@ -31,6 +31,22 @@ use crate::transport::approvals;
 ///
 /// It opens no port and writes no audit log, its store is memory, and it needs no variable that
 /// the tested code does not read. Clones, and the clients made from it, share the deployment.
+///
+/// ```
+/// # struct Greeter;
+/// # #[mcp_runtime::mcp_api(include_in_mcp)]
+/// # impl Greeter {
+/// #     #[mcp_tool(read_only)]
+/// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
+/// # }
+/// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+/// use mcp_runtime::{App, testing::Client};
+/// use serde_json::json;
+///
+/// let client = Client::new(&App::new("hello", "1.0.0").api(Greeter)).await?;
+/// assert_eq!(client.call::<String>("greet", json!({ "name": "Ann" })).await?, "Hello, Ann!");
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Client {

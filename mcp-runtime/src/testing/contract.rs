@@ -9,6 +9,17 @@ use crate::running::Plan;
 
 /// Asserts that the application, under this config, still keeps the contract in this file.
 ///
+/// ```no_run
+/// # struct Greeter;
+/// # #[mcp_runtime::mcp_api(include_in_mcp)]
+/// # impl Greeter {
+/// #     #[mcp_tool(read_only)]
+/// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
+/// # }
+/// let app = mcp_runtime::App::new("hello", "1.0.0").api(Greeter);
+/// mcp_runtime::testing::assert_contract(&app, "mcp.toml", "contract.json");
+/// ```
+///
 /// # Panics
 ///
 /// On every change that `contract diff` calls a break, and if either file is not valid.

@@ -5,6 +5,23 @@ use std::fmt::{self, Display};
 use crate::call::Failure;
 
 /// Why a call gave no value.
+///
+/// ```
+/// # struct Greeter;
+/// # #[mcp_runtime::mcp_api(include_in_mcp)]
+/// # impl Greeter {
+/// #     #[mcp_tool(read_only)]
+/// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
+/// # }
+/// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+/// use mcp_runtime::{App, testing::Client};
+/// use serde_json::json;
+///
+/// let client = Client::new(&App::new("hello", "1.0.0").api(Greeter)).await?;
+/// let error = client.call::<String>("greet", json!({})).await.unwrap_err();
+/// assert_eq!(error.code(), Some("invalid_arguments"));
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CallError {

@@ -113,6 +113,22 @@ impl<T: ?Sized + Block<Marker, Name> + Send + Sync + 'static, Marker, Name> Hold
 ///
 /// `How` is inferred. If the compiler asks for it, the type has several blocks: name them with
 /// [`blocks!`](crate::blocks).
+///
+/// ```
+/// # struct Greeter;
+/// # #[mcp_runtime::mcp_api(include_in_mcp)]
+/// # impl Greeter {
+/// #     #[mcp_tool(read_only)]
+/// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
+/// # }
+/// use mcp_runtime::{Api, App};
+///
+/// fn app_of<How>(api: impl Api<How>) -> App {
+///     App::new("hello", "1.0.0").api(api)
+/// }
+///
+/// let app = app_of(std::sync::Arc::new(Greeter));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an API object",
     label = "give this type an `#[mcp_api]` impl, and make it `Send + Sync + 'static`",
