@@ -205,7 +205,7 @@ async fn a_client_that_cannot_be_asked_is_told_why() {
         text(&call(&served, "add", json!({ "text": "a" })).await).contains("no `elicitation` capability")
     );
     let older = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": "erase", "arguments": { "what": "a" } } });
-    assert!(text(&ask(&served, &older).await["result"]).contains("`Mcp-Session-Id`"));
+    assert!(text(&ask(&served, &older).await["result"]).contains("Tell the user"));
     assert_eq!(
         after_the_notice(&text(&call(&served, "erase", json!({ "what": "a", "dry_run": true })).await)),
         "a in 1"

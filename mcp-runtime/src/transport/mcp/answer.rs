@@ -108,10 +108,7 @@ fn abilities(client: KnownClient, has_backchannel: bool, is_http: bool) -> Abili
     let forms = match (client.capabilities.has_forms(), is_reachable) {
         (true, true) => Ok(()),
         (true, false) => Err("this client cannot ask them (its request does not accept an event stream)"),
-        (false, _) if is_stateless => Err("this client cannot ask them (it has no `elicitation` capability)"),
-        (false, _) => {
-            Err("this client cannot ask them (it has no `elicitation` capability, or no `Mcp-Session-Id`)")
-        }
+        (false, _) => Err("this client cannot ask them (it has no `elicitation` capability)"),
     };
     Abilities {
         forms,
