@@ -72,7 +72,8 @@ for (const [label, connect] of Object.entries(connectors)) {
     assert.equal(added.client.name, label);
     assert.equal(added.messages[0].level, "info");
     const read = await call(support, "clients_get_by_key", { client_id: added.client.id });
-    assert.deepEqual(read.structuredContent, added.client);
+    // Support is shown no email.
+    assert.deepEqual(read.structuredContent, { id: added.client.id, name: label, address: null });
 
     const write = await refusal(support, "clients_insert", { name: "Refused" });
     assert.equal(write.code, -32602);

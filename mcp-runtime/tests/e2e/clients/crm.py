@@ -50,6 +50,7 @@ async def main(sales_url: str, support_url: str) -> None:
 
         added = (await call(sales, "clients_insert", {"name": "Python over HTTP"}))["client"]
         assert added["name"] == "Python over HTTP", added
+        del added["email"]
         assert await call(support, "clients_get_by_key", {"client_id": added["id"]}) == added
 
         write = await refusal(support, "clients_insert")

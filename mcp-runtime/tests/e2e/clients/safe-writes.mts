@@ -61,7 +61,9 @@ for (const [label, connect] of Object.entries({ "client 2.x over HTTP": overHttp
     const count = await cancelled();
     assert.ok(count > 0);
 
-    assert.deepEqual((await call(client, "orders_purge", { dry_run: true })).structuredContent, { count });
+    const tried = (await call(client, "orders_purge", { dry_run: true })).structuredContent;
+    assert.equal(tried.count, count);
+    assert.match(tried.dry_run_notice, /^Nothing was changed/);
     assert.deepEqual(questions, []);
 
     const purge = { idempotency_key: `purge-after-${order.id}` };
