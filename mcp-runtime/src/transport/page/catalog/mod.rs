@@ -101,7 +101,7 @@ fn filters(source: &str) -> Markup {
     html! {
         search {
             input #words type="search" aria-label="Filter" placeholder="Filter by name or description";
-            @if source == "file" { input #property type="search" aria-label="A property of results" placeholder="Who is shown a property, such as email?"; }
+            @if source == "file" { input #property type="search" aria-label="A property of results" placeholder="Who sees a property?"; }
             @if source == "file" { select #deployment aria-label="Deployment" { option value="" { "All deployments" } } }
             select #kind aria-label="Kind" {
                 option value="" { "All kinds" }
