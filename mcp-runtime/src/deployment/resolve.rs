@@ -67,7 +67,7 @@ pub(super) fn resolve(
             api: block.name,
             method: tool.method,
             api_docs: block.docs,
-            open_world: tool.open_world.or(block.open_world),
+            open_world: resolver.open_world(),
             aliases: resolver.aliases(declared, qualifier.as_deref()),
             title: title.clone(),
             meta: given.and_then(|given| given.meta.clone()),
@@ -210,7 +210,7 @@ impl<'a> Resolver<'a> {
         let mut schemas = Schemas { input: input_schema, output: output_schema };
         let (full_schemas, meta) =
             (self.config.full_schemas, self.given.and_then(|given| given.meta.as_ref()));
-        let open_world = tool.open_world.or(self.block.open_world);
+        let open_world = self.open_world();
         let is_confirmed = question.or(tool.confirm).is_some();
         let refuse = |mistake: String| self.refuse(mistake);
         let listing = Listing {
@@ -241,6 +241,10 @@ impl<'a> Resolver<'a> {
         std::iter::once(&mut schemas.input).chain(&mut schemas.output).for_each(Document::remove_marks);
         let schemas = serde_json::to_string(&schemas).unwrap_or_default();
         Some(Described { kind, handler, input, presets, output, listing, listing_without_view, schemas })
+    }
+
+    fn open_world(&self) -> Option<bool> {
+        self.tool.open_world.or(self.block.open_world)
     }
 
     /// What one kind of a method hides, its others do too, or they would be a way round it.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::expand::definition_name;
 use super::marks::ORDER;
 use super::shape::folded;
 use super::{Document, Map, entries};
@@ -109,9 +110,7 @@ impl Document {
         let mut reached = vec![Value::from(self.root.clone())];
         while let Some(mut schema) = reached.pop() {
             visit(&mut schema, &mut |schema| {
-                let name = schema["$ref"].as_str().and_then(|target| target.strip_prefix("#/$defs/"));
-                let name = name.map(|name| percent_encoding::percent_decode_str(name).decode_utf8_lossy());
-                let name = name.map(|name| name.replace("~1", "/").replace("~0", "~"));
+                let name = schema["$ref"].as_str().map(definition_name);
                 if let Some((name, definition)) = name.and_then(|name| unused.remove_entry(&name)) {
                     reached.push(definition.clone());
                     self.definitions.insert(name, definition);
