@@ -10,8 +10,10 @@ use crate::config::deployment::DeploymentConfig;
 use crate::config::problem::{LineNumber, Problem, Problems, nearest};
 use crate::schema::hidden::{HiddenNames, Vocabulary};
 use crate::schema::output::{Layout, OutputPlan};
+use crate::schema::shape::fold;
 
-/// Where every result has a schema, such a name is a mistake. Gives those of which that is not sure.
+/// Where every result has a schema, such a name is a mistake, and so is a likely typo in the deployment's list.
+/// Gives those of which that is not sure.
 pub(super) fn check_names(
     registry: &Registry,
     config: &DeploymentConfig,
@@ -19,7 +21,7 @@ pub(super) fn check_names(
     problems: &mut Problems,
 ) -> Vec<Problem> {
     let mut doubts = Vec::new();
-    let mut check = |name: &str, line: LineNumber, of: String, results: &Vocabulary| {
+    let mut check = |name: &str, line: LineNumber, of: String, results: &Vocabulary, is_of_all: bool| {
         if has(results, name) {
             return;
         }
@@ -28,6 +30,14 @@ pub(super) fn check_names(
                 line,
                 format_args!("`hide` takes names, and `{name}` is a path"),
                 format_args!("write `{last}`"),
+            );
+        } else if let Some(meant) = one_letter_off(results, name).filter(|_| is_of_all && results.is_open) {
+            problems.add(
+                line,
+                format_args!("`{name}` is hidden, but {of} has `{meant}`"),
+                format_args!(
+                    "write that, or if a result with no schema has `{name}`, hide it in that tool's table"
+                ),
             );
         } else {
             let fix = nearest(name, results.properties.iter().map(String::as_str));
@@ -48,7 +58,7 @@ pub(super) fn check_names(
             .map(|_| of_results(registry.included().flat_map(BlockInfo::marked)))
             .unwrap_or_default();
         for name in unserved.filter(|name| !has(&everything, &name.value)) {
-            check(&name.value, name.line, format!("deployment `{}`", config.name), &served);
+            check(&name.value, name.line, format!("deployment `{}`", config.name), &served, true);
         }
     }
     for kinds in operations.chunk_by(|one, other| one.selector() == other.selector()) {
@@ -59,7 +69,7 @@ pub(super) fn check_names(
             let mut results = of_results(kinds.iter().map(|kind| kind.declared));
             // Whoever names a property of a text knows it to be JSON.
             results.is_open |= kinds.iter().any(|kind| kind.output.layout == Layout::Text);
-            check(name, line, format!("`{}`", kinds[0].selector()), &results);
+            check(name, line, format!("`{}`", kinds[0].selector()), &results, false);
         }
     }
     doubts
@@ -68,6 +78,10 @@ pub(super) fn check_names(
 fn has(results: &Vocabulary, name: &str) -> bool {
     let name = HiddenNames::new([name]);
     results.properties.iter().any(|property| name.has(property))
+}
+
+fn one_letter_off<'a>(results: &'a Vocabulary, name: &str) -> Option<&'a String> {
+    results.properties.iter().find(|property| strsim::osa_distance(&fold(property), &fold(name)) == 1)
 }
 
 /// What these methods can return, before anything is hidden.

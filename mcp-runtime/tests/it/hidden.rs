@@ -235,6 +235,12 @@ async fn a_map_may_have_any_name() {
     }
     let client = client(&App::new("labels", "1").api(Labels), "hide = ['a']").await.unwrap();
     assert_eq!(client.call::<Value>("labels", json!({})).await.unwrap(), json!({ "b": 2 }));
+
+    // But beside a map, a likely typo is still refused, unless it is said of that tool.
+    let both = club().api(Labels);
+    let error = self::client(&both, "hide = ['emial']").await.unwrap_err();
+    assert!(error.contains("`emial` is hidden, but deployment `a` has `email`"), "{error}");
+    assert!(self::client(&both, "tools.'Labels.labels'.hide = ['emial']").await.is_ok());
 }
 
 #[test]
