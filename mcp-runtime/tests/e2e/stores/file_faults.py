@@ -1,10 +1,11 @@
 """The store's file on a disk that is full or read-only. It mounts such disks, so it needs a mount namespace."""
 
+import re
 import signal
 from contextlib import suppress
 from pathlib import Path
 
-from wire import call, expect, outcome
+from wire import call, expect, outcome, wait_until
 
 from load import Load, add, await_outcome
 from servers import PLAIN_CLIENT, Scene, await_log, run, run_scenarios
@@ -30,7 +31,7 @@ def the_disk_fills_up_and_is_freed(scene: Scene) -> None:
     await_outcome(server, "before", "ran")
     ballast = fill(disk)
     refused = next(key for key in map(str, range(2000)) if add(server, key) == "unavailable")
-    assert "disk is full" in server.log() or "No space left" in server.log()
+    wait_until("the log names the cause", lambda: re.search("disk is full|No space left", server.log()) is not None)
     assert add(scene.serve(store), "before") in ("replayed", "unavailable")
     ballast.unlink()
     await_outcome(server, refused, "ran")
