@@ -1,4 +1,4 @@
-//! Any text, as a URI, a cursor, a REST request, a search or an envelope, is read rightly or refused.
+//! Any text, as a URI, a cursor, a REST request, a search or a proxy tool, is read rightly or refused.
 //!
 //! An input's first byte picks which of those the rest is.
 
@@ -124,8 +124,8 @@ async fn search(client: &Client, text: &str) {
     }
 }
 
-/// An envelope is opened or refused, and what is inside gets the answer of a direct call.
-async fn envelope(client: &Client, text: &str) {
+/// A proxy tool is opened or refused, and what is inside gets the answer of a direct call.
+async fn proxy(client: &Client, text: &str) {
     let Ok(json) = serde_json::from_str::<&RawValue>(text) else { return };
     client.content("call_write_tool", json).await.err().iter().for_each(assert_refused);
     let around = RawValue::from_string(format!(r#"{{"name":"get","arguments":{json}}}"#)).unwrap();
@@ -142,7 +142,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             1 => cursor(client, text).await,
             2 => rest(router, text).await,
             3 => search(client, text).await,
-            _ => envelope(client, text).await,
+            _ => proxy(client, text).await,
         }
     });
 });

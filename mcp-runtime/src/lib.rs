@@ -264,10 +264,10 @@ pub mod __private {
     pub use crate::api::generated::classify::{Probe, delegate, has_message};
     pub use crate::api::generated::codec::{ByType, Optional, Reader};
     pub use crate::api::generated::erased::{erase, unerase};
-    pub use crate::api::generated::handles::{Handles, Place};
-    pub use crate::api::generated::injected::{Access, Injected};
+    pub use crate::api::generated::handles::{Handles, RequestPart};
+    pub use crate::api::generated::injected::{Injected, PassMode};
     pub use crate::api::generated::output::OutputType;
-    pub use crate::api::generated::param::{Described, Param, validated};
+    pub use crate::api::generated::param::{DefaultValue, Param, validated};
     pub use crate::api::generated::role::{Role, UriPart, UriTemplate};
     pub use crate::api::generated::schema_source::SchemaOf;
     pub use crate::api::generated::tool::{Method, Returns, Tool};
@@ -279,11 +279,11 @@ pub mod __private {
             Classified as _, MapFits as _, MapMisfits as _, MapUnneeded as _, NoVariants as _,
             SplitResult as _, SplitValue as _, Unclassified as _,
         };
-        pub use crate::api::generated::handles::{Described as _, Forwarded as _, Undescribed as _};
+        pub use crate::api::generated::handles::{Forwarded as _, HandlerSchema as _, NoHandlerSchema as _};
         pub use crate::api::generated::injected::Incapable as _;
+        pub use crate::api::generated::output_schema::{WithSchema as _, WithoutSchema as _};
         pub use crate::api::generated::param::Serialisable as _;
         pub use crate::api::generated::schema_source::OtherSource as _;
-        pub use crate::api::generated::shaped::{Shaped as _, Unshaped as _};
         pub use crate::api::generated::variants::IsNot as _;
     }
 }

@@ -18,14 +18,14 @@ use crate::api::caller::Caller;
 
 /// Who takes from a pool.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Holder {
+pub(crate) struct PoolUser {
     /// `None` in a pool that belongs to one deployment.
     deployment: Option<u64>,
     /// `None` where callers are not told apart. They then have their deployment's share together.
     caller: Option<u64>,
 }
 
-impl Holder {
+impl PoolUser {
     /// A deployment as a whole, unlike any other in this process.
     pub(crate) fn new_deployment() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
@@ -57,15 +57,15 @@ struct State {
     capacity: usize,
     total: usize,
     by_deployment: HashMap<Option<u64>, usize>,
-    by_holder: HashMap<Holder, usize>,
+    by_holder: HashMap<PoolUser, usize>,
     /// Each waits for one unit. The users of a pool bound how many do.
-    waiting: HashMap<Holder, VecDeque<oneshot::Sender<Lease>>>,
+    waiting: HashMap<PoolUser, VecDeque<oneshot::Sender<PoolPermit>>>,
 }
 
 /// Goes back to its pool when it is dropped.
-pub(crate) struct Lease {
+pub(crate) struct PoolPermit {
     pool: Pool,
-    holder: Holder,
+    holder: PoolUser,
     amount: usize,
 }
 
@@ -81,29 +81,29 @@ impl Pool {
     }
 
     /// A lease of nothing, to [grow](Lease::grow_to).
-    pub(crate) fn empty_lease(&self, holder: Holder) -> Lease {
-        Lease { pool: self.clone(), holder, amount: 0 }
+    pub(crate) fn empty_lease(&self, holder: PoolUser) -> PoolPermit {
+        PoolPermit { pool: self.clone(), holder, amount: 0 }
     }
 
     /// One unit. `None` if the holder has its share.
-    pub(crate) fn take(&self, holder: Holder) -> Option<Lease> {
+    pub(crate) fn take(&self, holder: PoolUser) -> Option<PoolPermit> {
         let mut lease = self.empty_lease(holder);
         lease.grow_to(1).then_some(lease)
     }
 
     /// One unit, even beyond the holder's share.
-    pub(crate) fn take_anyway(&self, holder: Holder) -> Lease {
+    pub(crate) fn take_anyway(&self, holder: PoolUser) -> PoolPermit {
         self.state().add(holder, 1);
-        Lease { pool: self.clone(), holder, amount: 1 }
+        PoolPermit { pool: self.clone(), holder, amount: 1 }
     }
 
     /// Waits for one unit, behind the same holder's earlier waits and nobody else's.
-    pub(crate) async fn wait(&self, holder: Holder) -> Option<Lease> {
+    pub(crate) async fn wait(&self, holder: PoolUser) -> Option<PoolPermit> {
         let turn = {
             let mut state = self.state();
             if state.has_room(holder, 0, 1) {
                 state.add(holder, 1);
-                return Some(Lease { pool: self.clone(), holder, amount: 1 });
+                return Some(PoolPermit { pool: self.clone(), holder, amount: 1 });
             }
             let (sender, turn) = oneshot::channel();
             let queue = state.waiting.entry(holder).or_default();
@@ -115,7 +115,7 @@ impl Pool {
     }
 
     /// The next wait that there is room for, of the holder who has the least, with its lease.
-    fn next_turn(&self, state: &mut State) -> Option<(oneshot::Sender<Lease>, Lease)> {
+    fn next_turn(&self, state: &mut State) -> Option<(oneshot::Sender<PoolPermit>, PoolPermit)> {
         loop {
             let with_room = state.waiting.keys().copied().filter(|holder| state.has_room(*holder, 0, 1));
             let holder = with_room.min_by_key(|holder| state.by_holder.get(holder).copied())?;
@@ -126,7 +126,7 @@ impl Pool {
             }
             if let Some(sender) = sender.filter(|sender| !sender.is_closed()) {
                 state.add(holder, 1);
-                return Some((sender, Lease { pool: self.clone(), holder, amount: 1 }));
+                return Some((sender, PoolPermit { pool: self.clone(), holder, amount: 1 }));
             }
         }
     }
@@ -138,7 +138,7 @@ impl Pool {
 
 impl State {
     /// Whether a lease of this holder's may grow from `own` to `wanted`.
-    fn has_room(&self, holder: Holder, own: usize, wanted: usize) -> bool {
+    fn has_room(&self, holder: PoolUser, own: usize, wanted: usize) -> bool {
         let of_deployment = self.by_deployment.get(&holder.deployment).copied().unwrap_or(0);
         let held = self.by_holder.get(&holder).copied().unwrap_or(0);
         let mut share = self.capacity.saturating_sub(self.total - of_deployment);
@@ -151,13 +151,13 @@ impl State {
         held - own + wanted <= share || is_only_lease
     }
 
-    fn add(&mut self, holder: Holder, amount: usize) {
+    fn add(&mut self, holder: PoolUser, amount: usize) {
         self.total += amount;
         *self.by_deployment.entry(holder.deployment).or_default() += amount;
         *self.by_holder.entry(holder).or_default() += amount;
     }
 
-    fn remove(&mut self, holder: Holder, amount: usize) {
+    fn remove(&mut self, holder: PoolUser, amount: usize) {
         fn subtract<K: Eq + Hash>(amounts: &mut HashMap<K, usize>, key: K, amount: usize) {
             if let Some(rest @ 1..) = amounts.remove(&key).map(|held| held - amount) {
                 amounts.insert(key, rest);
@@ -169,7 +169,7 @@ impl State {
     }
 }
 
-impl Lease {
+impl PoolPermit {
     /// Fails if that is beyond the holder's share. A holder's only lease may take what its deployment has
     /// left, and a deployment's only lease any amount, so that a request of any allowed size can be served alone.
     pub(crate) fn grow_to(&mut self, amount: usize) -> bool {
@@ -186,7 +186,7 @@ impl Lease {
     }
 }
 
-impl Drop for Lease {
+impl Drop for PoolPermit {
     fn drop(&mut self) {
         if self.amount == 0 {
             return;
@@ -208,29 +208,32 @@ mod tests {
 
     use super::*;
 
-    fn take_all(pool: &Pool, holder: Holder) -> Vec<Lease> {
+    fn take_all(pool: &Pool, holder: PoolUser) -> Vec<PoolPermit> {
         std::iter::from_fn(|| pool.take(holder)).take(10_000).collect()
     }
 
     #[test]
     fn each_caller_gets_half_of_what_the_others_leave() {
-        let (pool, deployment) = (Pool::new(1024), Holder::new_deployment().within_deployment());
+        let pool = Pool::new(1024);
+        let deployment = PoolUser::new_deployment().within_deployment();
         let held = ["a", "b", "c"].map(|name| take_all(&pool, deployment.with_caller(&Caller::new(name))));
         assert_eq!(held.each_ref().map(Vec::len), [512, 256, 128]);
     }
 
     #[test]
     fn a_deployments_many_callers_leave_room_for_another_deployment() {
-        let (pool, crowded) = (Pool::new(256), Holder::new_deployment());
+        let pool = Pool::new(256);
+        let crowded = PoolUser::new_deployment();
         let callers = (0..100).map(|number| crowded.with_caller(&Caller::new(number.to_string())));
-        let held: Vec<Lease> = callers.flat_map(|caller| take_all(&pool, caller)).collect();
+        let held: Vec<PoolPermit> = callers.flat_map(|caller| take_all(&pool, caller)).collect();
         assert_eq!(held.len(), 192);
-        assert_eq!(take_all(&pool, Holder::new_deployment()).len(), 48);
+        assert_eq!(take_all(&pool, PoolUser::new_deployment()).len(), 48);
     }
 
     #[test]
     fn one_lease_can_be_larger_than_the_pool() {
-        let (pool, holder) = (Pool::new(100), Holder::new_deployment());
+        let pool = Pool::new(100);
+        let holder = PoolUser::new_deployment();
         let mut large = pool.empty_lease(holder);
         assert!(large.grow_to(200) && large.grow_to(400));
         assert!(pool.take(holder).is_none());
@@ -240,17 +243,20 @@ mod tests {
 
     #[test]
     fn large_leases_of_two_callers_leave_room_for_another_deployment() {
-        let (pool, deployment) = (Pool::new(256), Holder::new_deployment());
+        let pool = Pool::new(256);
+        let deployment = PoolUser::new_deployment();
         let mut leases = ["a", "b"].map(|name| pool.empty_lease(deployment.with_caller(&Caller::new(name))));
         assert_eq!(leases.each_mut().map(|lease| lease.grow_to(128)), [true, false]);
     }
 
     #[tokio::test]
     async fn a_wait_is_behind_only_its_own_holders() {
-        let (pool, deployment) = (Pool::new(8), Holder::new_deployment());
+        let pool = Pool::new(8);
+        let deployment = PoolUser::new_deployment();
         let greedy = deployment.with_caller(&Caller::new("greedy"));
         let mut held = take_all(&pool, greedy);
-        let (mut left, mut waiting) = (Box::pin(pool.wait(greedy)), Box::pin(pool.wait(greedy)));
+        let mut left = Box::pin(pool.wait(greedy));
+        let mut waiting = Box::pin(pool.wait(greedy));
         assert!((&mut left).now_or_never().is_none() && (&mut waiting).now_or_never().is_none());
         assert!(pool.wait(deployment.with_caller(&Caller::new("other"))).now_or_never().is_some());
         drop(left);

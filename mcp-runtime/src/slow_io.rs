@@ -43,19 +43,19 @@ pub(crate) fn run_within<T: Send + 'static>(
         let limit = humantime::format_duration(limit);
         io::Error::new(io::ErrorKind::TimedOut, format!("the file system did not answer within {limit}"))
     };
-    let place = THREADS.try_acquire().map_err(|_| timed_out())?;
+    let permit = THREADS.try_acquire().map_err(|_| timed_out())?;
     let (sender, result) = mpsc::channel();
     std::thread::Builder::new().name("mcp-open".to_owned()).spawn(move || {
         sender.send(work()).ok();
-        drop(place);
+        drop(permit);
     })?;
     result.recv_timeout(limit).map_err(|_| timed_out())
 }
 
 /// Runs `work` on a new thread, and waits for it without holding up any other task.
 pub(crate) async fn on_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
-    let ((sender, result), runtime) =
-        (tokio::sync::oneshot::channel(), tokio::runtime::Handle::try_current());
+    let (sender, result) = tokio::sync::oneshot::channel();
+    let runtime = tokio::runtime::Handle::try_current();
     std::thread::Builder::new().name("mcp-open".to_owned()).spawn(move || {
         // The work may look at Tokio's clock, which is the runtime's own.
         let _runtime = runtime.as_ref().map(tokio::runtime::Handle::enter);

@@ -82,7 +82,8 @@ fn each_kind_is_served() {
 #[test]
 fn a_reload_announces_only_the_list_that_has_changed() {
     let folder = tempfile::tempdir().unwrap();
-    let (config, draft) = (folder.path().join("mcp.toml"), folder.path().join("draft"));
+    let config = folder.path().join("mcp.toml");
+    let draft = folder.path().join("draft");
     let mut session = Session::new(&config);
     session.ask("ping", &json!({}));
     for (excluded, kind) in [

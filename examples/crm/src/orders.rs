@@ -65,7 +65,8 @@ impl Status {
 
 impl FromSql for Status {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        let (text, all) = (value.as_str()?, [Self::Open, Self::Shipped, Self::Cancelled]);
+        let text = value.as_str()?;
+        let all = [Self::Open, Self::Shipped, Self::Cancelled];
         all.into_iter().find(|status| status.as_str() == text).ok_or(FromSqlError::InvalidType)
     }
 }

@@ -134,7 +134,8 @@ impl Destination {
 
 impl FromSql for Destination {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        let (text, all) = (value.as_str()?, [Self::OriginalPayment, Self::Credit]);
+        let text = value.as_str()?;
+        let all = [Self::OriginalPayment, Self::Credit];
         all.into_iter().find(|destination| destination.as_str() == text).ok_or(FromSqlError::InvalidType)
     }
 }

@@ -27,7 +27,8 @@ struct Orders;
 
 /// The database is first opened when a deployment is served, so `mcp check` needs none.
 pub fn app(db: &SqlitePool) -> App {
-    let (for_router, for_transactions) = (db.clone(), db.clone());
+    let for_router = db.clone();
+    let for_transactions = db.clone();
     App::new("orders", env!("CARGO_PKG_VERSION"))
         .api(Orders)
         .service_with(async move |_| {
@@ -39,7 +40,8 @@ pub fn app(db: &SqlitePool) -> App {
 
 /// The routes of each deployment and of its metrics, and the deployments themselves.
 pub(crate) async fn load(config: &Path, db: SqlitePool) -> Result<(Router, Vec<Deployment>), LoadError> {
-    let (mut router, mut deployments) = (Router::new(), Vec::new());
+    let mut router = Router::new();
+    let mut deployments = Vec::new();
     for name in ["reader", "admin"] {
         let deployment = app(&db).load(config, name).await?;
         deployments.push(deployment.clone());

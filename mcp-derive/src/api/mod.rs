@@ -44,9 +44,9 @@ pub(crate) fn expand(keys: TokenStream, item: TokenStream) -> TokenStream {
     // A helper has no marker whose place this attribute could take, so the whole block gets it.
     let has_uncalled_helpers =
         block.as_ref().is_some_and(|block| !block.included && !block.helpers.is_empty());
-    let allowance = has_uncalled_helpers.then(|| quote!(#[allow(dead_code)]));
+    let allow_attribute = has_uncalled_helpers.then(|| quote!(#[allow(dead_code)]));
     let generated = block.as_ref().filter(|block| !block.unservable).map(emit::block);
-    quote!(#allowance #item #generated #diagnostics)
+    quote!(#allow_attribute #item #generated #diagnostics)
 }
 
 /// Expands `#[marker(keys)] function`. `#[mcp_api]` removes the attribute from its own methods before rustc

@@ -207,7 +207,7 @@ pub(super) struct Handler {
 /// What a handler reads of one part of the request.
 #[derive(Clone)]
 pub(super) struct Extractor {
-    pub place: Place,
+    pub part: RequestPart,
     /// The name of the argument, if it is a body that has no fields.
     pub name: LitStr,
     pub ty: Type,
@@ -219,13 +219,13 @@ pub(super) struct Extractor {
 
 impl Extractor {
     pub(super) fn is_body(&self) -> bool {
-        matches!(self.place, Place::Json | Place::Form | Place::Text)
+        matches!(self.part, RequestPart::Json | RequestPart::Form | RequestPart::Text)
     }
 }
 
 /// As the runtime's type of this name.
 #[derive(Clone, Copy)]
-pub(super) enum Place {
+pub(super) enum RequestPart {
     Variable(usize),
     Path,
     Query,

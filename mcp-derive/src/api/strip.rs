@@ -101,7 +101,8 @@ fn replace_attributes(
         replacement.to_tokens(&mut output);
         // One `cfg_attr` can hold other attributes beside ours, and those must stay.
         for attribute in kept {
-            let (conditions, meta) = (attribute.conditions, attribute.meta);
+            let conditions = attribute.conditions;
+            let meta = attribute.meta;
             output.extend(quote!(#[cfg_attr(all(#(#conditions),*), #meta)]));
         }
     }

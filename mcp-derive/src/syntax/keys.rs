@@ -196,7 +196,8 @@ fn entry(input: ParseStream<'_>) -> syn::Result<Meta> {
     if !names_a_type {
         return input.parse();
     }
-    let (path, eq_token) = (input.parse::<Ident>()?.into(), input.parse()?);
+    let path = input.parse::<Ident>()?.into();
+    let eq_token = input.parse()?;
     let value = Expr::Verbatim(input.parse::<Type>()?.into_token_stream());
     Ok(Meta::NameValue(MetaNameValue { path, eq_token, value }))
 }

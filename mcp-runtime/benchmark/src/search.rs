@@ -36,10 +36,11 @@ pub(crate) fn run(folder: &Path) -> anyhow::Result<()> {
         let server = setup.start(&[], Kind::Catalog, tools)?;
         let client = Client::new(&server);
 
-        let (mut hits, mut milliseconds) = (0_u32, Vec::new());
+        let mut hits = 0_u32;
+        let mut milliseconds = Vec::new();
         for Labelled { query, tool } in &queries {
-            let (request, mut answer) =
-                (Request::call("find_tools", json!({ "query": query, "limit": 5 })), String::new());
+            let request = Request::call("find_tools", json!({ "query": query, "limit": 5 }));
+            let mut answer = String::new();
             milliseconds.push(1e3 * time(|| client.send(&request).map(|body| answer = body))?);
             let answer: Value = answer.parse()?;
             let found = answer["result"]["structuredContent"]["tools"].as_array();

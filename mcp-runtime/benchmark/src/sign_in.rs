@@ -23,8 +23,10 @@ pub(crate) fn run(rounds: u8) -> anyhow::Result<()> {
     let config = format!(
         "public_url = '{PUBLIC_ORIGIN}/mcp'\nallowed_origins = ['{PUBLIC_ORIGIN}']\nauth.keys = {keys}\nauth.sign_in.provider = 'keys'\nstore.file = {store}"
     );
-    let (setup, other_setup) = (Setup::new(&config)?, Setup::new(&config)?);
-    let (agent, person) = (setup.key("agent")?, setup.key_with(&["--subject", "ada", "--person"])?);
+    let setup = Setup::new(&config)?;
+    let other_setup = Setup::new(&config)?;
+    let agent = setup.key("agent")?;
+    let person = setup.key_with(&["--subject", "ada", "--person"])?;
     let server = setup.start(&["taskset", "-c", "0"], Kind::Ours, BASE_TOOLS)?;
     let other = other_setup.start(&[], Kind::Ours, BASE_TOOLS)?;
     let replicas = [Client::new(&server), Client::new(&other)];

@@ -72,9 +72,11 @@ impl Connection {
 
     /// Sends a new call for each answer until the time is over, and gives the calls a second.
     fn load(&mut self, duration: Duration) -> anyhow::Result<f64> {
-        let (started, first_id) = (Instant::now(), self.last_id);
+        let started = Instant::now();
+        let first_id = self.last_id;
         self.send(IN_FLIGHT)?;
-        let (mut waiting, mut line) = (IN_FLIGHT, String::new());
+        let mut waiting = IN_FLIGHT;
+        let mut line = String::new();
         while waiting > 0 {
             line.clear();
             self.output.read_line(&mut line)?;
@@ -89,7 +91,8 @@ impl Connection {
     }
 
     fn send(&mut self, calls: u32) -> std::io::Result<()> {
-        let (mut lines, (before, after)) = (Vec::new(), &self.around_id);
+        let mut lines = Vec::new();
+        let (before, after) = &self.around_id;
         for id in self.last_id + 1..=self.last_id + calls {
             write!(lines, "{before}{id}{after}")?;
         }

@@ -31,7 +31,8 @@ struct Contender {
 
 pub(crate) fn run(records: u32, rounds: u8) -> anyhow::Result<()> {
     ensure!(!cfg!(debug_assertions), "run this with --release");
-    let (redis, postgres) = (StoreServer::redis()?, StoreServer::postgres()?);
+    let redis = StoreServer::redis()?;
+    let postgres = StoreServer::postgres()?;
     let mut contenders = vec![
         Contender::start("memory", "\"memory\"", None)?,
         Contender::start("Redis", &format!("{:?}", redis.url), Some(redis))?,
@@ -129,7 +130,8 @@ struct StoreServer {
 
 impl StoreServer {
     fn redis() -> anyhow::Result<Self> {
-        let (folder, port) = (TempDir::new()?, free_port()?);
+        let folder = TempDir::new()?;
+        let port = free_port()?;
         let mut command = Command::new("redis-server");
         command.args([
             "--bind",
@@ -147,7 +149,8 @@ impl StoreServer {
     }
 
     fn postgres() -> anyhow::Result<Self> {
-        let (folder, port) = (TempDir::new()?, free_port()?);
+        let folder = TempDir::new()?;
+        let port = free_port()?;
         let versions = fs::read_dir("/usr/lib/postgresql").context("this needs Debian's PostgreSQL")?;
         let programs: PathBuf =
             versions.flatten().map(|version| version.path().join("bin")).max().unwrap_or_default();

@@ -43,8 +43,9 @@ pub(crate) struct Ready {
 /// The first contender is what the others are compared with.
 pub(crate) fn all() -> anyhow::Result<Vec<Workload>> {
     let plain = |name, kind| Contender { name, kind, tools: BASE_TOOLS, keys: &[] };
-    let (rmcp, ours, limit) =
-        (plain("rmcp", Kind::Rmcp), plain("ours", Kind::Ours), plain("limit", Kind::Limit));
+    let rmcp = plain("rmcp", Kind::Rmcp);
+    let ours = plain("ours", Kind::Ours);
+    let limit = plain("limit", Kind::Limit);
     let guarded = Contender { name: "ours, with a key, scopes and metrics", keys: &[GUARDS], ..ours };
     let recorded = Contender {
         name: "ours, with a key, an interceptor, the audit log and metrics",

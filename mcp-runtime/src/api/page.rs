@@ -86,7 +86,8 @@ impl<T> Page<T> {
     pub fn from_all(all: impl IntoIterator<Item = T>, request: PageRequest) -> Self {
         let start = u64::from(request.offset);
         let wanted = start..start + u64::from(request.limit);
-        let (mut items, mut total) = (Vec::new(), 0);
+        let mut items = Vec::new();
+        let mut total = 0;
         for item in all {
             if wanted.contains(&total) {
                 items.push(item);

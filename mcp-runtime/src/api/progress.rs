@@ -69,11 +69,11 @@ impl Progress {
     }
 
     /// One whose reports are kept until they are taken, from it or from any clone.
-    pub(crate) fn heard() -> Self {
+    pub(crate) fn subscribed() -> Self {
         Self(Some(Arc::default()))
     }
 
-    pub(crate) fn is_heard(&self) -> bool {
+    pub(crate) fn has_subscriber(&self) -> bool {
         self.0.is_some()
     }
 
@@ -95,7 +95,7 @@ impl Progress {
         reports.back().cloned().or_else(taken)
     }
 
-    /// Waits until there may be reports to take. If nobody hears them, that is for ever.
+    /// Waits until there may be reports to take. If nobody is subscribed, that is for ever.
     pub(crate) async fn reported(&self) {
         match &self.0 {
             Some(queue) => queue.arrived.notified().await,

@@ -44,7 +44,8 @@ pub struct App {
 impl App {
     /// Clients are told this name and version.
     pub fn new(name: impl Into<String>, version: impl Into<String>) -> Self {
-        let (name, version) = (name.into(), version.into());
+        let name = name.into();
+        let version = version.into();
         Self { inner: Application { name, version, registry: Registry::default(), interceptors: Vec::new() } }
     }
 
@@ -80,12 +81,12 @@ impl App {
     ///
     /// ```
     /// # use mcp_runtime::{App, mcp_api};
-    /// struct Desk { tenant: String }
-    /// # #[mcp_api(include_in_mcp)] impl Desk { #[mcp_tool] fn tenant(&self) -> &str { &self.tenant } }
+    /// struct Orders { tenant: String }
+    /// # #[mcp_api(include_in_mcp)] impl Orders { #[mcp_tool] fn tenant(&self) -> &str { &self.tenant } }
     ///
     /// let app = App::new("orders", "1.0.0").api_per_call(async |call| {
     ///     let tenant = call.caller().tenant().ok_or("sign in with your company's account")?;
-    ///     Ok(Desk { tenant: tenant.to_owned() })
+    ///     Ok(Orders { tenant: tenant.to_owned() })
     /// });
     /// ```
     pub fn api_per_call<A: Api<How>, How, Build>(mut self, build: Build) -> Self

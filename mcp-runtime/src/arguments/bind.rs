@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use super::check::verdict::Assumption;
 use super::path::strip_path;
 use super::reading::{Reading, spliced};
-use super::refusal::{self, Refusal};
+use super::type_error::{self, TypeError};
 use crate::api::context::AddedValues;
 use crate::api::generated::codec::Codec;
 use crate::api::generated::erased::Erased;
-use crate::api::generated::param::{Param, Source};
+use crate::api::generated::param::{Param, ParamSource};
 use crate::api::generated::watch::{ErrorKind, Observation};
 use crate::api::page::PageRequest;
 use crate::api::writes::{DryRun, IdempotencyKey};
@@ -21,7 +21,7 @@ use crate::text::object_text;
 
 /// A call's arguments as Rust values.
 #[derive(Default)]
-pub(crate) struct Bound {
+pub(crate) struct ParamValues {
     /// One for each parameter; `None` for those that are injected.
     pub values: Vec<Option<Erased>>,
     pub added: AddedValues,
@@ -50,7 +50,8 @@ pub(super) fn members<'a>(
     arguments: Node<'a>,
     text: impl Fn(Node<'a>) -> Cow<'a, str>,
 ) -> Vec<Member<'a>> {
-    let root = reading.form(&input.shapes, Shapes::ROOT, arguments).map(|(form, _)| &form.kind);
+    let root =
+        reading.alternative(&input.shapes, Shapes::ROOT, arguments).map(|(alternative, _)| &alternative.kind);
     let member = |(key, value): (Node<'a>, _)| {
         let name = key.string().unwrap_or_default();
         let own = match root {
@@ -71,12 +72,12 @@ pub(super) fn bind(
     input: &Input,
     members: &[Member<'_>],
     assumptions: &[Assumption],
-) -> Result<Bound, Vec<String>> {
-    let mut bound = Bound::default();
+) -> Result<ParamValues, Vec<String>> {
+    let mut params = ParamValues::default();
     let mut errors = Vec::new();
     for member in members {
         if let Some(Owner::Runtime(role)) = member.owner {
-            bound.add(role, &member.json);
+            params.add(role, &member.json);
         }
     }
     for (index, param) in input.params.iter().enumerate() {
@@ -88,18 +89,19 @@ pub(super) fn bind(
                 decode(input, param, codec, &json, assumptions).map_err(|more| errors.extend(more)).ok()
             })
         });
-        bound.values.push(value);
+        params.values.push(value);
     }
-    if errors.is_empty() { Ok(bound) } else { Err(errors) }
+    if errors.is_empty() { Ok(params) } else { Err(errors) }
 }
 
 /// What one member's parameter refuses of it. A flattened one lacks its other fields, which is no error.
 pub(super) fn errors_of(input: &Input, member: Member<'_>, assumptions: &[Assumption]) -> Vec<String> {
     let Some(Owner::Param(index)) = member.owner else { return Vec::new() };
-    let (param, members) = (&input.params[index], [member]);
+    let param = &input.params[index];
+    let members = [member];
     let json = json_of(param, index, &members).filter(|json| json != "null");
     let Some((codec, json)) = param.codec().zip(json) else { return Vec::new() };
-    let is_whole = matches!(param.source, Source::Argument(_));
+    let is_whole = matches!(param.source, ParamSource::Argument(_));
     let mut errors = decode(input, param, codec, &json, if is_whole { assumptions } else { &[] })
         .err()
         .unwrap_or_default();
@@ -133,7 +135,7 @@ pub(super) fn confirm_entries(
         });
         if let Some(name) = duplicate {
             let reason = format!("one of its keys is another name for `{name}`; send it as `{name}`");
-            return Err(vec![Refusal { path: refusal::path_of(param), reason }.line()]);
+            return Err(vec![TypeError { path: type_error::path_of(param), reason }.line()]);
         }
         is_confirmed &= decoded.is_ok() || json == "null";
     }
@@ -152,8 +154,10 @@ pub(super) fn observe(input: &Input, index: usize, members: &[Member<'_>]) -> Op
 fn json_of<'a>(param: &Param, index: usize, members: &'a [Member<'_>]) -> Option<Cow<'a, str>> {
     let mut own = members.iter().filter(|member| member.owner == Some(Owner::Param(index)));
     match param.source {
-        Source::Flatten(_) => Some(object_text(own.map(|member| (&*member.key, &*member.json))).into()),
-        Source::Argument(_) | Source::Inject(..) => own.next().map(|member| Cow::from(&*member.json)),
+        ParamSource::Flatten(_) => Some(object_text(own.map(|member| (&*member.key, &*member.json))).into()),
+        ParamSource::Argument(_) | ParamSource::Inject(..) => {
+            own.next().map(|member| Cow::from(&*member.json))
+        }
     }
 }
 
@@ -171,7 +175,7 @@ fn decode(
     };
     if let Some(validate) = param.validate {
         validate(&*value)
-            .map_err(|complaint| vec![refusal::by_validate(input, param, json, &complaint).line()])?;
+            .map_err(|complaint| vec![type_error::by_validate(input, param, json, &complaint).line()])?;
     }
     Ok(value)
 }
@@ -191,11 +195,12 @@ fn decode_observed(
     };
     match decoded {
         Ok(value) => {
-            let errors = errors_inside(&refusal::path_of(param), &|assumption| is_refuted(assumption, &seen));
+            let errors =
+                errors_inside(&type_error::path_of(param), &|assumption| is_refuted(assumption, &seen));
             if errors.is_empty() { Ok(value) } else { Err(errors) }
         }
         Err(error) => {
-            let refusal = refusal::by_type(input, param, json, &error, &seen);
+            let refusal = type_error::by_type(input, param, json, &error, &seen);
             let errors = errors_inside(&refusal.path, &|_| true);
             Err(if errors.is_empty() { vec![refusal.line()] } else { errors })
         }
@@ -211,10 +216,11 @@ fn is_refuted(assumption: &Assumption, seen: &Observation) -> bool {
     })
 }
 
-impl Bound {
+impl ParamValues {
     /// Takes an argument that the runtime has added.
     fn add(&mut self, role: ArgumentRole, value: &str) {
-        let (page, number) = (self.added.page, value.parse());
+        let page = self.added.page;
+        let number = value.parse();
         match role {
             ArgumentRole::Limit => {
                 self.added.page = PageRequest::new(number.unwrap_or(page.limit()), page.offset());

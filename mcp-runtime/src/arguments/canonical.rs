@@ -79,8 +79,8 @@ impl Arguments {
     ) -> Option<T> {
         let json = Json::parse(&self.checked, MAX_DEPTH).ok()?;
         let reading = self.reading.clone().unwrap_or_default();
-        let (form, certainty) = reading.form(&input.shapes, Shapes::ROOT, json.root())?;
-        let Kind::Object(object) = &form.kind else { return None };
+        let (alternative, certainty) = reading.alternative(&input.shapes, Shapes::ROOT, json.root())?;
+        let Kind::Object(object) = &alternative.kind else { return None };
         let mut canonical = Canonical {
             input,
             reading,
@@ -141,7 +141,7 @@ impl<'a> Canonical<'a> {
     /// Writes a value of the shape `id`; with `None`, as a `serde_json::Value` reads it.
     pub(super) fn write<O: CanonicalSink>(&mut self, id: Option<ShapeId>, node: Node<'_>, out: &mut O) {
         let Some(id) = id else { return self.write_untyped(node, out) };
-        let found = self.reading.form(&self.input.shapes, id, node);
+        let found = self.reading.alternative(&self.input.shapes, id, node);
         let certainty = found.map_or(Certainty::Likely, |(_, certainty)| certainty);
         self.has_guessed |= certainty != Certainty::Sure;
         let shape = &self.input.shapes[id];
@@ -149,7 +149,7 @@ impl<'a> Canonical<'a> {
         let is_secret = shape.sensitive || (shape.holds_sensitive && certainty != Certainty::Sure);
         let was_buffered = self.is_buffered;
         self.is_buffered |= shape.untagged_layers > 0;
-        match found.map(|(form, _)| &form.kind) {
+        match found.map(|(alternative, _)| &alternative.kind) {
             _ if O::IS_FOR_READING && is_secret => out.token(HIDDEN),
             Some(Kind::Object(object)) => {
                 let sorted = self.sort(object, certainty, node, &[]);
@@ -168,7 +168,9 @@ impl<'a> Canonical<'a> {
             Some(Kind::Decimal(_)) if node.ty() == Type::String => out.text(&decimal(node)),
             Some(Kind::Choice(choices)) if node.ty() == Type::String => {
                 let sent = node.string().unwrap_or_default();
-                let alias = found.and_then(|(form, _)| form.facts.alias(&sent)).filter(|_| !self.is_buffered);
+                let alias = found
+                    .and_then(|(alternative, _)| alternative.facts.alias(&sent))
+                    .filter(|_| !self.is_buffered);
                 out.text(alias.and_then(|(_, index)| choices[(*index)?].as_str()).unwrap_or(&sent));
             }
             Some(
@@ -274,7 +276,8 @@ impl<'a> Canonical<'a> {
     }
 
     pub(super) fn write_object<O: CanonicalSink>(&mut self, sorted: &Sorted<'a, '_>, out: &mut O) {
-        let (object, shapes) = (sorted.object, &self.input.shapes);
+        let object = sorted.object;
+        let shapes = &self.input.shapes;
         let mut position = 0;
         out.token("{");
         for (by_name, &as_declared) in object.declared_order.iter().enumerate() {
@@ -320,7 +323,8 @@ impl<'a> Canonical<'a> {
     /// Whether the entries must be hidden, keys and all: they are sensitive, or one of them could be a
     /// property that is.
     pub(super) fn has_secret_entries(&self, sorted: &Sorted<'a, '_>) -> bool {
-        let (shapes, properties) = (&self.input.shapes, &sorted.object.properties);
+        let shapes = &self.input.shapes;
+        let properties = &sorted.object.properties;
         sorted.entries.values().any(|(shape, _)| shape.is_some_and(|id| shapes[id].sensitive))
             || (sorted.may_hide_property
                 && properties.iter().any(|property| shapes[property.shape].holds_sensitive))

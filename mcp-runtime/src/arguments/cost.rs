@@ -13,7 +13,7 @@
 
 use super::reading::Reading;
 use crate::json::{Json, Node, Type};
-use crate::schema::shape::{Form, Kind, Object, ShapeId, Shapes, Tag};
+use crate::schema::shape::{Alternative, Kind, Object, ShapeId, Shapes, Tag};
 
 const BASE_STEPS: usize = 4_000_000;
 const STEPS_FOR_EACH_BYTE: usize = 6;
@@ -33,7 +33,7 @@ pub(super) fn step_limit(size: usize) -> usize {
 
 /// Fails if decoding `json`, a checked value of the shape `id`, could pass a limit. Otherwise it gives how
 /// many such decodings the limit has room for.
-pub(super) fn bound(
+pub(super) fn check(
     shapes: &Shapes,
     reading: &Reading,
     id: ShapeId,
@@ -140,31 +140,31 @@ impl Walk<'_> {
         if node.ty() == Type::Null && shape.is_nullable() {
             return Ok(());
         }
-        let chosen = self.reading.form(self.shapes, id, node).map(|(form, _)| form);
-        if let (0, Some(form)) = (shape.untagged_layers, chosen) {
-            return self.form(form, node, buffers);
+        let chosen = self.reading.alternative(self.shapes, id, node).map(|(alternative, _)| alternative);
+        if let (0, Some(alternative)) = (shape.untagged_layers, chosen) {
+            return self.alternative(alternative, node, buffers);
         }
         for _ in 0..shape.untagged_layers {
             buffers = self.buffer(node, buffers, Source::Borrowed)?;
         }
         // Errors past the chosen variant are unlikely, and could multiply the steps only by a constant.
         let mut is_past_chosen = false;
-        for form in &shape.forms {
-            is_past_chosen |= chosen.is_some_and(|chosen| std::ptr::eq(chosen, form));
+        for alternative in &shape.alternatives {
+            is_past_chosen |= chosen.is_some_and(|chosen| std::ptr::eq(chosen, alternative));
             if !is_past_chosen {
                 self.spend(STEPS_OF_AN_ERROR + text_steps(node))?;
             }
-            if node.is_container() && self.may_be_named(form, node)? {
-                self.form(form, node, buffers)?;
+            if node.is_container() && self.may_be_named(alternative, node)? {
+                self.alternative(alternative, node, buffers)?;
             }
         }
         Ok(())
     }
 
     /// Of the variants of a tagged enum, serde tries only the one that the tag names.
-    fn may_be_named(&mut self, form: &Form, node: Node<'_>) -> Result<bool, Excess> {
+    fn may_be_named(&mut self, alternative: &Alternative, node: Node<'_>) -> Result<bool, Excess> {
         self.spend(1)?;
-        let Kind::Object(object) = &form.kind else { return Ok(true) };
+        let Kind::Object(object) = &alternative.kind else { return Ok(true) };
         let (Some(Tag::Value(index, own)), true) = (&object.tag, object.facts.is_chosen_by_tag) else {
             return Ok(true);
         };
@@ -186,8 +186,13 @@ impl Walk<'_> {
         self.spend(steps + sent.map_or(0, |(_, (_, value))| text_steps(value))).map(|()| is_named)
     }
 
-    fn form(&mut self, form: &Form, node: Node<'_>, buffers: Buffers) -> Result<(), Excess> {
-        match (&form.kind, node.ty()) {
+    fn alternative(
+        &mut self,
+        alternative: &Alternative,
+        node: Node<'_>,
+        buffers: Buffers,
+    ) -> Result<(), Excess> {
+        match (&alternative.kind, node.ty()) {
             (Kind::List(list), Type::Array) => node
                 .items()
                 .enumerate()

@@ -21,7 +21,7 @@ use crate::api::generated::watch::{ErrorKind, Observation};
 use crate::json::{Node, Type};
 use crate::schema::input::{Input, Owner};
 use crate::schema::shadowed::SerdeReader;
-use crate::schema::shape::{Form, Kind, Object, ShapeId, Shapes};
+use crate::schema::shape::{Alternative, Kind, Object, ShapeId, Shapes};
 use crate::text::cut;
 
 const TOO_COSTLY: &str = "arguments: too costly to check that every key is read. Send less at once";
@@ -33,19 +33,19 @@ pub(super) fn refuse(
     arguments: Node<'_>,
     decodings: usize,
 ) -> Result<(), Vec<String>> {
-    let call = Call { input, reading, arguments };
+    let call = DropCheck { input, reading, arguments };
     let error = call.shadowed_variant().or_else(|| call.failed_group(decodings));
     error.map_or(Ok(()), |error| Err(vec![error]))
 }
 
-struct Call<'a> {
+struct DropCheck<'a> {
     input: &'a Input,
     reading: &'a Reading,
     arguments: Node<'a>,
 }
 
-/// Is given each list and object with its shape and its form, and can end the walk with an error.
-type Visitor<'a, 'v> = dyn FnMut(ShapeId, &'a Form, Node<'a>, &Path<'_>) -> ControlFlow<String> + 'v;
+/// Is given each list and object with its shape and its alternative, and can end the walk with an error.
+type Visitor<'a, 'v> = dyn FnMut(ShapeId, &'a Alternative, Node<'a>, &Path<'_>) -> ControlFlow<String> + 'v;
 
 /// One property of an optional group, wherever one parameter has it.
 struct GroupKey<'a> {
@@ -55,7 +55,7 @@ struct GroupKey<'a> {
     sent: Vec<(Node<'a>, Node<'a>, Node<'a>)>,
 }
 
-impl<'a> Call<'a> {
+impl<'a> DropCheck<'a> {
     fn walk(&self, visit: &mut Visitor<'a, '_>) -> Option<String> {
         self.walk_from(Shapes::ROOT, self.arguments, &Path::ROOT, visit).break_value()
     }
@@ -68,13 +68,14 @@ impl<'a> Call<'a> {
         visit: &mut Visitor<'a, '_>,
     ) -> ControlFlow<String> {
         let shapes = &self.input.shapes;
-        let Some((form, _)) = node.is_container().then(|| self.reading.form(shapes, id, node)).flatten()
+        let Some((alternative, _)) =
+            node.is_container().then(|| self.reading.alternative(shapes, id, node)).flatten()
         else {
             return ControlFlow::Continue(());
         };
         let path = &path.hiding_if(shapes[id].sensitive);
-        visit(id, form, node, path)?;
-        match &form.kind {
+        visit(id, alternative, node, path)?;
+        match &alternative.kind {
             Kind::List(list) => node.items().enumerate().try_for_each(|(index, item)| {
                 self.walk_from(list.at(index), item, &path.enter(Step::Index(index)), visit)
             }),
@@ -97,8 +98,8 @@ impl<'a> Call<'a> {
             return None;
         }
         let reader = SerdeReader::new(shapes, step_limit(self.arguments.text().len()));
-        let error = self.walk(&mut |id, form, node, path| {
-            let Some((earlier, key)) = shapes[id].may_shadow().then(|| reader.shadow(id, form, node)).flatten() else {
+        let error = self.walk(&mut |id, alternative, node, path| {
+            let Some((earlier, key)) = shapes[id].may_shadow().then(|| reader.shadow(id, alternative, node)).flatten() else {
                 return ControlFlow::Continue(());
             };
             let key = if path.is_hidden { "a key".to_owned() } else { cut(key.text(), 60) };
@@ -145,9 +146,10 @@ impl<'a> Call<'a> {
     ) -> BTreeMap<usize, BTreeMap<(ShapeId, usize, usize), GroupKey<'a>>> {
         let ends: Vec<usize> = self.arguments.members().map(|(_, value)| value.span().end).collect();
         let mut found: BTreeMap<_, BTreeMap<_, GroupKey<'a>>> = BTreeMap::new();
-        self.walk(&mut |id, form, node, _| {
-            let Kind::Object(object) = &form.kind else { return ControlFlow::Continue(()) };
-            let position = self.input.shapes[id].forms.iter().position(|own| std::ptr::eq(own, form));
+        self.walk(&mut |id, alternative, node, _| {
+            let Kind::Object(object) = &alternative.kind else { return ControlFlow::Continue(()) };
+            let position =
+                self.input.shapes[id].alternatives.iter().position(|own| std::ptr::eq(own, alternative));
             for (key, value) in node.members().filter(|(_, value)| value.ty() != Type::Null) {
                 let index = self.reading.property(object, key, &key.string().unwrap_or_default());
                 let Some(index) = index.filter(|index| object.facts.droppable.contains(index)) else {
@@ -233,9 +235,9 @@ impl<'a> Call<'a> {
                     .filter(|_| !shapes[Shapes::ROOT].holds_sensitive && !shapes[id].sensitive);
                 let detail =
                     detail.map(|text| format!(" ({})", cut(text, 200).replace(char::is_control, " ")));
-                let place = if sent.len() > 1 { ", here or in a later object" } else { "" };
+                let location = if sent.len() > 1 { ", here or in a later object" } else { "" };
                 ControlFlow::Break(path.error(format_args!(
-                    "`{name}` would be lost, as it or a key that goes with it is missing or not valid{place}{}",
+                    "`{name}` would be lost, as it or a key that goes with it is missing or not valid{location}{}",
                     detail.unwrap_or_default()
                 )))
             }

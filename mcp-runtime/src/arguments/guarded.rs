@@ -17,7 +17,7 @@ pub(crate) fn refuse(
 ) -> Result<(), Vec<String>> {
     let Ok(json) = Json::parse(&arguments.json, MAX_DEPTH) else { return Ok(()) };
     let is_bound = |key: Node<'_>| {
-        key.string().and_then(|name| presets.of(&name)).is_some_and(|preset| preset.origin.is_bound())
+        key.string().and_then(|name| presets.of(&name)).is_some_and(|preset| preset.source.is_bound())
     };
     let mut sent = json.root().members().filter(|(key, _)| !is_bound(*key));
     match sent.find_map(|member| guarded_key(member, guarded)) {

@@ -35,16 +35,16 @@ mod path;
 pub(crate) mod presets;
 mod reading;
 pub(crate) mod redact;
-mod refusal;
 mod shown;
 pub(crate) mod single;
 #[cfg(test)]
 mod tests;
+mod type_error;
 
 use std::sync::Arc;
 
-pub(crate) use self::bind::Bound;
 use self::bind::Member;
+pub(crate) use self::bind::ParamValues;
 use self::check::verdict::MAX_ERRORS;
 use self::check::{Checked, check, fast_path};
 use self::path::{Path, Step};
@@ -59,7 +59,7 @@ use crate::schema::shape::{ShapeId, Shapes};
 /// A call's arguments, as JSON and as the values of the parameters.
 pub(crate) struct Decoded {
     pub arguments: Arguments,
-    pub bound: Bound,
+    pub params: ParamValues,
 }
 
 /// A call's arguments, once they are repaired and valid.
@@ -164,7 +164,7 @@ fn read_cursor(input: &Input, cursors: &Cursors, decoded: &mut Decoded) -> Resul
     };
     let left_out: Vec<String> =
         input.owners.iter().filter(is_left_out).map(|(name, _)| name.clone()).collect();
-    let Bound { added, cursor, .. } = &mut decoded.bound;
+    let ParamValues { added, cursor, .. } = &mut decoded.params;
     added.query = decoded.arguments.without_all(&left_out).hash_without_defaults(input);
     if let Some(cursor) = cursor {
         added.after = Some(cursors.read(&added.query, cursor).ok_or_else(|| vec![WRONG_CURSOR.to_owned()])?);
@@ -178,10 +178,10 @@ fn decode_valid(input: &Input, sent: &JsonText, members: &[Member<'_>]) -> Resul
     debug_assert!(check::finds_valid(&input.shapes, sent));
     if input.shapes.has_buffers {
         let json = Json::index(sent, MAX_DEPTH).map_err(|_| too_deep())?;
-        cost::bound(&input.shapes, &Reading::default(), Shapes::ROOT, &json)?;
+        cost::check(&input.shapes, &Reading::default(), Shapes::ROOT, &json)?;
     }
     Ok(Decoded {
-        bound: bind::bind(input, members, &[])?,
+        params: bind::bind(input, members, &[])?,
         arguments: Arguments::new(sent.shared(), None, false),
     })
 }
@@ -217,13 +217,13 @@ fn decode_checked(
     is_repaired: bool,
 ) -> Result<Decoded, Vec<String>> {
     let Checked { mut reading, assumptions, .. } = checked;
-    let decodings = cost::bound(&input.shapes, &reading, Shapes::ROOT, json)?;
+    let decodings = cost::check(&input.shapes, &reading, Shapes::ROOT, json)?;
     bind::confirm_entries(input, &mut reading, json.root())?;
     let members = bind::members(input, &reading, json.root(), |value| value.text().into());
-    let bound = bind::bind(input, &members, &assumptions)?;
+    let params = bind::bind(input, &members, &assumptions)?;
     dropped::refuse(input, &reading, json.root(), decodings)?;
     Ok(Decoded {
-        bound,
+        params,
         arguments: Arguments::new(json.root().text().into(), Some(reading.into()), is_repaired),
     })
 }
@@ -260,7 +260,7 @@ fn errors_of_type(input: &Input, name: &str, id: ShapeId, json: &str, path: &Pat
     let errors = || {
         let indexed = Json::parse(json, MAX_DEPTH).map_err(|_| too_deep())?;
         let checked = check(&input.shapes, &[], id, indexed.root(), path)?;
-        cost::bound(&input.shapes, &checked.reading, id, &indexed)?;
+        cost::check(&input.shapes, &checked.reading, id, &indexed)?;
         Ok(bind::errors_of(input, Member::named(input, name, json), &checked.assumptions))
     };
     errors().unwrap_or_else(|errors| errors)

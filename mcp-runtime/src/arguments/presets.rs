@@ -20,7 +20,7 @@ use super::path::{Path, key_step, strip_path};
 use super::single::{asks_for_default, check_value, property};
 use super::{Decoded, decode, refuse};
 use crate::api::caller::{Caller, CallerPart};
-use crate::config::arguments::Origin;
+use crate::config::arguments::ValueSource;
 use crate::deployment::presets::{Preset, Presets, roots};
 use crate::json::{Json, JsonText, MAX_DEPTH, Node, Type};
 use crate::schema::input::Input;
@@ -42,10 +42,10 @@ pub(crate) fn bound_values<'a>(
 ) -> Result<BoundValues<'a>, &'a CallerPart> {
     let mut values = Vec::new();
     for preset in presets.iter() {
-        let json = match &preset.origin {
-            Origin::Agent | Origin::Default(_) => continue,
-            Origin::Fixed(value) => value.to_string(),
-            Origin::Caller(part) => preset
+        let json = match &preset.source {
+            ValueSource::Agent | ValueSource::Default(_) => continue,
+            ValueSource::Fixed(value) => value.to_string(),
+            ValueSource::Caller(part) => preset
                 .bound_value(caller)
                 .and_then(|value| unrepaired(input, &preset.own, &value))
                 .ok_or(part)?,
@@ -65,8 +65,8 @@ fn unrepaired(input: &Input, name: &str, value: &Value) -> Option<String> {
         }
         _ => None,
     };
-    let mut forms = std::iter::once(value.to_string()).chain(other_form);
-    forms.find(|json| check_value(input, name, json).is_ok_and(|repaired| repaired == *json))
+    let mut alternatives = std::iter::once(value.to_string()).chain(other_form);
+    alternatives.find(|json| check_value(input, name, json).is_ok_and(|repaired| repaired == *json))
 }
 
 /// As [`decode`], for an operation that has presets. The errors name the arguments as they are listed.
@@ -93,7 +93,7 @@ pub(crate) fn decode_with_presets(
     let Translator { mut members, mut errors, .. } = translator;
     let sent_count = members.len();
     for preset in presets.iter() {
-        if let Origin::Default(default) = &preset.origin
+        if let ValueSource::Default(default) = &preset.source
             && !members.iter().any(|(key, _)| *key == preset.own)
         {
             members.push((preset.own.as_str().into(), default.to_string().into()));
@@ -105,7 +105,7 @@ pub(crate) fn decode_with_presets(
     match decode(input, &[], Some(&own.map_err(|_| no_object())?)) {
         Ok(mut decoded) if errors.is_empty() => {
             let is_callers = |name: &str| {
-                presets.of(name).is_some_and(|preset| matches!(preset.origin, Origin::Caller(_)))
+                presets.of(name).is_some_and(|preset| matches!(preset.source, ValueSource::Caller(_)))
             };
             let supplied = members[sent_count..]
                 .iter()
@@ -168,12 +168,12 @@ impl<'a: 'n, 'n> Translator<'a, 'n> {
             return self.errors.push("arguments: a key is not valid Unicode".to_owned());
         };
         let what = match self.meaning(&name) {
-            Sent::Preset(preset) if preset.origin.is_bound() => {
+            Sent::Preset(preset) if preset.source.is_bound() => {
                 "the server sets this itself; leave it out".to_owned()
             }
             Sent::Preset(preset) => {
                 let asks_for_default = |(_, shape)| asks_for_default(&self.input.shapes[shape], value.text());
-                let is_left_out = matches!(preset.origin, Origin::Default(_))
+                let is_left_out = matches!(preset.source, ValueSource::Default(_))
                     && (property(self.input, &preset.own).is_some_and(asks_for_default)
                         || is_refused_blank(self.input, &preset.own, value));
                 return self
@@ -190,7 +190,7 @@ impl<'a: 'n, 'n> Translator<'a, 'n> {
 
     fn meaning(&self, name: &str) -> Sent<'a> {
         let presets = self.presets;
-        if let Some(preset) = presets.iter().find(|preset| preset.listed == name && !preset.origin.is_bound())
+        if let Some(preset) = presets.iter().find(|preset| preset.listed == name && !preset.source.is_bound())
         {
             return Sent::Preset(preset);
         }
@@ -202,10 +202,11 @@ impl<'a: 'n, 'n> Translator<'a, 'n> {
         }
         // This comes before a flattened map can take the key, as a method may lay that map over its fields.
         // No repair drops a leading `-`, but a method might.
-        let (folded, unsigned) = (fold(name), fold(name.trim_start_matches('-')));
+        let folded = fold(name);
+        let unsigned = fold(name.trim_start_matches('-'));
         let is_spelling = |preset: &&Preset| {
             let own = fold(&preset.listed);
-            own == folded || (own == unsigned && preset.origin.is_bound())
+            own == folded || (own == unsigned && preset.source.is_bound())
         };
         if let Some(preset) = presets.iter().find(is_spelling) {
             return Sent::Preset(preset);
@@ -231,7 +232,7 @@ impl<'a: 'n, 'n> Translator<'a, 'n> {
 
     fn unknown_key(&self, name: &str) -> String {
         let as_listed = |own: &'a str| match self.presets.of(own) {
-            Some(preset) => (!preset.origin.is_bound()).then_some(preset.listed.as_str()),
+            Some(preset) => (!preset.source.is_bound()).then_some(preset.listed.as_str()),
             None => Some(own),
         };
         let mut names: Vec<&str> =

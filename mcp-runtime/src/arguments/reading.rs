@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 
 use crate::json::Node;
-use crate::schema::shape::{Form, Object, Property, ShapeId, Shapes};
+use crate::schema::shape::{Alternative, Object, Property, ShapeId, Shapes};
 
-/// How sure it is that serde reads a value as the form that was found for it.
+/// How sure it is that serde reads a value as the alternative that was found for it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Certainty {
     Sure,
@@ -22,8 +22,8 @@ pub(super) enum Certainty {
 /// The checker's budget bounds its size, as each entry takes at least one step.
 #[derive(Default)]
 pub(super) struct Reading {
-    /// By shape and node, where several forms take the value's JSON type: the position of the one chosen.
-    pub forms: HashMap<(ShapeId, usize), (usize, Certainty)>,
+    /// By shape and node, where several alternatives take the value's JSON type: the position of the one chosen.
+    pub alternatives: HashMap<(ShapeId, usize), (usize, Certainty)>,
     /// By an object's address and a key's node: the property that the key is assumed to be an alias of.
     aliases: HashMap<(usize, usize), usize>,
     /// By the offset of the `}` of an object that has entries: the opaque properties that it lacks, each
@@ -34,20 +34,21 @@ pub(super) struct Reading {
 }
 
 impl Reading {
-    /// The form that a value is read as. `None` for a value that the checker has not read as this shape.
-    pub(super) fn form<'a>(
+    /// The alternative that a value is read as. `None` for a value that the checker has not read as this shape.
+    pub(super) fn alternative<'a>(
         &self,
         shapes: &'a Shapes,
         id: ShapeId,
         node: Node<'_>,
-    ) -> Option<(&'a Form, Certainty)> {
-        let forms = &shapes[id].forms;
-        let mut fitting = forms.iter().filter(|form| form.takes(node.ty()));
+    ) -> Option<(&'a Alternative, Certainty)> {
+        let alternatives = &shapes[id].alternatives;
+        let mut fitting = alternatives.iter().filter(|alternative| alternative.takes(node.ty()));
         match (fitting.next()?, fitting.next()) {
             (only, None) => Some((only, Certainty::Sure)),
-            _ => {
-                self.forms.get(&(id, node.index)).map(|&(position, certainty)| (&forms[position], certainty))
-            }
+            _ => self
+                .alternatives
+                .get(&(id, node.index))
+                .map(|&(position, certainty)| (&alternatives[position], certainty)),
         }
     }
 

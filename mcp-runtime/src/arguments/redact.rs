@@ -83,7 +83,8 @@ impl Redactor<'_> {
     fn container(&mut self, node: Node<'_>, ids: &[ShapeId]) {
         let is_object = node.ty() == Type::Object;
         self.out.push(if is_object { '{' } else { '[' });
-        let (mut items, mut index) = (node.items(), 0);
+        let mut items = node.items();
+        let mut index = 0;
         while let Some(first) = items.next() {
             self.out.push_str(if index > 0 { "," } else { "" });
             if self.out.len() > MAX_SIZE || (!is_object && index == MAX_ITEMS) {
@@ -114,9 +115,9 @@ impl Redactor<'_> {
         if !ids.iter().any(|id| self.shapes[*id].holds_sensitive) {
             return Some(Vec::new());
         }
-        let forms = ids.iter().flat_map(|id| &self.shapes[*id].forms);
-        let mut inner: Vec<ShapeId> = forms
-            .filter_map(|form| match (&form.kind, key) {
+        let alternatives = ids.iter().flat_map(|id| &self.shapes[*id].alternatives);
+        let mut inner: Vec<ShapeId> = alternatives
+            .filter_map(|alternative| match (&alternative.kind, key) {
                 (Kind::List(list), None) => {
                     list.prefix.get(index).copied().or(list.prefix.is_empty().then_some(list.item))
                 }

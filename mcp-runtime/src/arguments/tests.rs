@@ -14,7 +14,7 @@ use crate::api::generated::erased::erase;
 use crate::api::generated::param::Param;
 use crate::api::generated::schema_source::{SchemaOf, SchemaSource, Schemars};
 use crate::api::generated::tool::Tool;
-use crate::deployment::question::Question;
+use crate::deployment::question::ConfirmTemplate;
 use crate::json::JsonText;
 use crate::schema::input::Input;
 
@@ -180,7 +180,8 @@ fn hashes_and_shown_texts_stay_what_stores_have() {
         let (input, _) = Input::new(&Tool::EMPTY, params.into(), Vec::new(), |_| false).unwrap();
         let sent: &RawValue = serde_json::from_str(stored["sent"].as_str().unwrap()).unwrap();
         let arguments = decode(&input, &[], Some(&sent.into())).expect(line).arguments;
-        let question = Question::new(stored["question"].as_str().unwrap(), &input.shapes, None).unwrap();
+        let question =
+            ConfirmTemplate::new(stored["question"].as_str().unwrap(), &input.shapes, None).unwrap();
         let Fingerprint { portable, exact } = arguments.fingerprint(&input);
         let made = serde_json::json!({
             "tool": stored["tool"],

@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use futures_util::future::join_all;
 
 use super::AuditLog;
-use super::queue::{Queue, Tally};
+use super::queue::{LineQueue, Tally};
 
 /// A reload can change `audit` or remove it, while the earlier log still has lines waiting or has
 /// lost some. This remembers such a log until shutdown, without keeping its file open for nothing.
 #[derive(Default)]
-pub(crate) struct AuditHistory(Mutex<Vec<(Arc<Queue>, Arc<Tally>)>>);
+pub(crate) struct AuditHistory(Mutex<Vec<(Arc<LineQueue>, Arc<Tally>)>>);
 
 impl AuditHistory {
     /// Remembers `log`, once, and forgets the logs that are out of use and have written every line.

@@ -27,12 +27,12 @@ use std::sync::Arc;
 
 pub(crate) use self::history::AuditHistory;
 pub(crate) use self::line::{ApprovalNote, Line, VERSION, Who};
-use self::queue::{Queue, Tally};
+use self::queue::{LineQueue, Tally};
 
 /// One deployment's access to an audit file.
 pub(crate) struct AuditLog {
     pub path: PathBuf,
-    queue: Arc<Queue>,
+    queue: Arc<LineQueue>,
     tally: Arc<Tally>,
 }
 

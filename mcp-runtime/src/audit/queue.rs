@@ -56,7 +56,7 @@ impl WaitingLine {
 
 /// What the thread is asked to do in one batch.
 #[derive(Default)]
-pub(super) struct Batch {
+pub(super) struct LineBatch {
     pub lines: Vec<WaitingLine>,
     pub reopen: bool,
     /// Find out whether a further line would fit.
@@ -84,7 +84,7 @@ enum Activity {
 
 #[derive(Default)]
 struct QueueState {
-    next: Batch,
+    next: LineBatch,
     /// The number of the last request, and that of the last one which the thread has taken.
     requested: u64,
     taken: u64,
@@ -102,7 +102,7 @@ struct QueueState {
     users: usize,
 }
 
-pub(super) struct Queue {
+pub(super) struct LineQueue {
     pub path: PathBuf,
     state: Mutex<QueueState>,
     /// Wakes the thread.
@@ -112,7 +112,7 @@ pub(super) struct Queue {
 }
 
 /// The side of the calls.
-impl Queue {
+impl LineQueue {
     /// A queue with one user.
     pub(super) fn new(path: PathBuf) -> Self {
         let state = Mutex::new(QueueState { users: 1, ..QueueState::default() });
@@ -259,9 +259,9 @@ impl Queue {
 }
 
 /// The side of the thread.
-impl Queue {
+impl LineQueue {
     /// Sleeps until there is something to do. `None` once the queue has no user and no line left.
-    pub(super) fn begin_batch(&self) -> Option<Batch> {
+    pub(super) fn begin_batch(&self) -> Option<LineBatch> {
         let mut state = self.state();
         while state.taken == state.requested {
             if state.users == 0 && state.waiting_bytes == 0 {
@@ -290,7 +290,7 @@ impl Queue {
 
     /// Notes how the batch went. The error `WouldBlock` means that a pipe is still full: the batch's
     /// requests then stay open, and the next batch goes on with them.
-    pub(super) fn end_batch(&self, batch: &Batch, written_bytes: usize, result: io::Result<()>) {
+    pub(super) fn end_batch(&self, batch: &LineBatch, written_bytes: usize, result: io::Result<()>) {
         let mut state = self.state();
         state.waiting_bytes -= written_bytes;
         if let Activity::WorkingSince(began) = replace(&mut state.activity, Activity::BetweenBatches)

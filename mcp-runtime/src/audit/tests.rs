@@ -51,7 +51,8 @@ async fn half_a_line_at_the_end_is_kept_and_ended_once() {
 async fn a_log_takes_lines_after_its_closing_and_after_another_user_has_left() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("audit.jsonl");
-    let (staying, leaving) = (AuditLog::open(&path).unwrap(), AuditLog::open(&path).unwrap());
+    let staying = AuditLog::open(&path).unwrap();
+    let leaving = AuditLog::open(&path).unwrap();
     append(&leaving, "first");
     assert_eq!((leaving.close().await, staying.close().await), (0, 0));
     drop(leaving);
@@ -108,9 +109,11 @@ mod pipes {
     async fn every_line_is_either_read_or_counted_for_its_own_deployment() {
         let folder = tempfile::tempdir().unwrap();
         let (path, mut reader) = pipe(folder.path());
-        let (busy, quiet) = (AuditLog::open(&path).unwrap(), AuditLog::open(&path).unwrap());
+        let busy = AuditLog::open(&path).unwrap();
+        let quiet = AuditLog::open(&path).unwrap();
         append(&quiet, "early");
-        let (tool, sent) = ("x".repeat(100_000), queue::MAX_WAITING_BYTES / 100_000 + 20);
+        let tool = "x".repeat(100_000);
+        let sent = queue::MAX_WAITING_BYTES / 100_000 + 20;
         (0..sent).for_each(|_| append(&busy, &tool));
         assert!(!busy.is_writable().await);
         let received = tools(&resume(&mut reader, &busy).await).len() - 1;

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use super::file::LogFile;
-use super::queue::{Batch, Queue, STALLED_AFTER, WaitingLine};
+use super::queue::{LineBatch, LineQueue, STALLED_AFTER, WaitingLine};
 use crate::slow_io::{is_pipe, run_within};
 
 /// A full pipe is tried again after a pause, which doubles from the first of these to the second.
@@ -20,10 +20,10 @@ const LONGEST_REST: Duration = Duration::from_micros(500);
 
 /// The queues of this process. Each path has one writer, so no line can land inside another one
 /// that a pipe or a full disk took only in part.
-static QUEUES: Mutex<Vec<Weak<Queue>>> = Mutex::new(Vec::new());
+static QUEUES: Mutex<Vec<Weak<LineQueue>>> = Mutex::new(Vec::new());
 
 /// The queue for `path`, with one more user. Its thread is started if it has none.
-pub(super) fn start_or_join(path: &Path) -> io::Result<Arc<Queue>> {
+pub(super) fn start_or_join(path: &Path) -> io::Result<Arc<LineQueue>> {
     let path = std::path::absolute(path)?;
     let file = open_first(&path)?;
 
@@ -36,7 +36,7 @@ pub(super) fn start_or_join(path: &Path) -> io::Result<Arc<Queue>> {
         queue.reopen();
         return Ok(queue);
     }
-    let queue = Arc::new(Queue::new(path));
+    let queue = Arc::new(LineQueue::new(path));
     if file.is_none() {
         queue.reopen();
     }
@@ -58,7 +58,7 @@ fn open_first(path: &Path) -> io::Result<Option<LogFile>> {
 }
 
 struct AuditWriter {
-    queue: Arc<Queue>,
+    queue: Arc<LineQueue>,
     /// `None` while it cannot be opened.
     file: Option<LogFile>,
     /// The lines that were taken from the queue and are not wholly written, oldest first.
@@ -88,7 +88,7 @@ impl AuditWriter {
     }
 
     /// Writes all the lines. Gives up on a full pipe after a while, so that a request to reopen is seen.
-    fn write(&mut self, batch: &Batch) -> io::Result<()> {
+    fn write(&mut self, batch: &LineBatch) -> io::Result<()> {
         let path = &self.queue.path;
         self.file.take_if(|file| file.is_gone_from(path) || (batch.reopen && !file.is_at(path)));
         let file = match &mut self.file {

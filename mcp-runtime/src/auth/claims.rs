@@ -48,7 +48,8 @@ pub(super) fn caller(config: &OAuth, audience: &str, claims: Map) -> Result<Call
             Err(mismatch("the token names no tenant", format!("a text or a number was expected in `{name}`")))
         }
     });
-    let (tenant, scopes) = (tenant.transpose()?, scopes(config, &claims));
+    let tenant = tenant.transpose()?;
+    let scopes = scopes(config, &claims);
     Ok(Caller::from_parts(subject, tenant, scopes, claims).with_token())
 }
 

@@ -159,7 +159,8 @@ impl Issuer {
             return;
         }
         turn.last_has_failed = true;
-        let (issuer, runtime) = (self.clone(), tokio::runtime::Handle::current());
+        let issuer = self.clone();
+        let runtime = tokio::runtime::Handle::current();
         let fetch = move || {
             // The times that are noted here are compared with the runtime's clock.
             let _clock = runtime.enter();

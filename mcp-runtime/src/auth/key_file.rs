@@ -20,13 +20,13 @@ const MAX_FILE_MIB: u64 = 64;
 #[derive(Serialize, Deserialize)]
 struct KeyFile {
     version: u64,
-    keys: Vec<Key>,
+    keys: Vec<KeyEntry>,
 }
 
 /// Unknown members are refused: a misspelt `expires` would make a key last for ever.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Key {
+pub(crate) struct KeyEntry {
     pub id: String,
     pub deployment: String,
     /// Of the whole key, in base64url.
@@ -58,7 +58,7 @@ pub(crate) fn generate() -> io::Result<(String, String)> {
 }
 
 /// A file that is not there, or is empty, has no keys.
-pub(crate) fn read(path: &Path) -> Result<Vec<Key>, String> {
+pub(crate) fn read(path: &Path) -> Result<Vec<KeyEntry>, String> {
     let parse = || match read_text(path, MAX_FILE_MIB)? {
         text if text.trim().is_empty() => Ok(Vec::new()),
         text => parse_versioned(&text, VERSION).map(|file: KeyFile| file.keys),
@@ -71,7 +71,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Key>, String> {
 
 /// Changes the file under a lock, and replaces it in one step.
 #[cfg(feature = "cli")]
-pub(crate) fn edit(path: &Path, change: impl FnOnce(&mut Vec<Key>)) -> Result<(), String> {
+pub(crate) fn edit(path: &Path, change: impl FnOnce(&mut Vec<KeyEntry>)) -> Result<(), String> {
     use std::fs::File;
 
     // Every link to the file must lead to the same lock.

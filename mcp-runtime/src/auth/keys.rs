@@ -43,22 +43,22 @@ pub(super) enum KeyRefusal {
 pub(super) struct KeyRing {
     /// Asks the thread for a look. It holds one request, which stands for all that come meanwhile.
     ask: mpsc::SyncSender<()>,
-    latest: watch::Receiver<Look>,
+    latest: watch::Receiver<Snapshot>,
     /// Whether the log already says that the file does not answer.
     is_stalled: AtomicBool,
 }
 
 /// What one look at the file found.
-struct Look {
+struct Snapshot {
     began: Instant,
     /// `None` if the file could not be read.
-    holders: Option<Arc<Holders>>,
+    holders: Option<Arc<KeyOwners>>,
 }
 
 /// The holders of the deployment's keys, by the hash of the key.
-type Holders = HashMap<String, Holder>;
+type KeyOwners = HashMap<String, KeyOwner>;
 
-struct Holder {
+struct KeyOwner {
     caller: Caller,
     expires: Option<Timestamp>,
     is_revoked: bool,
@@ -69,27 +69,28 @@ impl KeyRing {
     pub(super) fn open(file: &Path, deployment: &str) -> Result<Self, String> {
         let failed = |error: io::Error| format!("cannot read the key file {}: {error}", file.display());
         let began = Instant::now();
-        let (path, name) = (file.to_owned(), deployment.to_owned());
+        let path = file.to_owned();
+        let name = deployment.to_owned();
         let mut reader =
             run_within(OPEN_WITHIN, move || KeyFileReader::open(path, name)).map_err(failed)??;
         let holders = reader.holders.clone();
         if holders.iter().flat_map(|holders| holders.values()).all(|holder| holder.is_revoked) {
             tracing::warn!(deployment, "there is no API key yet; make one with `key new`");
         }
-        Self::start(Look { began, holders }, move || reader.look()).map_err(failed)
+        Self::start(Snapshot { began, holders }, move || reader.look()).map_err(failed)
     }
 
     /// Starts the thread, which calls `look` whenever it is asked to.
     fn start(
-        first: Look,
-        mut look: impl FnMut() -> Option<Arc<Holders>> + Send + 'static,
+        first: Snapshot,
+        mut look: impl FnMut() -> Option<Arc<KeyOwners>> + Send + 'static,
     ) -> io::Result<Self> {
         let (ask, asked) = mpsc::sync_channel(1);
         let (publish, latest) = watch::channel(first);
         std::thread::Builder::new().name("mcp-keys".to_owned()).spawn(move || {
             for () in asked {
                 let began = Instant::now();
-                publish.send_replace(Look { began, holders: look() });
+                publish.send_replace(Snapshot { began, holders: look() });
             }
         })?;
         Ok(Self { ask, latest, is_stalled: AtomicBool::new(false) })
@@ -112,8 +113,8 @@ impl KeyRing {
         let holders = look.holders.as_ref().ok_or(KeyRefusal::Unreadable)?;
         match holders.get(hash) {
             None => Err(KeyRefusal::Unknown),
-            Some(Holder { is_revoked: true, .. }) => Err(KeyRefusal::Revoked),
-            Some(Holder { expires: Some(end), .. }) if *end <= Timestamp::now() => Err(KeyRefusal::Expired),
+            Some(KeyOwner { is_revoked: true, .. }) => Err(KeyRefusal::Revoked),
+            Some(KeyOwner { expires: Some(end), .. }) if *end <= Timestamp::now() => Err(KeyRefusal::Expired),
             Some(holder) => Ok(holder.caller.clone()),
         }
     }
@@ -141,7 +142,7 @@ struct KeyFileReader {
     /// The file's stamp, taken just before `holders` were read.
     stamp: Option<Stamp>,
     read_at: Instant,
-    holders: Option<Arc<Holders>>,
+    holders: Option<Arc<KeyOwners>>,
 }
 
 impl KeyFileReader {
@@ -151,7 +152,7 @@ impl KeyFileReader {
         Ok(Self { file, deployment, stamp, read_at: Instant::now(), holders })
     }
 
-    fn look(&mut self) -> Option<Arc<Holders>> {
+    fn look(&mut self) -> Option<Arc<KeyOwners>> {
         let stamp = Stamp::of(&self.file);
         if stamp != self.stamp || (self.holders.is_none() && self.read_at.elapsed() >= RETRY_EVERY) {
             self.stamp = stamp;
@@ -183,19 +184,19 @@ impl Stamp {
     }
 }
 
-fn load(file: &Path, deployment: &str) -> Result<Arc<Holders>, String> {
+fn load(file: &Path, deployment: &str) -> Result<Arc<KeyOwners>, String> {
     // The thread would wait for the pipe's writer even after a proper file has taken its place.
     if is_pipe(file) {
         return Err(format!("cannot read the key file {}: it is a pipe", file.display()));
     }
-    let mut holders = Holders::new();
+    let mut holders = KeyOwners::new();
     for key in key_file::read(file)?.into_iter().filter(|key| key.deployment == deployment) {
         let is_revoked = key.revoked.is_some();
         // A key that is listed twice, revoked once and issued again, is valid in either order.
         if !(is_revoked && holders.contains_key(&key.sha256)) {
             let caller = Caller::from_parts(key.subject, key.tenant, key.scopes, key.claims);
             let caller = if key.person { caller.into_person() } else { caller };
-            holders.insert(key.sha256, Holder { caller, expires: key.expires, is_revoked });
+            holders.insert(key.sha256, KeyOwner { caller, expires: key.expires, is_revoked });
         }
     }
     Ok(Arc::new(holders))
@@ -207,10 +208,10 @@ mod tests {
 
     #[tokio::test]
     async fn no_key_is_taken_while_the_file_does_not_answer() {
-        let holder = Holder { caller: Caller::new("bot"), expires: None, is_revoked: false };
-        let holders = Some(Arc::new(Holders::from([(key_file::hash("key"), holder)])));
+        let holder = KeyOwner { caller: Caller::new("bot"), expires: None, is_revoked: false };
+        let holders = Some(Arc::new(KeyOwners::from([(key_file::hash("key"), holder)])));
         let first =
-            Look { began: Instant::now().checked_sub(LOOK_WITHIN).unwrap(), holders: holders.clone() };
+            Snapshot { began: Instant::now().checked_sub(LOOK_WITHIN).unwrap(), holders: holders.clone() };
         let (outage, end_of_outage) = mpsc::channel::<()>();
         let ring = KeyRing::start(first, move || {
             end_of_outage.recv().ok();

@@ -32,7 +32,8 @@ pub(super) struct TokenVerifier {
 impl TokenVerifier {
     /// `None` for a deployment without `auth.oauth`. What the `earlier` one has cached is kept.
     pub(super) fn new(config: &DeploymentConfig, earlier: Option<&Self>) -> Option<Self> {
-        let (oauth, (_, audience)) = (config.access.auth.oauth()?, config.token_audience()?);
+        let oauth = config.access.auth.oauth()?;
+        let (_, audience) = config.token_audience()?;
         let known = earlier
             .map(|tokens| &tokens.issuer)
             .filter(|issuer| issuer.url == oauth.issuer && issuer.jwks_url == oauth.jwks_url);
@@ -69,7 +70,9 @@ impl TokenVerifier {
         caller.map_err(|mismatch| {
             // Only the issuer can have made this token, so the cause is most often in a config.
             if self.is_time_to_log(mismatch.reason) {
-                let (deployment, reason, detail) = (&self.deployment, mismatch.reason, mismatch.detail);
+                let deployment = &self.deployment;
+                let reason = mismatch.reason;
+                let detail = mismatch.detail;
                 tracing::warn!(deployment, reason, ?detail, "a token of the issuer's is refused");
             }
             Denied::Invalid(mismatch.reason)
@@ -92,8 +95,8 @@ impl TokenVerifier {
         let mut claims =
             Map::clone(&*claims.ok_or(Denied::Invalid("the issuer says that the token is not active"))?);
         // The answer may have been kept for longer than the token lasts.
-        let (now, time) =
-            (jsonwebtoken::get_current_timestamp(), |name| claims.get(name).and_then(Value::as_u64));
+        let now = jsonwebtoken::get_current_timestamp();
+        let time = |name| claims.get(name).and_then(Value::as_u64);
         if time("exp").is_some_and(|end| end < now.saturating_sub(LEEWAY_SECONDS)) {
             return Err(Denied::Invalid(EXPIRED));
         }

@@ -34,14 +34,16 @@ pub(crate) struct ResourcePage {
 /// The resources with a fixed URI, and what each template's `list` returns, in the order of the code.
 /// A `list` that fails or is refused is left out, so that it does not hide the others.
 ///
-/// Only the caller, the headers, the extensions and the origin of `request` count.
+/// Only the caller, the headers, the extensions and the telemetry of `request` count.
 pub(crate) async fn list_resources(
     pipeline: &Arc<Pipeline>,
     request: &Request,
     from: Position,
 ) -> ResourcePage {
-    let (table, caller) = (&pipeline.table, &request.caller);
-    let (mut resources, mut size) = (Vec::new(), 0);
+    let table = &pipeline.table;
+    let caller = &request.caller;
+    let mut resources = Vec::new();
+    let mut size = 0;
     let sources: Vec<_> = table.visible_resources(caller).enumerate().skip(from.source).collect();
     for (source, operation) in sources {
         let listed = entries(pipeline, request, operation).await.unwrap_or_else(|failure| {
@@ -115,7 +117,7 @@ fn size_of_entry(entry: &Resource) -> usize {
 }
 
 /// What a person is filling in.
-pub(crate) struct Typing {
+pub(crate) struct CompletionRequest {
     pub argument: String,
     pub typed: String,
     /// The other arguments, as far as they are filled in.
@@ -127,9 +129,9 @@ pub(crate) async fn complete(
     pipeline: &Arc<Pipeline>,
     request: &Request,
     operation: &Operation,
-    typing: Typing,
+    typing: CompletionRequest,
 ) -> Result<Suggestions, Failure> {
-    let Typing { argument, typed, others } = typing;
+    let CompletionRequest { argument, typed, others } = typing;
     let Some(argument) = operation.presets.own_name(&argument) else {
         return Ok(Suggestions::first_of(Vec::new()));
     };
@@ -141,7 +143,7 @@ pub(crate) async fn complete(
         |(name, value): (String, Value)| Some((operation.presets.own_name(&name)?.to_owned(), value));
     let mut others: Map = others.into_iter().filter_map(as_in_code).collect();
     // The helper's first argument gets what was typed, and any further one the argument of its name.
-    let is_open = |name: &str| helper.presets.of(name).is_none_or(|preset| !preset.origin.is_bound());
+    let is_open = |name: &str| helper.presets.of(name).is_none_or(|preset| !preset.source.is_bound());
     others.retain(|name, value| helper.input.owners.contains_key(name) && is_open(name) && *value != "");
     if let Some(first) = helper.input.first_sent() {
         others.insert(first.name.to_owned(), typed.into());
@@ -157,11 +159,11 @@ fn choices(shapes: &Shapes, argument: &str, typed: &str) -> Vec<String> {
     let property =
         shapes[Shapes::ROOT].objects().find_map(|root| root.properties.get(root.position(argument)?));
     let mut choices = Vec::new();
-    for form in property.into_iter().flat_map(|property| &shapes[property.shape].forms) {
-        if let Kind::Choice(values) = &form.kind {
+    for alternative in property.into_iter().flat_map(|property| &shapes[property.shape].alternatives) {
+        if let Kind::Choice(values) = &alternative.kind {
             let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             choices.extend(values.iter().filter(|value| !value.is_null()).map(as_text));
-        } else if let Kind::Bool = form.kind {
+        } else if let Kind::Bool = alternative.kind {
             choices.extend(["true", "false"].map(str::to_owned));
         }
     }

@@ -29,8 +29,8 @@ const MAX_BUFFERED_ON_WORKER: usize = 16 * 1024;
 const MAX_QUEUED: usize = 256;
 
 /// One slot for each core. They bound the memory of the process, so all its deployments share them.
-static SLOTS: LazyLock<Slots> =
-    LazyLock::new(|| Slots::new(std::thread::available_parallelism().map_or(1, usize::from)));
+static SLOTS: LazyLock<DecodeSlots> =
+    LazyLock::new(|| DecodeSlots::new(std::thread::available_parallelism().map_or(1, usize::from)));
 
 /// The memory of the values that are being decoded in those slots, in MiB. One call can have all of it.
 const DECODING_BUDGET: u32 = 256;
@@ -106,14 +106,14 @@ fn decode_here(
 }
 
 /// Bounds how many arguments are decoded off the workers at once. One caller gets at most half of the slots.
-struct Slots {
+struct DecodeSlots {
     all: Arc<Semaphore>,
     share: usize,
     /// Each call that waits or decodes holds its caller's share, so a share's references count those calls.
     shares: Mutex<HashMap<Account, Weak<Semaphore>>>,
 }
 
-impl Slots {
+impl DecodeSlots {
     fn new(count: usize) -> Self {
         let count = count.max(2);
         Self { all: Arc::new(Semaphore::new(count)), share: count / 2, shares: Mutex::default() }
@@ -146,7 +146,7 @@ mod tests {
 
     #[tokio::test]
     async fn one_callers_queue_does_not_hold_up_another_caller() {
-        let slots = Slots::new(2);
+        let slots = DecodeSlots::new(2);
         let greedy = Caller::new("greedy");
         let held = slots.take(&greedy).await;
         let mut waiting = Box::pin(slots.take(&greedy));
@@ -158,14 +158,14 @@ mod tests {
 
     #[tokio::test]
     async fn no_more_are_decoded_at_once_than_there_are_slots() {
-        let slots = Slots::new(2);
+        let slots = DecodeSlots::new(2);
         let _held = [slots.take(&Caller::new("a")).await, slots.take(&Caller::new("b")).await];
         assert!(slots.take(&Caller::new("c")).now_or_never().is_none());
     }
 
     #[test]
     fn a_callers_queue_is_bounded() {
-        let slots = Slots::new(2);
+        let slots = DecodeSlots::new(2);
         let greedy = Caller::new("greedy");
         let mut queue: Vec<_> = std::iter::from_fn(|| slots.share_of(&greedy)).take(2 * MAX_QUEUED).collect();
         assert_eq!(queue.len(), MAX_QUEUED);

@@ -39,7 +39,8 @@ pub(crate) struct Failure {
     /// How long to wait before the same call can succeed.
     pub retry_after: Option<Duration>,
     /// What is wrong with the arguments, one place a line.
-    pub faults: Box<[String]>,
+    #[serde(rename = "faults")]
+    pub validation_errors: Box<[String]>,
     /// Present for an error that the agent must not read.
     pub hidden: Option<Box<Hidden>>,
     /// What the client lacks, if that is why the call has failed.
@@ -158,7 +159,7 @@ impl Failure {
             message,
             ran,
             retry_after: None,
-            faults: Box::default(),
+            validation_errors: Box::default(),
             hidden: None,
             missing: None,
             status: None,
@@ -173,17 +174,17 @@ impl Failure {
         Self::new(code, Ran::No, message)
     }
 
-    pub(crate) fn invalid_arguments(kind: CallKind, faults: Vec<String>) -> Self {
+    pub(crate) fn invalid_arguments(kind: CallKind, validation_errors: Vec<String>) -> Self {
         let again = if kind == CallKind::Tool { "call it again" } else { "try again" };
         let message = format!("{}. Correct these and {again}:", kind.did_not_run());
-        Self { faults: faults.into(), ..Self::refusal(Code::InvalidArguments, message) }
+        Self { validation_errors: validation_errors.into(), ..Self::refusal(Code::InvalidArguments, message) }
     }
 
     /// An argument is bound to `part` of the caller, who has none that fits.
     pub(super) fn missing_claim(kind: CallKind, part: impl Display) -> Self {
         let message = format!(
             "the server needs your {part}, and your credentials have none that it can use, so {}. No argument \
-             mends that: it takes other credentials, or the server's operator",
+             fixes that: it takes other credentials, or the server's operator",
             kind.did_not_run()
         );
         Self::refusal(Code::MissingClaim, message)
@@ -271,8 +272,8 @@ impl Failure {
 
     /// Notes that this part of the message is the application's data.
     pub(super) fn mark_quote(&mut self, data: &str) {
-        let place = |at: usize| u16::try_from(at).unwrap_or(u16::MAX);
-        self.quote = self.message.rfind(data).map(|start| place(start)..place(start + data.len()));
+        let offset = |at: usize| u16::try_from(at).unwrap_or(u16::MAX);
+        self.quote = self.message.rfind(data).map(|start| offset(start)..offset(start + data.len()));
     }
 
     /// An error that the agent must not read. It gets a reference to the server's log.
@@ -385,6 +386,6 @@ impl Display for Failure {
         if let Some(wait) = self.retry_after {
             write!(f, "; retry in {} seconds", wait.as_secs())?;
         }
-        self.faults.iter().try_for_each(|fault| write!(f, "\n- {fault}"))
+        self.validation_errors.iter().try_for_each(|error| write!(f, "\n- {error}"))
     }
 }

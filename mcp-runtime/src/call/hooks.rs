@@ -14,9 +14,9 @@ use crate::api::BoxFuture;
 use crate::api::context::Call;
 use crate::api::error::ToolError;
 use crate::api::generated::erased::{ApiObject, Erased, erase};
-use crate::api::generated::injected::{Access, Injection, Lender, Wanted};
+use crate::api::generated::injected::{Injection, Lender, PassMode, Wanted};
 use crate::api::generated::output::Finished;
-use crate::api::generated::param::Source;
+use crate::api::generated::param::ParamSource;
 use crate::api::generated::tool::Values;
 use crate::api::intercept::{DynInterceptor, Outcome};
 use crate::deadline::within;
@@ -103,11 +103,13 @@ impl Hooks {
             let steps = async {
                 for (param, value) in operation.input.params.iter().zip(&mut values) {
                     match &param.source {
-                        Source::Inject(_, Injection::FromCall(inject)) => *value = Some(inject(call).await?),
-                        Source::Inject(_, Injection::Provided(wanted)) => {
+                        ParamSource::Inject(_, Injection::FromCall(inject)) => {
+                            *value = Some(inject(call).await?)
+                        }
+                        ParamSource::Inject(_, Injection::Provided(wanted)) => {
                             *value = self.provide(wanted, call).await?;
                         }
-                        Source::Argument(_) | Source::Flatten(_) => {}
+                        ParamSource::Argument(_) | ParamSource::Flatten(_) => {}
                     }
                 }
                 Ok(())
@@ -120,7 +122,7 @@ impl Hooks {
     async fn provide(&self, wanted: &Wanted, call: &Call) -> Result<Option<Erased>, ToolError> {
         Ok(match (self.providers.find(wanted), wanted.access) {
             (Some(Provider::PerCall(make)), _) => Some(make(call).await?),
-            (Some(Provider::Shared(value)), Access::Value(Some(clone))) => clone(&**value),
+            (Some(Provider::Shared(value)), PassMode::Value(Some(clone))) => clone(&**value),
             (Some(Provider::Shared(value)), _) => Some(erase(Box::new(value.clone()) as Box<dyn Lender>)),
             (Some(Provider::Transaction(_)) | None, _) => None,
         })

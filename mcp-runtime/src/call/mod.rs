@@ -23,6 +23,7 @@
 //! |---|---|
 //! | What passes between them | `request.rs`, `step.rs` and `failure.rs` |
 //! | What outlasts a call | `shared.rs` |
+//! | What a transport tells the call's span | `telemetry.rs` and `span_status.rs` |
 //! | How a request waits | `wait.rs` |
 //! | The application's panics | `caught.rs` |
 //!
@@ -43,7 +44,6 @@ mod execution;
 mod failure;
 mod handler;
 mod hooks;
-mod origin;
 mod output;
 mod pipeline;
 mod question;
@@ -52,16 +52,14 @@ mod request;
 mod shared;
 mod span_status;
 mod step;
+mod telemetry;
 mod transaction;
 mod wait;
 
-pub(crate) use self::execution::{Status, Task};
+pub(crate) use self::execution::{ExecutionStatus, Task};
 #[cfg(feature = "rest")]
 pub(crate) use self::failure::{Class, Ran};
 pub(crate) use self::failure::{Code, Failure};
-#[cfg(feature = "rest")]
-pub(crate) use self::origin::RestRequest;
-pub(crate) use self::origin::{McpMessage, Origin, Protocol};
 pub(crate) use self::output::{Items, Part, Reply, Suggestions};
 pub(crate) use self::pipeline::{Pipeline, Recheck};
 pub(crate) use self::question::approvals::{
@@ -75,3 +73,6 @@ pub(crate) use self::question::{
 pub(crate) use self::request::{Abilities, Answer, Cancel, Credential, Request, Target};
 pub(crate) use self::shared::SharedState;
 pub(crate) use self::span_status::Responded;
+#[cfg(feature = "rest")]
+pub(crate) use self::telemetry::RestRequest;
+pub(crate) use self::telemetry::{McpMessage, RequestTelemetry, WireDetails};

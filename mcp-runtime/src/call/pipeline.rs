@@ -20,17 +20,17 @@ use std::sync::{Arc, OnceLock, Weak};
 use foldhash::HashMap;
 use tracing::Instrument;
 
-use super::admit::{self, Memory};
+use super::admit::{self, MemoryPermit};
 use super::decode::decode;
-use super::execution::{self, Attendance, Found, Identity, Started};
+use super::execution::{self, Attendance, CallIdentity, ExecutionLookup, Started};
 use super::failure::{Failure, Ran};
 use super::question::Approval;
 use super::question::approvals::ApproverApi;
-use super::question::state::State;
+use super::question::state::RequestState;
 use super::record::{CallRecord, Ending, Recorder};
 use super::request::{Answer, Request};
 use super::shared::SharedState;
-use super::step::{Admitted, Context, Stop};
+use super::step::{Admitted, StepContext, Stop};
 use crate::api::BoxFuture;
 use crate::api::caller::Caller;
 use crate::arguments::Decoded;
@@ -118,7 +118,7 @@ impl Pipeline {
         let span = record.span().clone();
         match (found, &passes.operation) {
             // A reload can give the name to another method while the request waits.
-            (admit::Found::Operation(found), earlier)
+            (admit::OperationLookup::Operation(found), earlier)
                 if earlier.as_ref().is_none_or(|earlier| earlier.selector() == found.selector()) =>
             {
                 let ended = pin!(self.pass_steps(&found, request, passes)).instrument(span).await;
@@ -132,11 +132,11 @@ impl Pipeline {
                     Err(stop) => stop,
                 }
             }
-            (admit::Found::Refused(_, failure), _) => Stop::Refuse(failure),
-            (admit::Found::Nothing(Some(failure)), _) => {
+            (admit::OperationLookup::Refused(_, failure), _) => Stop::Refuse(failure),
+            (admit::OperationLookup::Nothing(Some(failure)), _) => {
                 Stop::Answer(Answer::Reply((*failure).into()), Some(Ending::UnknownTool))
             }
-            (admit::Found::Nothing(None) | admit::Found::Operation(_), _) => {
+            (admit::OperationLookup::Nothing(None) | admit::OperationLookup::Operation(_), _) => {
                 Stop::Answer(Answer::NotFound, Some(Ending::UnknownTool))
             }
         }
@@ -148,13 +148,14 @@ impl Pipeline {
         request: &mut Request,
         passes: &mut Passes,
     ) -> Result<Answer, Stop> {
-        let (config, shared) = (&self.table.config, &self.shared);
+        let config = &self.table.config;
+        let shared = &self.shared;
 
         // Admit.
-        let state = State::open(self.context(operation, request))?;
+        let state = RequestState::open(self.context(operation, request))?;
         if let Some(state) = &state {
             passes.answers_a_method = state.declared().is_none();
-            Box::pin(state.keep_refusals(self.context(operation, request))).await?;
+            Box::pin(state.store_declines(self.context(operation, request))).await?;
         }
         let mut permit = shared.limiter.permit(config, request)?;
         if let (Some(rate), false) = (config.limits.rate, replace(&mut passes.is_counted, true)) {
@@ -163,11 +164,11 @@ impl Pipeline {
         }
 
         // Decode, and guard.
-        let Decoded { arguments, bound } = decode(operation, &config.ignore_arguments, request).await?;
+        let Decoded { arguments, params } = decode(operation, &config.ignore_arguments, request).await?;
         permit.hold_decoded(operation, &arguments.json)?;
-        let call = self.describe(operation, request, &arguments.json, bound.added);
+        let call = self.describe(operation, request, &arguments.json, params.added);
         let object = self.before(operation, &call).await?;
-        let identity = Identity::new(arguments);
+        let identity = CallIdentity::new(arguments);
         let context = self.context(operation, request);
         let admitted = Admitted { context, call: &call, identity: &identity };
 
@@ -175,8 +176,8 @@ impl Pipeline {
         let mut pointers = Vec::new();
         if passes.attendance.is_none() && execution::is_possible(admitted) {
             match Box::pin(execution::find(admitted, state.as_deref())).await? {
-                Found::Execution(attendance) => passes.attendance = Some(attendance),
-                Found::Nothing { pointers: free } => pointers = free,
+                ExecutionLookup::Execution(attendance) => passes.attendance = Some(attendance),
+                ExecutionLookup::Nothing { pointers: free } => pointers = free,
             }
         }
         if passes.attendance.is_some() {
@@ -189,11 +190,11 @@ impl Pipeline {
             context.check_audit_log().await?;
         }
         let (mut values, approval, approved) = if operation.policy.has_questions() || state.is_some() {
-            let confirmed = self.confirm(admitted, state.as_deref(), passes, object, bound.values);
+            let confirmed = self.confirm(admitted, state.as_deref(), passes, object, params.values);
             Box::pin(confirmed).await?
         } else {
             self.count_call(context, passes).await?;
-            (self.inject(context, &call, object, bound.values).await?, None, None)
+            (self.inject(context, &call, object, params.values).await?, None, None)
         };
         shared.limiter.allow_method(&config.limits, operation, &mut permit)?;
 
@@ -221,8 +222,8 @@ impl Pipeline {
         }
     }
 
-    fn context<'a>(&'a self, operation: &'a Arc<Operation>, request: &'a Request) -> Context<'a> {
-        Context {
+    fn context<'a>(&'a self, operation: &'a Arc<Operation>, request: &'a Request) -> StepContext<'a> {
+        StepContext {
             shared: &self.shared,
             config: &self.table.config,
             recorder: &self.recorder,
@@ -232,8 +233,8 @@ impl Pipeline {
     }
 
     /// The part of the memory budget for a body that this caller sends.
-    pub(crate) fn memory_for(&self, caller: &Caller) -> Memory {
-        Memory::new(self.shared.limiter.holder(&self.table.config, caller))
+    pub(crate) fn memory_for(&self, caller: &Caller) -> MemoryPermit {
+        MemoryPermit::new(self.shared.limiter.holder(&self.table.config, caller))
     }
 
     pub(crate) fn audit_log(&self) -> Option<&Arc<AuditLog>> {
@@ -255,8 +256,9 @@ impl Pipeline {
     /// `None` if the deployment has no approvals.
     pub(crate) fn approver_api(&self) -> Option<ApproverApi<'_>> {
         let config = self.table.config.writes.approvals.as_ref()?;
-        let (requests, unsettled) = (&self.shared.approvals, &self.shared.unsettled);
-        Some(ApproverApi { requests, config, tools: &self.table.tools, recorder: &self.recorder, unsettled })
+        let requests = &self.shared.approvals;
+        let in_flight = &self.shared.in_flight;
+        Some(ApproverApi { requests, config, tools: &self.table.tools, recorder: &self.recorder, in_flight })
     }
 }
 
@@ -264,6 +266,6 @@ fn require_key(Admitted { context, call, .. }: Admitted<'_>) -> Result<(), Failu
     if context.config.writes.idempotency != Idempotency::Required || call.added.key.get().is_some() {
         return Ok(());
     }
-    let fault = "idempotency_key: missing, expected a string of 1 to 200 characters";
-    Err(Failure::invalid_arguments(call.kind(), vec![fault.to_owned()]))
+    let error = "idempotency_key: missing, expected a string of 1 to 200 characters";
+    Err(Failure::invalid_arguments(call.kind(), vec![error.to_owned()]))
 }

@@ -7,9 +7,9 @@ use http::{Extensions, HeaderMap, HeaderValue};
 use serde_json::Value;
 
 use super::execution::Task;
-use super::origin::Origin;
 use super::output::Reply;
 use super::question::{CapabilitySet, ClientLink, Questions, Responses};
+use super::telemetry::RequestTelemetry;
 use crate::api::caller::Caller;
 use crate::api::cancellation::Cancellation;
 use crate::api::context::CallKind;
@@ -24,7 +24,7 @@ pub(crate) struct Request {
     /// As they were sent, and not yet known to be an object. The admit step takes a resource's from its URI.
     pub arguments: Option<JsonText>,
     /// Set by the admit step, if the call came inside `call_read_tool` or `call_write_tool`: the most that it may do.
-    pub envelope: Option<Effect>,
+    pub proxy_effect: Option<Effect>,
     pub caller: Caller,
     pub credential: Credential,
     /// Those of the HTTP request. They are empty on other transports.
@@ -42,7 +42,7 @@ pub(crate) struct Request {
     /// The deployment's URL as this client reaches it, for the link to an approval. It is `None` off
     /// HTTP, and in a deployment that has no approvals.
     pub url: Option<String>,
-    pub origin: Origin,
+    pub telemetry: RequestTelemetry,
 }
 
 /// What a request's `name` names.
@@ -122,7 +122,7 @@ impl Request {
             target: Target::Tool,
             name,
             arguments,
-            envelope: None,
+            proxy_effect: None,
             caller,
             credential: Credential::Given,
             headers: HeaderMap::new(),
@@ -140,7 +140,7 @@ impl Request {
             client: None,
             cancel: None,
             url: None,
-            origin: Origin::default(),
+            telemetry: RequestTelemetry::default(),
         }
     }
 
@@ -150,7 +150,7 @@ impl Request {
             target: Target::Helper(helper.clone()),
             headers: self.headers.clone(),
             extensions: self.extensions.clone(),
-            origin: self.origin.clone(),
+            telemetry: self.telemetry.clone(),
             ..Self::new(helper.name().to_owned(), arguments, self.caller.clone())
         }
     }

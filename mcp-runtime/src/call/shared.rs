@@ -10,7 +10,7 @@ use super::execution::{LocalExecutions, Records, Senders};
 use super::hooks::Hooks;
 use super::question::Relay;
 use super::question::approvals::Approvals;
-use super::wait::{METHODS_OF_A_CALLER, REQUESTS_OF_A_CALLER, Slots};
+use super::wait::{METHODS_OF_A_CALLER, REQUESTS_OF_A_CALLER, WaitSlots};
 use crate::api::caller::Caller;
 use crate::api::intercept::DynInterceptor;
 use crate::api::settings::DeploymentInfo;
@@ -29,8 +29,8 @@ pub(crate) struct SharedState {
     pub(super) records: Records,
     pub(super) executions: LocalExecutions,
     pub(super) senders: Senders,
-    pub(super) waiting_requests: Slots,
-    pub(super) waiting_methods: Slots,
+    pub(super) waiting_requests: WaitSlots,
+    pub(super) waiting_methods: WaitSlots,
     pub store: Store,
     pub(super) leases: Leases,
     pub secret: Arc<Secret>,
@@ -39,7 +39,7 @@ pub(crate) struct SharedState {
     /// Whether each result is held to its schema.
     pub(super) checks_results: bool,
     /// The calls that have started, until they are recorded, stored and intercepted.
-    pub(super) unsettled: TaskTracker,
+    pub(super) in_flight: TaskTracker,
     /// Fires when no more calls are taken, so that whatever waits for a person or another request ends.
     pub(super) closing: CancellationToken,
     /// Fires when the process gives up on the calls that are left, so that they are recorded as that.
@@ -56,8 +56,8 @@ impl SharedState {
         has_host: bool,
         checks_results: bool,
     ) -> Result<Self, String> {
-        let unsettled = TaskTracker::new();
-        let store = Store::new(backend, unsettled.clone());
+        let in_flight = TaskTracker::new();
+        let store = Store::new(backend, in_flight.clone());
         let leases = Leases::new(store.clone());
         let secret = Arc::new(Secret::new(config.writes.secret.as_deref(), store.clone())?);
         Ok(Self {
@@ -72,14 +72,14 @@ impl SharedState {
             limiter: Limiter::new(store.clone()),
             hooks: Hooks::new(interceptors, registry),
             executions: LocalExecutions::default(),
-            waiting_requests: Slots::new(REQUESTS_OF_A_CALLER),
-            waiting_methods: Slots::new(METHODS_OF_A_CALLER),
+            waiting_requests: WaitSlots::new(REQUESTS_OF_A_CALLER),
+            waiting_methods: WaitSlots::new(METHODS_OF_A_CALLER),
             closing: CancellationToken::new(),
             halt: CancellationToken::new(),
             checks_results,
             store,
             leases,
-            unsettled,
+            in_flight,
         })
     }
 
@@ -91,9 +91,9 @@ impl SharedState {
     /// Refuses further calls, and waits until those that run have ended and their results are stored.
     pub(crate) async fn drain(&self) {
         self.closing.cancel();
-        self.unsettled.close();
+        self.in_flight.close();
         self.limiter.close().await;
-        self.unsettled.wait().await;
+        self.in_flight.wait().await;
     }
 
     /// How many calls hold a permit.
@@ -103,13 +103,13 @@ impl SharedState {
 
     /// Whether no call runs, and no result is still on its way to the store.
     pub(crate) fn is_settled(&self) -> bool {
-        self.running_calls() == 0 && self.unsettled.is_empty()
+        self.running_calls() == 0 && self.in_flight.is_empty()
     }
 
     /// Drops every call that still runs, and waits until they are recorded as abandoned.
     pub(crate) async fn abandon(&self) {
         self.closing.cancel();
         self.halt.cancel();
-        self.unsettled.wait().await;
+        self.in_flight.wait().await;
     }
 }

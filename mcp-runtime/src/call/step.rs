@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::execution::{Hashes, Identity, Senders};
+use super::execution::{CallIdentity, Hashes, Senders};
 use super::failure::{Code, Failure};
 use super::question::{Answers, Questions, Subject};
 use super::record::{Ending, Recorder};
@@ -16,7 +16,7 @@ use crate::store::Unavailable;
 
 /// A request, with the operation that it names and the config that it was last checked under.
 #[derive(Clone, Copy)]
-pub(super) struct Context<'a> {
+pub(super) struct StepContext<'a> {
     pub shared: &'a Arc<SharedState>,
     pub config: &'a DeploymentConfig,
     pub recorder: &'a Recorder,
@@ -27,9 +27,9 @@ pub(super) struct Context<'a> {
 /// A call whose arguments are valid, and which every interceptor has let pass.
 #[derive(Clone, Copy)]
 pub(super) struct Admitted<'a> {
-    pub context: Context<'a>,
+    pub context: StepContext<'a>,
     pub call: &'a Call,
-    pub identity: &'a Identity,
+    pub identity: &'a CallIdentity,
 }
 
 /// Why a pass through the steps has ended before the method.
@@ -56,7 +56,7 @@ pub(super) struct Undecided {
     pub pending: Failure,
 }
 
-impl<'a> Context<'a> {
+impl<'a> StepContext<'a> {
     /// A wait that counts against the caller's share.
     pub(super) fn wait(self) -> Wait<'a> {
         Wait::new(Some(WaitLimits {
@@ -123,7 +123,8 @@ impl<'a> Admitted<'a> {
     }
 
     pub(super) fn subject(self) -> Subject {
-        let (arguments, input) = (&self.identity.arguments, &self.context.operation.input);
+        let arguments = &self.identity.arguments;
+        let input = &self.context.operation.input;
         let shown = arguments.show_all(input);
         let has_page = self.context.config.writes.approvals.is_some();
         Subject {

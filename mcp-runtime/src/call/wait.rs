@@ -28,7 +28,7 @@ pub(super) struct Wait<'a> {
 }
 
 pub(super) struct WaitLimits<'a> {
-    pub slots: &'a Slots,
+    pub slots: &'a WaitSlots,
     pub caller: &'a Caller,
     /// The size of the arguments, in bytes.
     pub size: usize,
@@ -73,20 +73,20 @@ impl<'a> Wait<'a> {
 
 /// Cheap to clone.
 #[derive(Clone)]
-pub(super) struct Slots {
+pub(super) struct WaitSlots {
     for_each_caller: usize,
-    holders: Arc<Mutex<Holders>>,
+    holders: Arc<Mutex<SlotUsages>>,
 }
 
 #[derive(Default)]
-struct Holders {
+struct SlotUsages {
     /// Oldest first. A caller with no slot has no entry.
-    by_caller: HashMap<Account, Vec<Holder>>,
+    by_caller: HashMap<Account, Vec<SlotUsage>>,
     taken: usize,
     next_number: u64,
 }
 
-struct Holder {
+struct SlotUsage {
     number: u64,
     slots: usize,
     eviction: Option<Cancellation>,
@@ -94,12 +94,12 @@ struct Holder {
 
 /// Held until it is dropped.
 pub(super) struct Slot {
-    slots: Slots,
+    slots: WaitSlots,
     owner: Account,
     number: u64,
 }
 
-impl Slots {
+impl WaitSlots {
     pub(super) fn new(for_each_caller: usize) -> Self {
         Self { for_each_caller, holders: Arc::default() }
     }
@@ -122,17 +122,17 @@ impl Slots {
         let number = holders.next_number;
         holders.next_number += 1;
         holders.taken += slots;
-        holders.by_caller.entry(owner).or_default().push(Holder { number, slots, eviction });
+        holders.by_caller.entry(owner).or_default().push(SlotUsage { number, slots, eviction });
         Some(Slot { slots: self.clone(), owner, number })
     }
 
-    fn holders(&self) -> MutexGuard<'_, Holders> {
+    fn holders(&self) -> MutexGuard<'_, SlotUsages> {
         self.holders.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Holders {
-    fn remove(&mut self, owner: Account, number: u64) -> Option<Holder> {
+impl SlotUsages {
+    fn remove(&mut self, owner: Account, number: u64) -> Option<SlotUsage> {
         let own = self.by_caller.get_mut(&owner)?;
         let holder = own.remove(own.iter().position(|holder| holder.number == number)?);
         if own.is_empty() {
@@ -155,7 +155,7 @@ mod tests {
 
     #[test]
     fn one_caller_cannot_take_every_slot() {
-        let slots = Slots::new(3);
+        let slots = WaitSlots::new(3);
         let greedy = Caller::new("greedy");
         let held =
             [slots.take(&greedy, 0, None).unwrap(), slots.take(&greedy, BYTES_OF_A_SLOT, None).unwrap()];

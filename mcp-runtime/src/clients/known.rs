@@ -1,13 +1,13 @@
-//! The clients, and the form of each one's configuration.
+//! The clients, and the profile of each one's configuration.
 //!
-//! To add a client, name it in [`ClientName`], and write its [`ClientForm`].
+//! To add a client, name it in [`ClientName`], and write its [`ClientProfile`].
 
 use std::env::home_dir;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::form::{ClientForm, FileSyntax, HttpConnection, PassedVariable, StdioConnection};
+use super::profile::{ClientProfile, FileSyntax, HttpConnection, PassedVariable, StdioConnection};
 
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
@@ -32,7 +32,7 @@ impl ClientName {
         Self::Opencode,
     ];
 
-    pub(crate) fn form(self) -> &'static ClientForm {
+    pub(crate) fn profile(self) -> &'static ClientProfile {
         match self {
             Self::ClaudeCode => &CLAUDE_CODE,
             Self::ClaudeDesktop => &CLAUDE_DESKTOP,
@@ -45,7 +45,7 @@ impl ClientName {
     }
 }
 
-const CLAUDE_CODE: ClientForm = ClientForm {
+const CLAUDE_CODE: ClientProfile = ClientProfile {
     title: "Claude Code",
     file: ".mcp.json in the project's root",
     usual_file: || Some(".mcp.json".into()),
@@ -65,7 +65,7 @@ const CLAUDE_CODE: ClientForm = ClientForm {
 
 const CLAUDE_DESKTOP_FILE: &str = "claude_desktop_config.json";
 
-const CLAUDE_DESKTOP: ClientForm = ClientForm {
+const CLAUDE_DESKTOP: ClientProfile = ClientProfile {
     title: "Claude Desktop",
     file: "claude_desktop_config.json (Settings > Developer > Edit Config), then restart it",
     usual_file: claude_desktop_file,
@@ -85,7 +85,7 @@ const CLAUDE_DESKTOP: ClientForm = ClientForm {
     },
 };
 
-const CURSOR: ClientForm = ClientForm {
+const CURSOR: ClientProfile = ClientProfile {
     title: "Cursor",
     file: ".cursor/mcp.json in the project, or ~/.cursor/mcp.json",
     usual_file: || Some(".cursor/mcp.json".into()),
@@ -100,7 +100,7 @@ const CURSOR: ClientForm = ClientForm {
     how_to_give_variables: set_variables,
 };
 
-const VSCODE: ClientForm = ClientForm {
+const VSCODE: ClientProfile = ClientProfile {
     title: "VS Code",
     file: ".vscode/mcp.json in the workspace",
     usual_file: || Some(".vscode/mcp.json".into()),
@@ -120,7 +120,7 @@ const VSCODE: ClientForm = ClientForm {
     how_to_give_variables: set_variables,
 };
 
-const CODEX: ClientForm = ClientForm {
+const CODEX: ClientProfile = ClientProfile {
     title: "Codex",
     file: "~/.codex/config.toml",
     usual_file: || {
@@ -149,7 +149,7 @@ const CODEX: ClientForm = ClientForm {
     how_to_give_variables: set_variables,
 };
 
-const GEMINI_CLI: ClientForm = ClientForm {
+const GEMINI_CLI: ClientProfile = ClientProfile {
     title: "Gemini CLI",
     file: ".gemini/settings.json in the project, or ~/.gemini/settings.json",
     usual_file: || Some(".gemini/settings.json".into()),
@@ -169,7 +169,7 @@ const GEMINI_CLI: ClientForm = ClientForm {
     },
 };
 
-const OPENCODE: ClientForm = ClientForm {
+const OPENCODE: ClientProfile = ClientProfile {
     title: "opencode",
     file: "opencode.json in the project's root, or ~/.config/opencode/opencode.json",
     usual_file: || {

@@ -1,12 +1,12 @@
 //! The programs that agents run in, and the files in which they keep their servers.
 //!
-//! `known.rs` has each client's [`ClientForm`](form::ClientForm), which says how that client writes a server.
+//! `known.rs` has each client's [`ClientForm`](profile::ClientForm), which says how that client writes a server.
 //! `write/` adds a server to such a file. The command `connect` and a deployment's own page join these with a deployment.
 //!
-//! Nothing here knows a deployment or prints, and no form may have a place for a secret's value.
+//! Nothing here knows a deployment or prints, and no profile may have a place for a secret's value.
 
-pub(crate) mod form;
 pub(crate) mod known;
+pub(crate) mod profile;
 #[cfg(feature = "cli")]
 pub(crate) mod write;
 

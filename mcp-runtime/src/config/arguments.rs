@@ -18,7 +18,7 @@ pub(crate) struct ArgumentConfig {
     pub line: LineNumber,
     pub name: Option<String>,
     pub description: Option<String>,
-    pub origin: Origin,
+    pub source: ValueSource,
     /// The environment variables in its value or its default, which may therefore be a secret.
     pub variables: Vec<String>,
     /// Whether agents may send it although the deployment binds its name elsewhere.
@@ -27,7 +27,7 @@ pub(crate) struct ArgumentConfig {
 
 /// Where an argument's value comes from.
 #[derive(Clone, PartialEq)]
-pub(crate) enum Origin {
+pub(crate) enum ValueSource {
     /// The agent sends it, as the code has it.
     Agent,
     /// The agent can send it, and otherwise it has this value.
@@ -37,7 +37,7 @@ pub(crate) enum Origin {
     Caller(CallerPart),
 }
 
-impl Origin {
+impl ValueSource {
     /// Whether the server alone sets the value.
     pub(crate) fn is_bound(&self) -> bool {
         matches!(self, Self::Fixed(_) | Self::Caller(_))
@@ -52,14 +52,14 @@ impl ArgumentConfig {
             line,
             name: None,
             description: None,
-            origin: Origin::Agent,
+            source: ValueSource::Agent,
             variables: Vec::new(),
             is_open: false,
         }
     }
 
     pub(crate) fn is_only_open(&self) -> bool {
-        self.is_open && self.origin == Origin::Agent && self.name.is_none() && self.description.is_none()
+        self.is_open && self.source == ValueSource::Agent && self.name.is_none() && self.description.is_none()
     }
 
     /// Reads the `arguments` of a method's table. An empty table counts as absent.
@@ -71,7 +71,7 @@ impl ArgumentConfig {
             let description = keys.key("description").text().optional();
             let is_open = keys.key("open").flag().optional() == Some(true);
             let default = read_value(keys, "default", NeededFor::EveryCommand);
-            Self { name, description, is_open, ..Self::read_origin(keys, argument, line, default) }
+            Self { name, description, is_open, ..Self::read_source(keys, argument, line, default) }
         })
     }
 
@@ -82,11 +82,11 @@ impl ArgumentConfig {
                 let fix = "add `caller`, `claim` or `value`; other keys go into a method's table";
                 keys.report(line, format_args!("`arguments.{argument}` binds nothing"), fix);
             }
-            Self::read_origin(keys, argument, line, None)
+            Self::read_source(keys, argument, line, None)
         })
     }
 
-    fn read_origin(
+    fn read_source(
         keys: &mut TableReader<'_>,
         argument: &str,
         line: LineNumber,
@@ -100,22 +100,22 @@ impl ArgumentConfig {
         }
         let variables = value.iter().chain(&default).flat_map(|(_, names)| names.clone()).collect();
         let is_tenant = keys.key("caller").choice(&[("subject", false), ("tenant", true)]).optional();
-        let origins = [
-            value.map(|(value, _)| Origin::Fixed(value)),
+        let sources = [
+            value.map(|(value, _)| ValueSource::Fixed(value)),
             is_tenant.map(|is_tenant| {
-                Origin::Caller(if is_tenant { CallerPart::Tenant } else { CallerPart::Subject })
+                ValueSource::Caller(if is_tenant { CallerPart::Tenant } else { CallerPart::Subject })
             }),
-            keys.key("claim").text().optional().map(|claim| Origin::Caller(CallerPart::Claim(claim))),
-            default.map(|(default, _)| Origin::Default(default)),
+            keys.key("claim").text().optional().map(|claim| ValueSource::Caller(CallerPart::Claim(claim))),
+            default.map(|(default, _)| ValueSource::Default(default)),
         ];
 
-        let mut origins = origins.into_iter().flatten();
-        let origin = origins.next().unwrap_or(Origin::Agent);
-        if origins.next().is_some() {
+        let mut sources = sources.into_iter().flatten();
+        let source = sources.next().unwrap_or(ValueSource::Agent);
+        if sources.next().is_some() {
             let fix = "keep one of `value`, `caller`, `claim` and `default`, counting those in `[defaults]`";
             keys.report(line, format_args!("`arguments.{argument}` gets its value in two ways"), fix);
         }
-        Self { origin, variables, ..Self::new(argument, line) }
+        Self { source, variables, ..Self::new(argument, line) }
     }
 }
 

@@ -21,7 +21,7 @@ pub(crate) struct Network {
     pub listen: Option<SocketAddr>,
     pub listen_line: LineNumber,
     /// What `listen` has come to, once it is bound. That differs for port 0. A reload keeps it.
-    pub bound: Arc<OnceLock<SocketAddr>>,
+    pub local_address: Arc<OnceLock<SocketAddr>>,
     pub metrics: Option<SocketAddr>,
     /// The path has no slash at its end, so the root is the empty text.
     pub path: String,
@@ -75,7 +75,7 @@ impl Network {
             .optional();
         Self {
             listen,
-            bound: Arc::default(),
+            local_address: Arc::default(),
             listen_line: table.line("listen"),
             metrics,
             path,
@@ -95,7 +95,7 @@ impl Network {
     /// The URL that clients call, where that is known.
     pub(crate) fn resource(&self) -> Option<String> {
         let local = self
-            .bound
+            .local_address
             .get()
             .copied()
             .or(self.listen)
@@ -209,7 +209,8 @@ pub(crate) fn origin_of(url: &str) -> Option<String> {
 /// Writes an origin as a browser does: in lower case, with no path and no default port.
 pub(crate) fn origin(text: &str) -> Option<String> {
     let url: Uri = text.to_ascii_lowercase().parse().ok()?;
-    let (scheme, authority) = (url.scheme_str()?, url.authority()?);
+    let scheme = url.scheme_str()?;
+    let authority = url.authority()?;
     let has_default_port = matches!((scheme, url.port_u16()), ("http", Some(80)) | ("https", Some(443)));
     let host = if has_default_port { authority.host() } else { authority.as_str() };
     (url.path() == "/" && url.query().is_none() && !text.contains(['@', '*']))

@@ -40,12 +40,12 @@ impl Problems {
 
     /// One line for a person: the place, the mistake and the fix.
     pub fn describe(&self, problem: &Problem) -> String {
-        let place = match (&self.file, problem.line) {
+        let location = match (&self.file, problem.line) {
             (Some(file), Some(line)) => format!("{}:{line}: ", file.display()),
             _ => String::new(),
         };
         // The file's own text is quoted, and must not move the terminal's cursor.
-        format!("{place}{}; {}", problem.what, problem.fix).replace(char::is_control, " ")
+        format!("{location}{}; {}", problem.what, problem.fix).replace(char::is_control, " ")
     }
 }
 

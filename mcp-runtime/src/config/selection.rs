@@ -151,7 +151,8 @@ impl Selection {
                 .or(Vec::new()),
         };
         if selection.is_searched && cfg!(not(feature = "search")) {
-            let (line, fix) = (table.line("listing"), "enable the feature `search` of mcp-runtime");
+            let line = table.line("listing");
+            let fix = "enable the feature `search` of mcp-runtime";
             table.report(line, "this program was built without search", fix);
         }
         selection

@@ -231,14 +231,14 @@ fn show_store(store: &Value) -> Value {
 /// Hides what stands before the host of a URL, and its query, since a password may be in either.
 fn without_credentials(url: &str) -> String {
     let Some((scheme, rest)) = url.split_once("://") else { return HIDDEN.to_owned() };
-    let (place, shown_query) = match rest.split_once('?') {
+    let (base, shown_query) = match rest.split_once('?') {
         // The `?` may be part of a password, and then nothing tells where the host starts.
         Some((_, query)) if query.contains('@') => return format!("{scheme}://{HIDDEN}"),
-        Some((place, _)) => (place, format!("?{HIDDEN}")),
+        Some((base, _)) => (base, format!("?{HIDDEN}")),
         None => (rest, String::new()),
     };
-    match place.rsplit_once('@') {
+    match base.rsplit_once('@') {
         Some((_, host)) => format!("{scheme}://{HIDDEN}@{host}{shown_query}"),
-        None => format!("{scheme}://{place}{shown_query}"),
+        None => format!("{scheme}://{base}{shown_query}"),
     }
 }

@@ -107,7 +107,8 @@ impl LineEnds {
     }
 
     fn node(&self, offset: usize, value: Spanned<DeValue<'_>>, problems: &mut Problems) -> TomlNode {
-        let (line, span) = (Some(self.line_of(offset)), value.span());
+        let line = Some(self.line_of(offset));
+        let span = value.span();
         let item = match value.into_inner() {
             DeValue::Table(table) => TomlItem::Table(self.table(table, problems)),
             DeValue::Array(items) => TomlItem::Array(

@@ -5,7 +5,7 @@
 
 use super::presets::mistake;
 use crate::api::generated::tool::Tool;
-use crate::config::arguments::{ArgumentConfig, Origin};
+use crate::config::arguments::{ArgumentConfig, ValueSource};
 use crate::schema::input::Input;
 use crate::schema::shape::fold;
 
@@ -37,21 +37,21 @@ impl Sources<'_> {
         let mut joined = self.own.to_vec();
         for param in self.marked.params.iter().chain(tool.params) {
             let Some(part) = param.binding else { continue };
-            let origin = Origin::Caller(part.into_owned());
+            let source = ValueSource::Caller(part.into_owned());
             let config = entry(&mut joined, param.name);
-            if config.name.is_some() || ![&Origin::Agent, &origin].contains(&&config.origin) {
+            if config.name.is_some() || ![&ValueSource::Agent, &source].contains(&&config.source) {
                 refuse(config, format!("the code binds it to the caller's {part}: remove this"));
             }
-            config.origin = origin;
+            config.source = source;
         }
 
-        let of_marked: Vec<_> = joined.iter().filter(|config| config.origin.is_bound()).cloned().collect();
+        let of_marked: Vec<_> = joined.iter().filter(|config| config.source.is_bound()).cloned().collect();
         let mut names: Vec<&String> = input.owners.keys().collect();
         names.sort_unstable();
         for name in names {
             let is_named = |config: &&ArgumentConfig| fold(&config.argument) == fold(name);
             let is_settled =
-                |config: &ArgumentConfig| config.origin != Origin::Agent && config.argument == *name;
+                |config: &ArgumentConfig| config.source != ValueSource::Agent && config.argument == *name;
             let Some(binding) = of_marked.iter().chain(self.inherited.iter().copied()).find(is_named) else {
                 continue;
             };

@@ -32,7 +32,8 @@ pub(super) fn by_uri(
     resources: &[Arc<Operation>],
     problems: &mut Problems,
 ) -> HashMap<NormalUri, Arc<Operation>> {
-    let (mut fixed, mut templates) = (HashMap::default(), HashMap::default());
+    let mut fixed = HashMap::default();
+    let mut templates = HashMap::default();
     for operation in resources {
         let Some(resource) = operation.resource() else { continue };
         let earlier = match resource.pattern() {
@@ -41,7 +42,9 @@ pub(super) fn by_uri(
         };
         // Two APIs of one name are reported as that.
         if let Some(earlier) = earlier.filter(|earlier| earlier.selector() != operation.selector()) {
-            let (a, b, uri) = (earlier.selector(), operation.selector(), resource.uri.written);
+            let a = earlier.selector();
+            let b = operation.selector();
+            let uri = resource.uri.written;
             problems.add(
                 config.line,
                 format_args!("in deployment `{}`, `{a}` and `{b}` are both read at `{uri}`", config.name),
@@ -63,7 +66,8 @@ fn report_name(
     if first.selector() == second.selector() {
         return;
     }
-    let (a, b) = (first.selector(), second.selector());
+    let a = first.selector();
+    let b = second.selector();
     let qualify = if config.selection.qualified || first.api == second.api {
         ""
     } else {

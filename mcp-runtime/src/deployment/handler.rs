@@ -11,8 +11,8 @@ use serde_json::Value;
 use super::registry::Registry;
 use crate::api::generated::block::BlockInfo;
 use crate::api::generated::codec::Codec;
-use crate::api::generated::handles::{Handles, Place, variable_name};
-use crate::api::generated::param::{Param, Source};
+use crate::api::generated::handles::{Handles, RequestPart, variable_name};
+use crate::api::generated::param::{Param, ParamSource};
 use crate::api::generated::tool::Tool;
 use crate::config::access::Auth;
 use crate::config::deployment::DeploymentConfig;
@@ -25,8 +25,8 @@ use crate::schema::{entries, text};
 pub(crate) struct Handler {
     pub handles: &'static Handles,
     /// For each of the operation's parameters, where in the request it goes.
-    pub places: Vec<Place>,
-    pub variables: Vec<Variable>,
+    pub parts: Vec<RequestPart>,
+    pub variables: Vec<PathVariable>,
     /// What the path has after its last variable.
     pub path_end: &'static str,
     /// Whether the client's `Authorization` is the service's own credential.
@@ -36,7 +36,7 @@ pub(crate) struct Handler {
 }
 
 /// A variable of a handler's path.
-pub(crate) struct Variable {
+pub(crate) struct PathVariable {
     /// What the path has between the variable before and this one.
     pub before: &'static str,
     pub name: &'static str,
@@ -52,12 +52,13 @@ impl Handler {
         registry: &Registry,
         config: &DeploymentConfig,
     ) -> Result<(Self, Vec<Param>), Vec<String>> {
-        let mut arguments = Arguments { variables: handles.variables().collect(), ..Arguments::default() };
-        for (place, param) in (handles.extractors)() {
-            arguments.add_extractor(place, param);
+        let mut arguments =
+            ParamsBuilder { variables: handles.variables().collect(), ..ParamsBuilder::default() };
+        for (part, param) in (handles.extractors)() {
+            arguments.add_extractor(part, param);
         }
         arguments.add_other_variables();
-        let Arguments { mut params, mut mistakes, .. } = arguments;
+        let ParamsBuilder { mut params, mut mistakes, .. } = arguments;
 
         let passes_authorization = !matches!(config.access.auth, Auth::Bearer { .. });
         if registry.service.is_none() && !registry.has_mistakes() {
@@ -77,22 +78,22 @@ impl Handler {
             return Err(mistakes);
         }
         // Agents read the arguments in the order of the request.
-        params.sort_by_key(|(place, _)| match place {
-            Place::Variable(position) => (0, *position),
-            Place::Path => (1, 0),
-            Place::Query => (2, 0),
-            Place::Json | Place::Form | Place::Text => (3, 0),
+        params.sort_by_key(|(part, _)| match part {
+            RequestPart::Variable(position) => (0, *position),
+            RequestPart::Path => (1, 0),
+            RequestPart::Query => (2, 0),
+            RequestPart::Json | RequestPart::Form | RequestPart::Text => (3, 0),
         });
-        let (places, params) = params.into_iter().unzip();
+        let (parts, params) = params.into_iter().unzip();
         // The braces split the path into literal text and names, in turn.
         let mut literals = handles.path.split(['{', '}']).step_by(2);
         let mut literal = || literals.next().unwrap_or_default();
         let variables = handles.variables().zip(reserved(handles, registry));
         let variables =
-            variables.map(|(name, reserved)| Variable { before: literal(), name, reserved }).collect();
+            variables.map(|(name, reserved)| PathVariable { before: literal(), name, reserved }).collect();
         let path_end = literal();
         let has_unproven_schema = handles.has_returns || registry.has_remote_service();
-        Ok((Self { handles, places, variables, path_end, passes_authorization, has_unproven_schema }, params))
+        Ok((Self { handles, parts, variables, path_end, passes_authorization, has_unproven_schema }, params))
     }
 
     /// The variable through which an agent could reach a route that nobody here knows of, if there is one.
@@ -106,7 +107,7 @@ impl Handler {
 
 /// Whether a value could be a segment such as `feed`, which a number, a date or a UUID cannot.
 fn could_be_a_word(shape: &Shape) -> bool {
-    shape.forms.iter().any(|form| match &form.kind {
+    shape.alternatives.iter().any(|alternative| match &alternative.kind {
         Kind::Text(text) => !matches!(text.format.as_deref(), Some("uuid" | "date" | "date-time")),
         kind => matches!(kind, Kind::Any),
     })
@@ -134,56 +135,56 @@ fn reserved(handles: &Handles, registry: &Registry) -> Vec<BTreeSet<&'static str
 }
 
 #[derive(Default)]
-struct Arguments {
+struct ParamsBuilder {
     variables: Vec<&'static str>,
-    params: Vec<(Place, Param)>,
+    params: Vec<(RequestPart, Param)>,
     /// Each argument so far, with the part of the request that has it.
     names: Vec<(String, &'static str)>,
     mistakes: Vec<String>,
 }
 
-impl Arguments {
-    fn add_extractor(&mut self, place: Place, param: Param) {
+impl ParamsBuilder {
+    fn add_extractor(&mut self, part: RequestPart, param: Param) {
         let Some(mut codec) = param.codec() else { return };
-        if matches!(place, Place::Path | Place::Query | Place::Form) {
+        if matches!(part, RequestPart::Path | RequestPart::Query | RequestPart::Form) {
             // Such a type is written for text, and can refuse the JSON of a value that it would take in a URL.
             codec.decode = Codec::forwarding(codec.schema).decode;
         }
-        match (place, fields_of(codec)) {
-            (Place::Variable(position), None) => self.add_variable(position, param),
-            (Place::Path, None) if self.variables.len() == 1 => self.add_variable(0, param),
-            (Place::Path | Place::Variable(_), None | Some(_)) if self.variables.is_empty() => {
+        match (part, fields_of(codec)) {
+            (RequestPart::Variable(position), None) => self.add_variable(position, param),
+            (RequestPart::Path, None) if self.variables.len() == 1 => self.add_variable(0, param),
+            (RequestPart::Path | RequestPart::Variable(_), None | Some(_)) if self.variables.is_empty() => {
                 self.mistakes.push("it reads the path, and its route has no variable: correct `handles`".to_owned());
             }
-            (Place::Path, None) | (Place::Variable(_), Some(_)) => self.mistakes.push(format!(
+            (RequestPart::Path, None) | (RequestPart::Variable(_), Some(_)) => self.mistakes.push(format!(
                 "`{}` does not fit the variables of its route: read them as a tuple with a part for each, or as a \
                  struct with their names",
                 param.name
             )),
             // A map takes the variables as they are, and so as text.
-            (Place::Path, Some(fields)) if fields.is_empty() => {}
-            (Place::Json | Place::Text, None) => self.add(place, param, [param.name.to_owned()]),
-            (Place::Query | Place::Form, None) => self.mistakes.push(format!(
+            (RequestPart::Path, Some(fields)) if fields.is_empty() => {}
+            (RequestPart::Json | RequestPart::Text, None) => self.add(part, param, [param.name.to_owned()]),
+            (RequestPart::Query | RequestPart::Form, None) => self.mistakes.push(format!(
                 "`{}` has no fields to be arguments: name a struct that has them, with `#[mcp(query = ...)]` or \
                  `#[mcp(body = ...)]`",
                 param.name
             )),
             (_, Some(fields)) => {
-                let is_stray = |field: &&String| place == Place::Path && !self.variables.contains(&field.as_str());
+                let is_stray = |field: &&String| part == RequestPart::Path && !self.variables.contains(&field.as_str());
                 if let Some(field) = fields.iter().find(is_stray) {
                     self.mistakes.push(format!(
                         "it reads `{field}` from the path, and its route has no such variable: correct `handles`, or \
                          say what this route has with `#[mcp(path = ...)]`"
                     ));
                 }
-                self.add(place, Param { source: Source::Flatten(codec), ..param }, fields);
+                self.add(part, Param { source: ParamSource::Flatten(codec), ..param }, fields);
             }
         }
     }
 
     fn add_variable(&mut self, position: usize, param: Param) {
         if let Some(&name) = self.variables.get(position) {
-            self.add(Place::Variable(position), Param { name, ..param }, [name.to_owned()]);
+            self.add(RequestPart::Variable(position), Param { name, ..param }, [name.to_owned()]);
         }
     }
 
@@ -191,31 +192,31 @@ impl Arguments {
     fn add_other_variables(&mut self) {
         let codec = Codec::forwarding_checked::<String>(SchemaGenerator::subschema_for::<String>);
         for (position, variable) in self.variables.clone().into_iter().enumerate() {
-            if !self.names.iter().any(|(name, part)| name == variable && *part == "path") {
+            if !self.names.iter().any(|(name, location)| name == variable && *location == "path") {
                 self.add_variable(position, Param::with_codec(variable, &[], codec));
             }
         }
     }
 
-    fn add(&mut self, place: Place, param: Param, names: impl IntoIterator<Item = String>) {
-        let part = match place {
-            Place::Variable(_) | Place::Path => "path",
-            Place::Query => "query",
-            Place::Json | Place::Form | Place::Text => "body",
+    fn add(&mut self, part: RequestPart, param: Param, names: impl IntoIterator<Item = String>) {
+        let location = match part {
+            RequestPart::Variable(_) | RequestPart::Path => "path",
+            RequestPart::Query => "query",
+            RequestPart::Json | RequestPart::Form | RequestPart::Text => "body",
         };
         for name in names {
             if let Some((_, earlier)) = self.names.iter().find(|(earlier, _)| *earlier == name) {
-                let fix = if (part == "path") == (*earlier == "path") {
+                let fix = if (location == "path") == (*earlier == "path") {
                     "rename one of the fields"
                 } else {
                     "give the variable another name in `handles`, which need not be the router's"
                 };
                 self.mistakes
-                    .push(format!("its {earlier} and its {part} both have an argument `{name}`: {fix}"));
+                    .push(format!("its {earlier} and its {location} both have an argument `{name}`: {fix}"));
             }
-            self.names.push((name, part));
+            self.names.push((name, location));
         }
-        self.params.push((place, param));
+        self.params.push((part, param));
     }
 }
 
@@ -223,10 +224,15 @@ impl Arguments {
 fn fields_of(codec: Codec) -> Option<BTreeSet<String>> {
     let mut generator = SchemaGenerator::default();
     let schema: Value = (codec.schema)(&mut generator).into();
-    let mut forms = expand(&schema, generator.definitions()).alternatives;
-    forms.retain(|form| !is_null(form));
-    let is_object = !forms.is_empty() && forms.iter().all(|form| text(form, "type") == Some("object"));
+    let mut alternatives = expand(&schema, generator.definitions()).alternatives;
+    alternatives.retain(|alternative| !is_null(alternative));
+    let is_object = !alternatives.is_empty()
+        && alternatives.iter().all(|alternative| text(alternative, "type") == Some("object"));
     is_object.then(|| {
-        forms.iter().flat_map(|form| entries(form, "properties")).map(|(name, _)| name.clone()).collect()
+        alternatives
+            .iter()
+            .flat_map(|alternative| entries(alternative, "properties"))
+            .map(|(name, _)| name.clone())
+            .collect()
     })
 }

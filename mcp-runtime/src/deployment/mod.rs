@@ -9,7 +9,7 @@
 //! | `bindings.rs`, `presets.rs` | Gather and hold what the code and the config do to an operation's arguments |
 //! | `withhold.rs` | Takes out the methods that leave open a name which is bound elsewhere |
 //! | `resource.rs`, `uri.rs` | Check a resource against its method, and find its variables in a URI |
-//! | `offered.rs` | Gives the schemas of a resource or a prompt, as they hold for a client |
+//! | `resources_and_prompts.rs` | Gives the schemas of a resource or a prompt, as they hold for a client |
 //! | `view.rs` | Checks that each view which a tool names is served |
 //! | `clashes.rs` | Indexes the operations by name or URI, and reports two that have the same |
 //! | `route.rs`, `routes.rs` | Give each tool its REST route, and find the routes of a path |
@@ -35,7 +35,6 @@ mod instructions;
 #[cfg(feature = "cli")]
 pub(crate) mod lint;
 mod listing;
-pub(crate) mod offered;
 pub(crate) mod operation;
 pub(crate) mod presets;
 pub(crate) mod providers;
@@ -43,6 +42,7 @@ pub(crate) mod question;
 pub(crate) mod registry;
 mod resolve;
 pub(crate) mod resource;
+pub(crate) mod resources_and_prompts;
 pub(crate) mod route;
 pub(crate) mod routes;
 pub(crate) mod search;

@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 
 use super::handler::Handler;
 use super::presets::Presets;
-use super::question::Question;
+use super::question::ConfirmTemplate;
 use super::resource::ServedResource;
 use crate::api::caller::Caller;
 use crate::api::context::{CallKind, OperationId};
@@ -108,7 +108,7 @@ pub(crate) struct Policy {
     /// Each caller's rate for this operation, besides the deployment's.
     pub rate: Option<Rate>,
     /// What a person must approve first.
-    pub question: Option<Question>,
+    pub question: Option<ConfirmTemplate>,
     /// Whether its method takes an `Ask`, and so can wait for a person.
     pub may_ask: bool,
     pub long_running: bool,

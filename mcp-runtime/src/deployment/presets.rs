@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::api::caller::{Caller, CallerPart, claim};
 use crate::api::generated::role::Role;
-use crate::config::arguments::{ArgumentConfig, Origin, is_empty};
+use crate::config::arguments::{ArgumentConfig, ValueSource, is_empty};
 use crate::config::problem::{LineNumber, nearest};
 use crate::schema::Document;
 use crate::schema::added::ArgumentRole;
@@ -25,7 +25,7 @@ pub(crate) struct Preset {
     pub own: String,
     /// The name under which the agent sends it, unless it is bound.
     pub listed: String,
-    pub origin: Origin,
+    pub source: ValueSource,
     pub line: LineNumber,
     description: Option<String>,
     is_sensitive: bool,
@@ -68,21 +68,21 @@ impl Presets {
     /// argument which is bound, or which is listed under another.
     pub(crate) fn own_name<'a>(&'a self, listed: &'a str) -> Option<&'a str> {
         match self.iter().find(|preset| preset.listed == listed || preset.own == listed) {
-            Some(preset) => (preset.listed == listed && !preset.origin.is_bound()).then_some(&preset.own),
+            Some(preset) => (preset.listed == listed && !preset.source.is_bound()).then_some(&preset.own),
             None => Some(listed),
         }
     }
 
     /// Makes the input schema say what agents can send.
     pub(super) fn edit(&self, schema: &mut Document) {
-        for Preset { own, listed, origin, description, is_sensitive, .. } in self.iter() {
-            match origin {
-                Origin::Fixed(_) | Origin::Caller(_) => schema.remove_argument(own),
-                Origin::Default(default) => {
+        for Preset { own, listed, source, description, is_sensitive, .. } in self.iter() {
+            match source {
+                ValueSource::Fixed(_) | ValueSource::Caller(_) => schema.remove_argument(own),
+                ValueSource::Default(default) => {
                     schema.make_argument_optional(own);
                     schema.annotate_argument(own, "default", Some(default).filter(|_| !is_sensitive));
                 }
-                Origin::Agent => {}
+                ValueSource::Agent => {}
             }
             if let Some(description) = description {
                 schema.annotate_argument(own, "description", Some(&description.as_str().into()));
@@ -105,14 +105,14 @@ impl Presets {
     /// The name of each bound argument, and what it is bound to, in words that hold no secret.
     pub(crate) fn bindings(&self) -> impl Iterator<Item = (String, String)> {
         let describe = |preset: &Preset| {
-            let value = match &preset.origin {
-                Origin::Fixed(_) if !preset.variables.is_empty() => {
+            let value = match &preset.source {
+                ValueSource::Fixed(_) if !preset.variables.is_empty() => {
                     format!("a value from `{}`", preset.variables.join("`, `"))
                 }
-                Origin::Fixed(_) if preset.is_sensitive => "a fixed value".to_owned(),
-                Origin::Fixed(value) => value.to_string(),
-                Origin::Caller(part) => format!("the caller's {part}"),
-                Origin::Agent | Origin::Default(_) => return None,
+                ValueSource::Fixed(_) if preset.is_sensitive => "a fixed value".to_owned(),
+                ValueSource::Fixed(value) => value.to_string(),
+                ValueSource::Caller(part) => format!("the caller's {part}"),
+                ValueSource::Agent | ValueSource::Default(_) => return None,
             };
             Some((preset.own.clone(), value))
         };
@@ -127,9 +127,9 @@ impl Preset {
         let new_name = config.name.clone().filter(|_| matches!(role, Role::Tool | Role::Prompt));
         Self {
             is_sensitive: input.shapes_of(&config.argument).any(|shape| shape.holds_sensitive),
-            listed: new_name.filter(|_| !config.origin.is_bound()).unwrap_or_else(|| own.clone()),
+            listed: new_name.filter(|_| !config.source.is_bound()).unwrap_or_else(|| own.clone()),
             own,
-            origin: config.origin.clone(),
+            source: config.source.clone(),
             line: config.line,
             variables: config.variables.clone(),
             description: config.description.clone(),
@@ -139,12 +139,12 @@ impl Preset {
     /// The value that the server sets for this caller. `None` if the argument is not bound, or if the
     /// caller lacks what it is bound to.
     pub(crate) fn bound_value(&self, caller: &Caller) -> Option<Value> {
-        let of_caller = match &self.origin {
-            Origin::Agent | Origin::Default(_) => return None,
-            Origin::Fixed(value) => return Some(value.clone()),
-            Origin::Caller(CallerPart::Subject) => caller.subject().into(),
-            Origin::Caller(CallerPart::Tenant) => caller.tenant()?.into(),
-            Origin::Caller(CallerPart::Claim(name)) => claim(caller.claims(), name)?.clone(),
+        let of_caller = match &self.source {
+            ValueSource::Agent | ValueSource::Default(_) => return None,
+            ValueSource::Fixed(value) => return Some(value.clone()),
+            ValueSource::Caller(CallerPart::Subject) => caller.subject().into(),
+            ValueSource::Caller(CallerPart::Tenant) => caller.tenant()?.into(),
+            ValueSource::Caller(CallerPart::Claim(name)) => claim(caller.claims(), name)?.clone(),
         };
         Some(of_caller).filter(|value| !is_empty(value))
     }
@@ -162,11 +162,11 @@ fn applies(config: &ArgumentConfig, role: Role, input: &Input) -> bool {
         Role::Tool => true,
         // The runtime adds `fields` only to a tool.
         Role::Resource { .. } | Role::Prompt => is_argument || config.argument != "fields",
-        Role::List => is_argument && config.origin.is_bound(),
+        Role::List => is_argument && config.source.is_bound(),
         // The first parameter takes what the person has typed, whatever it is called.
         Role::Completion { .. } => {
             let typed = input.first_sent();
-            is_argument && config.origin.is_bound() && typed.is_none_or(|typed| typed.name != config.argument)
+            is_argument && config.source.is_bound() && typed.is_none_or(|typed| typed.name != config.argument)
         }
     }
 }
@@ -184,11 +184,11 @@ pub(super) fn mistake(
         names.sort_unstable();
         return Some(format!("the method has no such argument: {}", nearest(own, names)));
     };
-    let gives_value = !matches!(config.origin, Origin::Agent);
+    let gives_value = !matches!(config.source, ValueSource::Agent);
     if let Owner::Runtime(added) = owner {
         let takes_value = matches!(added, ArgumentRole::Limit | ArgumentRole::Fields | ArgumentRole::DryRun);
         let is_refused = config.name.is_some()
-            || matches!(config.origin, Origin::Caller(_))
+            || matches!(config.source, ValueSource::Caller(_))
             || (gives_value && !takes_value);
         let keys = if takes_value { "`description`, `default` or `value`" } else { "a `description`" };
         return is_refused.then(|| format!("the runtime adds this argument: give it only {keys}"));
@@ -204,7 +204,7 @@ pub(super) fn mistake(
         );
     }
     if let Role::Resource { uri, .. } = role
-        && config.origin.is_bound()
+        && config.source.is_bound()
         && uri.variables().any(|variable| variable == own)
     {
         return Some(format!(

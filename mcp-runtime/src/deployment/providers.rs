@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use crate::api::context::Call;
 use crate::api::error::ToolError;
 use crate::api::generated::erased::Erased;
-use crate::api::generated::injected::{Access, Wanted};
+use crate::api::generated::injected::{PassMode, Wanted};
 use crate::api::generated::param::Param;
 use crate::api::{BoxError, BoxFuture};
 use crate::text::listed;
@@ -45,7 +45,7 @@ impl Providers {
     }
 
     pub(crate) fn find(&self, wanted: &Wanted) -> Option<&Provider> {
-        let in_arc = || self.0.get(&wanted.arc_id).filter(|_| matches!(wanted.access, Access::Shared));
+        let in_arc = || self.0.get(&wanted.arc_id).filter(|_| matches!(wanted.access, PassMode::Shared));
         self.0.get(&wanted.type_id).or_else(in_arc).map(|(_, provider)| provider)
     }
 
@@ -83,14 +83,14 @@ impl Providers {
             (None, _) => {
                 return Some(format!("nothing provides the `{ty}` of `{param}`: {}", self.advice(wanted)));
             }
-            (Some(Provider::Shared(_)), Access::Mutable) => {
+            (Some(Provider::Shared(_)), PassMode::Mutable) => {
                 "is shared by all calls, and cannot be changed: take it by `&`, or make one for each call with \
                  `App::provide_with` or `App::transaction`"
             }
-            (Some(Provider::Shared(_)), Access::Value(None)) => {
+            (Some(Provider::Shared(_)), PassMode::Value(None)) => {
                 "is shared by all calls, and is not `Clone`: take it by `&`, or provide an `Arc` of it"
             }
-            (Some(Provider::Transaction(_)), Access::Value(_)) => {
+            (Some(Provider::Transaction(_)), PassMode::Value(_)) => {
                 "is a transaction, which the runtime commits: take it by `&` or `&mut`"
             }
             (Some(_), _) => return None,
@@ -107,11 +107,11 @@ impl Providers {
                 .to_owned();
         }
         let how = match wanted.access {
-            Access::Mutable => {
+            PassMode::Mutable => {
                 "add `App::transaction`, `App::transaction_deref` for a connection that a transaction \
                  dereferences to, or `App::provide_with`"
             }
-            Access::Shared | Access::Value(_) => {
+            PassMode::Shared | PassMode::Value(_) => {
                 "add `App::provide`, `App::provide_with` or `App::transaction`, or implement `FromCall` for it"
             }
         };

@@ -9,7 +9,7 @@ use crate::schema::{Document, entries};
 const PREVIEW: &str = "preview";
 
 /// The text of a `confirm`, split at the places where arguments go.
-pub(crate) struct Question {
+pub(crate) struct ConfirmTemplate {
     /// As it was written.
     pub source: String,
     pieces: Vec<Piece>,
@@ -24,12 +24,12 @@ enum Piece {
     Preview(Vec<String>),
 }
 
-impl Question {
+impl ConfirmTemplate {
     /// Fails with the mistake and its fix. `preview` is the schema of the result, if the tool has `preview`.
     pub(crate) fn new(source: &str, shapes: &Shapes, preview: Option<&Document>) -> Result<Self, String> {
         const FORM: &str = "write a question, with each argument as `{name}`, and `{{` or `}}` for a brace";
-        let (mut pieces, mut rest) =
-            (Vec::new(), Some(source).filter(|text| !text.trim().is_empty()).ok_or(FORM)?);
+        let mut pieces = Vec::new();
+        let mut rest = Some(source).filter(|text| !text.trim().is_empty()).ok_or(FORM)?;
         while let Some(at) = rest.find(['{', '}']) {
             if rest[at..].starts_with("{{") || rest[at..].starts_with("}}") {
                 pieces.push(Piece::Text(rest[..=at].to_owned()));

@@ -13,7 +13,7 @@ use super::handler::Handler;
 use super::listing::Listing;
 use super::operation::{Effect, Operation, OperationKind, Policy};
 use super::presets::Presets;
-use super::question::Question;
+use super::question::ConfirmTemplate;
 use super::registry::Registry;
 use super::resource::ServedResource;
 use super::select::Selected;
@@ -61,7 +61,8 @@ pub(super) fn resolve(
     let mut operation_of = |declared: &'static Tool, helped: Option<&Input>| {
         let Described { kind, handler, input, presets, output, listing, listing_without_view, schemas } =
             resolver.describe(declared, helped, &name, title.as_deref(), description.as_deref())?;
-        let (name, selector) = (name.clone(), resolver.selector.clone());
+        let name = name.clone();
+        let selector = resolver.selector.clone();
         Some(Operation {
             id: Arc::new(OperationId { name, selector, read_only: declared.is_read(), kind: kind.of_call() }),
             api: block.name,
@@ -195,7 +196,8 @@ impl<'a> Resolver<'a> {
         }
         let input = Input::new(tool, params, added, is_sensitive)
             .map_err(|mistakes| mistakes.into_iter().for_each(&mut refuse));
-        let ((mut input, mut input_schema), (output, output_schema)) = (input.ok()?, output.ok()?);
+        let (mut input, mut input_schema) = input.ok()?;
+        let (output, output_schema) = output.ok()?;
         input.cursors = cursors(tool, &self.selector, !output.hidden.is_empty());
         if output.layout == Layout::Page(Paging::Cursor) && input.cursors.is_none() {
             self.refuse("it returns a `CursorPage`, and nothing takes the cursor: inject a `CursorRequest`");
@@ -208,8 +210,8 @@ impl<'a> Resolver<'a> {
         presets.edit(&mut input_schema);
 
         let mut schemas = Schemas { input: input_schema, output: output_schema };
-        let (full_schemas, meta) =
-            (self.config.full_schemas, self.given.and_then(|given| given.meta.as_ref()));
+        let full_schemas = self.config.full_schemas;
+        let meta = self.given.and_then(|given| given.meta.as_ref());
         let open_world = self.open_world();
         let is_confirmed = question.or(tool.confirm).is_some();
         let refuse = |mistake: String| self.refuse(mistake);
@@ -294,7 +296,7 @@ impl<'a> Resolver<'a> {
             let is_named = |name: &str| fold(name) == fold(&config.argument);
             let is_opened = own.iter().any(|own| own.is_open && is_named(&own.argument));
             // A name in a URL cannot be bound, which is left for `withhold.rs` to find.
-            config.origin.is_bound() && !is_opened && !self.url_variables().any(is_named)
+            config.source.is_bound() && !is_opened && !self.url_variables().any(is_named)
         };
         Sources { marked: self.tool, own, inherited: inherited.filter(applies).collect() }
     }
@@ -320,7 +322,9 @@ impl<'a> Resolver<'a> {
     }
 
     fn policy(&mut self, declared: &Tool, kind: &OperationKind, input: &Input, schemas: &str) -> Policy {
-        let (tool, given, usual_timeout) = (self.tool, self.given, self.config.limits.timeout);
+        let tool = self.tool;
+        let given = self.given;
+        let usual_timeout = self.config.limits.timeout;
         // The config can add scopes, and never take one away. Nor is a helper a way round its own scopes.
         let (own_kinds, own_table) = self.as_marked(declared);
         let of_code = own_kinds.first().into_iter().chain([&tool]).flat_map(|tool| tool.scopes);
@@ -329,7 +333,8 @@ impl<'a> Resolver<'a> {
         let scopes: BTreeSet<&str> = of_code.chain(of_config.map(String::as_str)).collect();
         // A helper is reached only through the marked method, whose `any_scope` has been checked by then.
         let any_scope = own_kinds.first().map_or(tool.any_scope, |own| own.any_scope);
-        let (writes, question) = (&self.config.writes, self.question(kind, input, schemas));
+        let writes = &self.config.writes;
+        let question = self.question(kind, input, schemas);
         let poll_after = writes.poll_after.filter(|_| tool.long_running);
         let may_ask = self.may_ask();
         Policy {
@@ -364,7 +369,7 @@ impl<'a> Resolver<'a> {
         may_ask
     }
 
-    fn question(&mut self, kind: &OperationKind, input: &Input, schemas: &str) -> Option<Question> {
+    fn question(&mut self, kind: &OperationKind, input: &Input, schemas: &str) -> Option<ConfirmTemplate> {
         let (source, line) = match self.given.and_then(|given| given.confirm.as_ref()) {
             Some(question) => (question.value.as_str(), question.line),
             None => (self.tool.confirm?, None),
@@ -377,7 +382,7 @@ impl<'a> Resolver<'a> {
                 let result = self.tool.preview.then(|| {
                     serde_json::from_str::<Schemas>(schemas).unwrap_or_default().output.unwrap_or_default()
                 });
-                Question::new(source, &input.shapes, result.as_ref())
+                ConfirmTemplate::new(source, &input.shapes, result.as_ref())
             }
             OperationKind::Resource(_) | OperationKind::Prompt => Err(format!(
                 "it is a {}, and only a tool is confirmed: remove `confirm`, or guard it with `scopes`",

@@ -87,11 +87,11 @@ impl ServedResource {
     fn add(&self, name: &str, encoded: &str, input: &Input, arguments: &mut Map) -> Result<(), String> {
         // Any other name could set an argument that the URI does not offer, or one of the path again.
         if !self.uri.query.contains(&name) {
-            let offered = match self.uri.query {
+            let known = match self.uri.query {
                 [] => "this resource takes no query".to_owned(),
                 names => format!("the query can have {}", listed(names)),
             };
-            return Err(format!("{}: unknown; {offered}", cut(name, 80)));
+            return Err(format!("{}: unknown; {known}", cut(name, 80)));
         }
         let decode =
             |encoded| uri::decode(encoded).ok_or_else(|| format!("{name}: expected UTF-8, percent-encoded"));
@@ -126,7 +126,7 @@ fn mistakes_in_variables(uri: UriTemplate, input: &Input, presets: &Presets) -> 
     }
     for property in root_objects(input).take(1).flat_map(|root| &root.properties) {
         let name = property.name.as_str();
-        let is_bound = presets.of(name).is_some_and(|preset| preset.origin.is_bound());
+        let is_bound = presets.of(name).is_some_and(|preset| preset.source.is_bound());
         if property.required && !is_bound && !uri.path_variables().any(|variable| variable == name) {
             mistakes.push(format!(
                 "`{name}` is required: add `{{{name}}}` to the path of its URI, or make it optional"

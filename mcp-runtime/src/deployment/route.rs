@@ -50,7 +50,7 @@ impl Route {
         };
         let segments = path.split('/').skip(1).map(read).collect::<Result<_, _>>()?;
         let route = Self { tool: tool.clone(), verb, segments, payload: payload(tool) };
-        let is_sent = |name: &&String| tool.presets.of(name).is_none_or(|preset| !preset.origin.is_bound());
+        let is_sent = |name: &&String| tool.presets.of(name).is_none_or(|preset| !preset.source.is_bound());
         let mut sent = tool.input.owners.keys().filter(is_sent);
         let has_secret_entries =
             tool.input.catch_all.is_some() && tool.input.shapes[Shapes::ROOT].holds_sensitive;
@@ -151,7 +151,7 @@ fn variable(tool: &Operation, own: &str) -> Result<Segment, String> {
         let mut names: Vec<&str> = tool.input.owners.keys().map(String::as_str).collect();
         names.sort_unstable();
         Err(format!("its path has `{own}`, which is no argument of the method: {}", nearest(own, names)))
-    } else if preset.is_some_and(|preset| preset.origin.is_bound()) {
+    } else if preset.is_some_and(|preset| preset.source.is_bound()) {
         Err(format!(
             "its path has `{own}`, which the config binds: take it out of the path, or remove `rest_path`"
         ))

@@ -13,7 +13,7 @@ use super::resolve::resolve;
 use super::resource::{ServedResource, UriArguments};
 use super::route::Route;
 use super::routes::Routes;
-use super::search::{FIND_TOOLS, Search, envelope};
+use super::search::{FIND_TOOLS, Search, proxy};
 use super::select::{MethodPath, select};
 use super::uri::{MAX_URI, NormalUri};
 use super::{hide, instructions, step_up, view, withhold};
@@ -60,7 +60,9 @@ pub(crate) struct Table {
 impl Table {
     pub(crate) fn new(registry: &Registry, config: DeploymentConfig, problems: &mut Problems) -> Self {
         let mut excluded = Vec::new();
-        let (mut tools, mut resources, mut prompts) = (Vec::new(), Vec::new(), Vec::new());
+        let mut tools = Vec::new();
+        let mut resources = Vec::new();
+        let mut prompts = Vec::new();
         let selected = select(registry, &config, &mut excluded, problems);
         let mut operations: Vec<_> = selected
             .into_iter()
@@ -223,8 +225,8 @@ impl Table {
         if shown.is_empty() {
             return Vec::new();
         }
-        let mut list = vec![entry(&search.find_tools), envelope::listed(Effect::Read)];
-        list.extend(shown.iter().any(|tool| !tool.is_read()).then(|| envelope::listed(Effect::Write)));
+        let mut list = vec![entry(&search.find_tools), proxy::listed(Effect::Read)];
+        list.extend(shown.iter().any(|tool| !tool.is_read()).then(|| proxy::listed(Effect::Write)));
         list.extend(shown.into_iter().filter(|tool| self.is_listed(tool)).map(entry));
         list
     }
@@ -239,9 +241,9 @@ impl Table {
         self.tool_names.get(tool).is_none_or(|tool| tool.policy.has_questions())
     }
 
-    /// If this is the name of an envelope that the caller has: the most that it may do.
-    pub(crate) fn envelope(&self, name: &str, caller: &Caller) -> Option<Effect> {
-        let effect = self.search.as_ref().and_then(|_| envelope::effect_of(name))?;
+    /// Returns the most that `name` may do, if it is `call_read_tool` or `call_write_tool` and this caller may use it.
+    pub(crate) fn proxy_effect(&self, name: &str, caller: &Caller) -> Option<Effect> {
+        let effect = self.search.as_ref().and_then(|_| proxy::effect_of(name))?;
         self.shown_tools(caller).any(|tool| effect == Effect::Read || !tool.is_read()).then_some(effect)
     }
 
@@ -258,7 +260,7 @@ impl Table {
     /// The scopes of a token with which the caller could call this tool, if it is to step up. Those that
     /// it has are among them, or a client that asks for just these would lose its other tools.
     ///
-    /// The `arguments` matter only for an envelope, as they name the tool.
+    /// The `arguments` matter only for a proxy tool, as they name the tool.
     pub(crate) fn scopes_to_step_up(
         &self,
         name: &str,
@@ -268,10 +270,10 @@ impl Table {
         if !step_up::applies(&self.config, caller) {
             return None;
         }
-        let tool = match self.envelope(name, caller) {
+        let tool = match self.proxy_effect(name, caller) {
             // No scope would let a write through `call_read_tool`.
             Some(effect) => {
-                let inner = envelope::open(arguments, &self.config.ignore_arguments).ok()?;
+                let inner = proxy::open(arguments, &self.config.ignore_arguments).ok()?;
                 self.tool_names.get(&inner.name).filter(|tool| effect == Effect::Write || tool.is_read())?
             }
             None => self.tool_names.get(name)?,
@@ -310,8 +312,8 @@ impl Table {
 
     /// Neither memory nor a file is shared between machines, so a deployment that may have replicas has to choose.
     pub(crate) fn check_store(&self, problems: &mut Problems) {
-        let (config, any) =
-            (&self.config, |has: fn(&Operation) -> bool| self.operations().any(|operation| has(operation)));
+        let config = &self.config;
+        let any = |has: fn(&Operation) -> bool| self.operations().any(|operation| has(operation));
         let has_encrypted_cursors =
             |operation: &Operation| operation.input.cursors.as_ref().is_some_and(Cursors::are_encrypted);
         let uses = [

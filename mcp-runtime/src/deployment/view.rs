@@ -24,7 +24,8 @@ pub(super) fn check(
     problems: &mut Problems,
 ) {
     let Some(uri) = tool.declared.view else { return };
-    let (method, deployment) = (tool.selector(), &config.name);
+    let method = tool.selector();
+    let deployment = &config.name;
     match found {
         // A template would match its own text, with `{name}` as the value of `name`.
         _ if uri.contains(['{', '}']) => problems.add(
@@ -64,7 +65,8 @@ fn fix_for_missing(registry: &Registry, config: &DeploymentConfig, uri: &str) ->
                 other_views.extend(is_view(template).then_some(template.written));
                 continue;
             }
-            let (api, method) = (block.name, tool.method);
+            let api = block.name;
+            let method = tool.method;
             let names_it = |selector: &At<Selector>| selector.value.matches(api, method);
             return if config.selection.exclude.iter().any(names_it) {
                 Some(format!("stop excluding `{api}.{method}`, or exclude the tool too"))

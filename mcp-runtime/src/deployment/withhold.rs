@@ -13,7 +13,7 @@ use super::handler::Handler;
 use super::operation::{Operation, OperationKind};
 use super::presets::roots;
 use super::registry::Registry;
-use crate::config::arguments::{ArgumentConfig, Origin};
+use crate::config::arguments::{ArgumentConfig, ValueSource};
 use crate::config::deployment::DeploymentConfig;
 use crate::config::problem::{Problem, Problems};
 use crate::schema::shape::{Kind, Object, ShapeId, fold};
@@ -79,7 +79,7 @@ fn guarded_names(config: &DeploymentConfig, operations: &[Operation]) -> BTreeMa
         guarded.insert(fold(name), (name.clone(), format!("the deployment binds `{name}`")));
     }
     for method in operations.iter().flat_map(Operation::with_helpers) {
-        for preset in method.presets.iter().filter(|preset| matches!(preset.origin, Origin::Caller(_))) {
+        for preset in method.presets.iter().filter(|preset| matches!(preset.source, ValueSource::Caller(_))) {
             let name = &preset.own;
             let binder = format!("`{}` binds `{name}` to the caller", method.selector());
             guarded.entry(fold(name)).or_insert((name.clone(), binder));
@@ -126,7 +126,7 @@ fn find(method: &Operation, name: &str, only_open: bool) -> Option<String> {
     for root in roots(input) {
         for (index, property) in root.properties.iter().enumerate() {
             let preset = presets.of(&property.name);
-            let is_bound = preset.is_some_and(|preset| preset.origin.is_bound());
+            let is_bound = preset.is_some_and(|preset| preset.source.is_bound());
             if (only_open && is_bound) || typed.is_some_and(|typed| typed.name == property.name) {
                 continue;
             }
@@ -142,9 +142,9 @@ fn find(method: &Operation, name: &str, only_open: bool) -> Option<String> {
         if std::mem::replace(&mut is_seen[id], true) {
             continue;
         }
-        for form in &input.shapes[id].forms {
-            let Kind::Object(object) = &form.kind else {
-                waiting.extend(form.children().into_iter().map(|item| (item, format!("{path}[]"))));
+        for alternative in &input.shapes[id].alternatives {
+            let Kind::Object(object) = &alternative.kind else {
+                waiting.extend(alternative.children().into_iter().map(|item| (item, format!("{path}[]"))));
                 continue;
             };
             for (index, property) in object.properties.iter().enumerate() {

@@ -54,11 +54,13 @@ impl<'a> Json<'a> {
         let mut open: Vec<usize> = Vec::new();
         while scanner.position() < text.len() {
             let Some(ty) = scanner.advance() else {
-                let (next, index) = (tokens.len() as u32, open.pop().ok_or(Unreadable::NotJson)?);
+                let next = tokens.len() as u32;
+                let index = open.pop().ok_or(Unreadable::NotJson)?;
                 (tokens[index].end, tokens[index].next) = (scanner.position() as u32, next);
                 continue;
             };
-            let (start, mut escaped) = (scanner.position() as u32, false);
+            let start = scanner.position() as u32;
+            let mut escaped = false;
             match ty {
                 Type::Object | Type::Array if open.len() >= max_depth => return Err(Unreadable::TooDeep),
                 Type::Object | Type::Array => {
@@ -162,7 +164,8 @@ impl<'a> Node<'a> {
 
     /// An array's items, or an object's keys and values in turn.
     pub(crate) fn items(self) -> impl Iterator<Item = Self> {
-        let (tokens, mut index) = (&self.json.tokens, self.index + 1);
+        let tokens = &self.json.tokens;
+        let mut index = self.index + 1;
         let end = self.token().next as usize;
         std::iter::from_fn(move || {
             let item = (index < end).then_some(Self { index, ..self })?;

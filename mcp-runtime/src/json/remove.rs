@@ -6,7 +6,9 @@ use super::{Scanner, Type, scalar};
 pub(crate) fn without_members(json: String, from_depth: usize, is_removed: impl Fn(&str) -> bool) -> String {
     let mut scanner = Scanner::new(&json);
     let rest = |scanner: &Scanner<'_>| json.get(scanner.position()..).unwrap_or_default().trim_ascii_start();
-    let (mut kept, mut copied, mut depth) = (String::new(), 0, 0);
+    let mut kept = String::new();
+    let mut copied = 0;
+    let mut depth = 0;
     loop {
         if let Some(text) = step(&mut scanner, &mut depth)
             && depth >= from_depth

@@ -76,7 +76,8 @@ impl<'a> Scanner<'a> {
     /// Moves past the string that starts here, and says whether it has an escape.
     #[inline(always)]
     pub(crate) fn pass_string(&mut self) -> bool {
-        let (bytes, mut is_escaped) = (self.text.as_bytes(), false);
+        let bytes = self.text.as_bytes();
+        let mut is_escaped = false;
         self.at += 1;
         while let Some(found) = bytes.get(self.at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
             self.at += found + 1;

@@ -104,7 +104,8 @@ impl ProbeClient {
     fn refused(&self, response: &Response<&str>) -> Diagnosis {
         let header =
             |name| response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-        let (status, body) = (response.status(), response.body());
+        let status = response.status();
+        let body = response.body();
         let fix = match status {
             StatusCode::UNAUTHORIZED => self.how_to_get_in(header("www-authenticate"), body),
             StatusCode::FORBIDDEN if header("www-authenticate").contains("insufficient_scope") => {
@@ -148,9 +149,9 @@ impl ProbeClient {
         let Credentials { headers, has_token } = &self.credentials;
         let is_invalid = challenge.contains("invalid_token");
         if is_invalid && !headers.is_empty() {
-            let place = if *has_token { TOKEN_VARIABLE } else { "`--header`" };
+            let location = if *has_token { TOKEN_VARIABLE } else { "`--header`" };
             format!(
-                "the token in {place} is refused; get a new one for this deployment. If its issuer made it, the server's log says what was expected"
+                "the token in {location} is refused; get a new one for this deployment. If its issuer made it, the server's log says what was expected"
             )
         } else if challenge.contains("resource_metadata") {
             format!("credentials are missing: put an access token from its OAuth issuer in {TOKEN_VARIABLE}")

@@ -74,7 +74,9 @@ impl Steps {
         let opened = self.open(client)?;
         let declares = |capability: &str| opened["capabilities"][capability].is_object();
         let tools = self.list(client, "tools/list", "tools", "tool")?;
-        let (mut resources, mut templates, mut prompts) = (Vec::new(), Vec::new(), Vec::new());
+        let mut resources = Vec::new();
+        let mut templates = Vec::new();
+        let mut prompts = Vec::new();
         if declares("resources") {
             // A `list` method of the application's can fail, which says nothing of the other lists.
             resources = self.list(client, "resources/list", "resources", "resource").unwrap_or_default();

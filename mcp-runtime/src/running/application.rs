@@ -51,7 +51,7 @@ impl Application {
         earlier: Option<&Arc<Generation>>,
     ) -> Result<Generation, StartError> {
         if let Some(earlier) = earlier {
-            table.config.network.bound = earlier.config().network.bound.clone();
+            table.config.network.local_address = earlier.config().network.local_address.clone();
         }
         let config = &table.config;
         let failed = |reason: String| StartError::Failed { deployment: config.name.clone(), reason };
@@ -71,7 +71,9 @@ impl Application {
                     .map_err(failed)?,
             )
         };
-        let (own_config, own_shared, own_earlier) = (config.clone(), shared.clone(), earlier.cloned());
+        let own_config = config.clone();
+        let own_shared = shared.clone();
+        let own_earlier = earlier.cloned();
         let opened =
             on_thread(move || open_files(&own_config, &own_shared, purpose, own_earlier.as_deref())).await;
         let (authenticator, audit) = opened.map_err(|error| error.to_string()).flatten().map_err(failed)?;
@@ -81,9 +83,9 @@ impl Application {
         }
         let mut objects = earlier.map(|earlier| earlier.objects.clone()).unwrap_or_default();
         for operation in table.operations() {
-            if let Vacant(place) = objects.entry(operation.object) {
+            if let Vacant(entry) = objects.entry(operation.object) {
                 let made = self.registry.make(operation.object, &shared.info).await;
-                place.insert(
+                entry.insert(
                     made.map_err(|error| failed(format!("`{}`: {}", operation.api, with_sources(error))))?,
                 );
             }
@@ -93,7 +95,8 @@ impl Application {
         // The index is of this table's tools, so it is made anew, and takes too long for a worker.
         #[cfg(feature = "search")]
         if table.search.is_some() {
-            let (tools, config) = (table.tools.clone(), config.clone());
+            let tools = table.tools.clone();
+            let config = config.clone();
             let indexed = on_thread(move || ToolSearch::new(&tools, &config).into_served()).await;
             objects.insert(SEARCH_OBJECT, indexed.map_err(|error| failed(error.to_string()))?);
         }

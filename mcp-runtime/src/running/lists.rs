@@ -6,13 +6,13 @@ use crate::deployment::table::Table;
 
 /// One of the lists that a client keeps.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum List {
+pub(crate) enum ChangedList {
     Tools,
     Resources,
     Prompts,
 }
 
-const LISTS: [List; 3] = [List::Tools, List::Resources, List::Prompts];
+const LISTS: [ChangedList; 3] = [ChangedList::Tools, ChangedList::Resources, ChangedList::Prompts];
 
 /// How often each of [`LISTS`] has changed.
 type Versions = [u64; LISTS.len()];
@@ -42,7 +42,8 @@ impl ListAnnouncer {
         let has_other_caller = old.config.default_caller != new.config.default_caller;
         self.0.send_modify(|versions| {
             for (list, version) in LISTS.into_iter().zip(versions) {
-                let (old, new) = (entries(old, list), entries(new, list));
+                let old = entries(old, list);
+                let new = entries(new, list);
                 *version += u64::from(old != new || (has_other_caller && !new.is_empty()));
             }
         });
@@ -60,11 +61,11 @@ struct Entry<'a> {
     scopes_of_view: Option<&'a [String]>,
 }
 
-fn entries(table: &Table, list: List) -> Vec<Entry<'_>> {
+fn entries(table: &Table, list: ChangedList) -> Vec<Entry<'_>> {
     let operations = match list {
-        List::Tools => &table.tools,
-        List::Resources => &table.resources,
-        List::Prompts => &table.prompts,
+        ChangedList::Tools => &table.tools,
+        ChangedList::Resources => &table.resources,
+        ChangedList::Prompts => &table.prompts,
     };
     operations
         .iter()
@@ -84,7 +85,7 @@ fn entries(table: &Table, list: List) -> Vec<Entry<'_>> {
 impl ListChanges {
     /// Waits until a list has changed. Changes that nobody has waited for count as one. `None` once
     /// the deployment is gone.
-    pub(crate) async fn next(&mut self) -> Option<List> {
+    pub(crate) async fn next(&mut self) -> Option<ChangedList> {
         let now = *self.versions.wait_for(|now| *now != self.told).await.ok()?;
         let changed = (0..LISTS.len()).find(|&index| now[index] != self.told[index])?;
         self.told[changed] = now[changed];

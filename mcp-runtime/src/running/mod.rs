@@ -26,7 +26,7 @@ mod shutdown;
 pub(crate) use self::application::Application;
 pub(crate) use self::deployment::{Generation, RunningDeployment};
 pub(crate) use self::error::StartError;
-pub(crate) use self::lists::{List, ListChanges};
+pub(crate) use self::lists::{ChangedList, ListChanges};
 pub(crate) use self::plan::Plan;
 pub(crate) use self::purpose::Purpose;
 pub(crate) use self::reload::{Reloaded, reload};

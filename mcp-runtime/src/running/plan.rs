@@ -9,7 +9,7 @@ use super::application::Application;
 use super::purpose::Purpose;
 use crate::arguments::single::check_value;
 use crate::config::access::Auth;
-use crate::config::arguments::{ArgumentConfig, Origin};
+use crate::config::arguments::{ArgumentConfig, ValueSource};
 use crate::config::problem::{Problems, nearest};
 use crate::config::variables::Variable;
 use crate::deployment::contract::Contract;
@@ -60,7 +60,8 @@ impl Plan {
 
     /// The named deployments, if the whole file is sound and they have what this purpose needs.
     pub(crate) fn take(mut self, names: &[String], purpose: Purpose) -> Result<Vec<Table>, Problems> {
-        let (known, problems) = (self.names(), &mut self.problems);
+        let known = self.names();
+        let problems = &mut self.problems;
         for name in names.iter().filter(|name| !known.is_empty() && !known.contains(name)) {
             problems.add(
                 None,
@@ -145,16 +146,16 @@ fn check_bindings_match(tables: &[Table], problems: &mut Problems) {
 /// Reports the config's values and defaults that the arguments do not take.
 fn check_preset_values(operation: &Operation, problems: &mut Problems) {
     for preset in operation.presets.iter() {
-        let (Origin::Fixed(value) | Origin::Default(value)) = &preset.origin else { continue };
+        let (ValueSource::Fixed(value) | ValueSource::Default(value)) = &preset.source else { continue };
         // A value that waits for a variable is checked when that is set.
         if has_null(value) {
             continue;
         }
-        for fault in check_value(&operation.input, &preset.own, &value.to_string()).err().unwrap_or_default()
+        for error in check_value(&operation.input, &preset.own, &value.to_string()).err().unwrap_or_default()
         {
             let what =
                 format!("`{}` does not take the value of `arguments.{}`", operation.selector(), preset.own);
-            problems.add(preset.line, what, fault);
+            problems.add(preset.line, what, error);
         }
     }
 }

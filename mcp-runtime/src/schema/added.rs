@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::api::generated::param::Source;
+use crate::api::generated::param::ParamSource;
 use crate::api::generated::tool::Tool;
 use crate::api::inject::Needs;
 use crate::api::page::PageRequest;
@@ -38,7 +38,7 @@ pub(crate) struct AddedArgument {
 fn needs(tool: &Tool) -> impl Iterator<Item = Needs> {
     tool.params
         .iter()
-        .filter_map(|param| if let Source::Inject(needs, _) = param.source { Some(needs) } else { None })
+        .filter_map(|param| if let ParamSource::Inject(needs, _) = param.source { Some(needs) } else { None })
 }
 
 pub(crate) fn has_dry_run(tool: &Tool) -> bool {

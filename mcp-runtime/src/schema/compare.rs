@@ -74,7 +74,8 @@ impl Comparer {
 
     /// With `null_is_absent`, null is taken whatever the schema says.
     fn schemas(&mut self, old: &Value, new: &Value, path: &str, null_is_absent: bool) {
-        let (pair, before) = (format!("{old} {new} {null_is_absent}"), self.found.len());
+        let pair = format!("{old} {new} {null_is_absent}");
+        let before = self.found.len();
         if before >= MAX_DIFFERENCES {
             self.found.truncate(MAX_DIFFERENCES);
             return self.note("", ChangeEffect::Breaking, "has more differences than are listed");
@@ -82,11 +83,13 @@ impl Comparer {
         if !self.settled.insert(pair.clone()) {
             return;
         }
-        let (old, new) = (expand(old, &self.definitions[0]), expand(new, &self.definitions[1]));
+        let old = expand(old, &self.definitions[0]);
+        let new = expand(new, &self.definitions[1]);
         self.notes(&old.notes, &new.notes, path);
-        let forms =
-            |all: Vec<Map>| join_choices(all.into_iter().filter(|form| !(null_is_absent && is_null(form))));
-        self.alternatives(forms(old.alternatives), forms(new.alternatives), path);
+        let joined = |all: Vec<Map>| {
+            join_choices(all.into_iter().filter(|alternative| !(null_is_absent && is_null(alternative))))
+        };
+        self.alternatives(joined(old.alternatives), joined(new.alternatives), path);
         if self.found.len() > before {
             self.settled.remove(&pair);
         }
@@ -114,8 +117,9 @@ impl Comparer {
     }
 
     fn alternatives(&mut self, mut old: Vec<Map>, mut new: Vec<Map>, path: &str) {
-        let is_any =
-            |forms: &[Map]| forms.iter().any(|form| form.keys().all(|key| NOTES.contains(&key.as_str())));
+        let is_any = |alternatives: &[Map]| {
+            alternatives.iter().any(|alternative| alternative.keys().all(|key| NOTES.contains(&key.as_str())))
+        };
         match (is_any(&old), is_any(&new)) {
             (true, true) => return,
             (true, false) => return self.note(path, ChangeEffect::Narrowed, "can no longer be any value"),
@@ -123,10 +127,11 @@ impl Comparer {
             (false, false) => {}
         }
         // The surest matches first, so that a new variant is not taken for a changed one.
-        let lone = |form: &Map, forms: &[Map]| {
-            forms.iter().filter(|other| family(other) == family(form)).count() == 1
+        let lone = |alternative: &Map, alternatives: &[Map]| {
+            alternatives.iter().filter(|other| family(other) == family(alternative)).count() == 1
         };
-        let (all_old, all_new) = (old.clone(), new.clone());
+        let all_old = old.clone();
+        let all_new = new.clone();
         let tests: [Likeness<'_>; 4] = [
             &|a, b| a == b,
             &|a, b| tag(a).is_some() && tag(a) == tag(b),
@@ -137,26 +142,30 @@ impl Comparer {
             },
         ];
         for matches in tests {
-            old.retain(|form| {
-                let Some(at) = new.iter().position(|other| matches(form, other)) else { return true };
-                self.forms(form, &new.remove(at), path);
+            old.retain(|alternative| {
+                let Some(at) = new.iter().position(|other| matches(alternative, other)) else { return true };
+                self.alternative(alternative, &new.remove(at), path);
                 false
             });
         }
-        for (forms, effect, lead) in
+        for (alternatives, effect, lead) in
             [(old, ChangeEffect::Narrowed, "can no longer be"), (new, ChangeEffect::Widened, "can now be")]
         {
-            for form in forms {
-                let name = tag(&form).map_or_else(
-                    || format!("of type {}", text(&form, "type").unwrap_or("any")),
+            for alternative in alternatives {
+                let name = tag(&alternative).map_or_else(
+                    || format!("of type {}", text(&alternative, "type").unwrap_or("any")),
                     |tag| format!("the variant {tag}"),
                 );
-                self.note(path, effect, format!("{lead} {}", if is_null(&form) { "null" } else { &name }));
+                self.note(
+                    path,
+                    effect,
+                    format!("{lead} {}", if is_null(&alternative) { "null" } else { &name }),
+                );
             }
         }
     }
 
-    fn forms(&mut self, old: &Map, new: &Map, path: &str) {
+    fn alternative(&mut self, old: &Map, new: &Map, path: &str) {
         self.notes(old, new, path);
         match (text(old, "type"), text(new, "type")) {
             (Some("integer"), Some("number")) => {
@@ -171,7 +180,8 @@ impl Comparer {
         self.constraints(&explicit(old), &explicit(new), path);
         self.properties(old, new, path);
 
-        let (parts, new_parts) = (list(old, "prefixItems"), list(new, "prefixItems"));
+        let parts = list(old, "prefixItems");
+        let new_parts = list(new, "prefixItems");
         if parts.len() != new_parts.len() {
             self.note(
                 path,
@@ -182,10 +192,11 @@ impl Comparer {
         for (index, (part, new_part)) in parts.iter().zip(new_parts).enumerate() {
             self.schemas(part, new_part, &format!("{path}[{index}]"), false);
         }
-        let items = |form: &Map| form.get("items").cloned().unwrap_or(Value::Bool(true));
+        let items = |alternative: &Map| alternative.get("items").cloned().unwrap_or(Value::Bool(true));
         self.schemas(&items(old), &items(new), &format!("{path}[]"), false);
 
-        let (values, new_values) = (map_values(old), map_values(new));
+        let values = map_values(old);
+        let new_values = map_values(new);
         for (keys, value) in &values {
             match new_values.iter().find(|(new_keys, _)| new_keys == keys) {
                 Some((_, new_value)) => self.schemas(value, new_value, &format!("{path}[*]"), false),
@@ -234,7 +245,8 @@ impl Comparer {
             .into_iter()
             .filter(|key| !NOTES.contains(key) && !STRUCTURE.contains(key) && old.get(*key) != new.get(*key))
         {
-            let (from, to) = (old.get(key), new.get(key));
+            let from = old.get(key);
+            let to = new.get(key);
             let is_bound = LOWER_BOUNDS.contains(&key) || UPPER_BOUNDS.contains(&key);
             let effect = match (from, to) {
                 _ if !is_bound && !RULES.contains(&key) => ChangeEffect::Breaking,
@@ -257,8 +269,9 @@ impl Comparer {
         let is_input = self.side == Side::Input;
         for name in keys(old).union(&keys(new)) {
             let path = &if path.is_empty() { (*name).to_owned() } else { format!("{path}.{name}") };
-            let (was_required, required) = (is_required(old, name), is_required(new, name));
-            match [old, new].map(|form| form.get("properties").and_then(|all| all.get(*name))) {
+            let was_required = is_required(old, name);
+            let required = is_required(new, name);
+            match [old, new].map(|alternative| alternative.get("properties").and_then(|all| all.get(*name))) {
                 [Some(from), Some(to)] => {
                     match (was_required, required) {
                         (false, true) => self.note(path, ChangeEffect::Narrowed, "is now required"),
@@ -285,11 +298,11 @@ fn order(bound: &Value) -> (Option<f64>, i128) {
     (bound.as_f64(), whole.filter(|whole| whole.unsigned_abs() > 1 << 53).unwrap_or_default())
 }
 
-/// The form with a number's `format` replaced by the range that the format stands for.
-fn explicit(form: &Map) -> Map {
-    let mut explicit = form.clone();
-    if family(form) == "number" {
-        let (min, max) = format_range(form);
+/// The alternative with a number's `format` replaced by the range that the format stands for.
+fn explicit(alternative: &Map) -> Map {
+    let mut explicit = alternative.clone();
+    if family(alternative) == "number" {
+        let (min, max) = format_range(alternative);
         for (key, bound) in [("minimum", min), ("maximum", max)] {
             if let Some(bound) = serde_json::Number::from_i128(bound) {
                 explicit.entry(key).or_insert(bound.into());
@@ -303,54 +316,54 @@ fn explicit(form: &Map) -> Map {
     explicit
 }
 
-fn family(form: &Map) -> &str {
-    text(form, "type").map_or("any", |ty| if ty == "integer" { "number" } else { ty })
+fn family(alternative: &Map) -> &str {
+    text(alternative, "type").map_or("any", |ty| if ty == "integer" { "number" } else { ty })
 }
 
-fn keys(form: &Map) -> BTreeSet<&str> {
-    entries(form, "properties").map(|(name, _)| name.as_str()).collect()
+fn keys(alternative: &Map) -> BTreeSet<&str> {
+    entries(alternative, "properties").map(|(name, _)| name.as_str()).collect()
 }
 
 /// What names a variant: its tag's value, or its only key.
-fn tag(form: &Map) -> Option<String> {
-    let constant = entries(form, "properties")
+fn tag(alternative: &Map) -> Option<String> {
+    let constant = entries(alternative, "properties")
         .find_map(|(name, property)| Some(format!("{name} = {}", property.get("const")?)));
-    let is_closed = form.get("additionalProperties") == Some(&Value::Bool(false));
-    constant.or_else(|| match list(form, "required") {
-        [only] if is_closed && keys(form).len() == 1 => Some(only.to_string()),
+    let is_closed = alternative.get("additionalProperties") == Some(&Value::Bool(false));
+    constant.or_else(|| match list(alternative, "required") {
+        [only] if is_closed && keys(alternative).len() == 1 => Some(only.to_string()),
         _ => None,
     })
 }
 
-fn map_values(form: &Map) -> Vec<(String, &Value)> {
-    let any = form
+fn map_values(alternative: &Map) -> Vec<(String, &Value)> {
+    let any = alternative
         .get("additionalProperties")
         .filter(|value| **value != false)
         .map(|value| ("any key".to_owned(), value));
     any.into_iter()
         .chain(
-            entries(form, "patternProperties")
+            entries(alternative, "patternProperties")
                 .map(|(pattern, value)| (format!("keys that match {pattern}"), value)),
         )
         .collect()
 }
 
 /// A variant that gains a doc comment becomes an alternative of its own, which is no change.
-fn join_choices(forms: impl Iterator<Item = Map>) -> Vec<Map> {
+fn join_choices(alternatives: impl Iterator<Item = Map>) -> Vec<Map> {
     let mut joined: Vec<Map> = Vec::new();
-    for mut form in forms {
-        if form.contains_key("enum") {
-            form.retain(|key, _| !NOTES.contains(&key.as_str()));
+    for mut alternative in alternatives {
+        if alternative.contains_key("enum") {
+            alternative.retain(|key, _| !NOTES.contains(&key.as_str()));
             let earlier = joined
                 .iter_mut()
-                .filter(|other| family(other) == family(&form))
+                .filter(|other| family(other) == family(&alternative))
                 .find_map(|other| other.get_mut("enum")?.as_array_mut());
             if let Some(choices) = earlier {
-                choices.extend_from_slice(list(&form, "enum"));
+                choices.extend_from_slice(list(&alternative, "enum"));
                 continue;
             }
         }
-        joined.push(form);
+        joined.push(alternative);
     }
     joined
 }

@@ -9,7 +9,8 @@ use super::expand::{DECIMAL, expand};
 use super::marks::{FLATTENS, NullMeaning, VARIANT, property_order};
 use super::rules::OtherRules;
 use super::shape::{
-    Bounds, Count, Form, KeyPattern, Kind, List, Object, Property, Shape, ShapeId, Shapes, Tag, Text, fold,
+    Alternative, Bounds, Count, KeyPattern, Kind, List, Object, Property, Shape, ShapeId, Shapes, Tag, Text,
+    fold,
 };
 use super::{Document, Map, entries, is_required, list, text};
 
@@ -67,17 +68,17 @@ impl Compiler<'_> {
         self.shapes.push(Shape::default());
         let expanded = expand(schema, self.definitions);
         let named = id == Shapes::ROOT || !expanded.references.is_empty();
-        let mut forms: Vec<Form> = Vec::new();
+        let mut alternatives: Vec<Alternative> = Vec::new();
         for alternative in &expanded.alternatives {
             let kind = self.kind(alternative, named)?;
             // All choices go into one list. Otherwise two variants could each claim a respelled value.
-            let earlier = forms.iter_mut().find_map(|form| match &mut form.kind {
+            let earlier = alternatives.iter_mut().find_map(|alternative| match &mut alternative.kind {
                 Kind::Choice(choices) => Some(choices),
                 _ => None,
             });
             match (kind, earlier) {
                 (Kind::Choice(more), Some(choices)) => choices.extend(more),
-                (kind, _) => forms.push(Form {
+                (kind, _) => alternatives.push(Alternative {
                     other_rules: self.other_rules(alternative, &kind)?,
                     kind,
                     facts: Box::default(),
@@ -85,11 +86,11 @@ impl Compiler<'_> {
                 }),
             }
         }
-        forms.shrink_to_fit();
+        alternatives.shrink_to_fit();
         let is_secret = |notes: &Map| notes.get("writeOnly") == Some(&Value::Bool(true));
         let sensitive = is_secret(&expanded.notes) || expanded.alternatives.iter().any(is_secret);
         self.shapes[id] = Shape {
-            forms,
+            alternatives,
             sensitive,
             holds_sensitive: sensitive,
             example: list(&expanded.notes, "examples").first().cloned(),
@@ -142,7 +143,8 @@ impl Compiler<'_> {
     fn object(&mut self, schema: &Map, named: bool) -> Result<Object, String> {
         let mut properties = Vec::new();
         for (name, property) in entries(schema, "properties") {
-            let (shape, required) = (self.shape(property)?, is_required(schema, name));
+            let shape = self.shape(property)?;
+            let required = is_required(schema, name);
             properties.push(Property { name: name.clone(), folded: fold(name), shape, required });
         }
         properties.sort_by(|a, b| a.name.cmp(&b.name));
@@ -160,8 +162,10 @@ impl Compiler<'_> {
         }
 
         let closed = others.is_some() && map.is_empty();
-        let constant = |(index, property): (usize, &Property)| match &self.shapes[property.shape].forms[..] {
-            [Form { kind: Kind::Choice(choices), .. }] if property.required && choices.len() == 1 => {
+        let constant = |(index, property): (usize, &Property)| match &self.shapes[property.shape].alternatives
+            [..]
+        {
+            [Alternative { kind: Kind::Choice(choices), .. }] if property.required && choices.len() == 1 => {
                 Some(Tag::Value(index, choices[0].as_str()?.to_owned()))
             }
             _ => None,

@@ -16,10 +16,15 @@ pub(super) fn keywords(
     rules: &Rules,
     mistakes: &mut Vec<String>,
 ) -> Map {
-    let forms = expand(&schema.clone().into(), definitions).alternatives;
-    let has =
-        |ty: &str| forms.iter().any(|form| text(form, "type") == Some(ty) && !form.contains_key("enum"));
-    let numeric = has("integer") || has("number") || forms.iter().any(|form| form.contains_key(DECIMAL));
+    let alternatives = expand(&schema.clone().into(), definitions).alternatives;
+    let has = |ty: &str| {
+        alternatives
+            .iter()
+            .any(|alternative| text(alternative, "type") == Some(ty) && !alternative.contains_key("enum"))
+    };
+    let numeric = has("integer")
+        || has("number")
+        || alternatives.iter().any(|alternative| alternative.contains_key(DECIMAL));
     let pattern = [rules.pattern.clone().map(Value::from), None];
     let lengths = [
         (has("string"), ["minLength", "maxLength"]),

@@ -2,7 +2,7 @@
 
 use std::ops::Bound;
 
-use super::shape::{Bounds, Count, Form, Kind, Object, ShapeId, Shapes, Text};
+use super::shape::{Alternative, Bounds, Count, Kind, Object, ShapeId, Shapes, Text};
 use crate::text::{MAX_LISTED, listed};
 
 /// A text that has this format.
@@ -28,16 +28,18 @@ pub(crate) fn format_example(format: &str) -> Option<&'static str> {
 impl Shapes {
     /// Such as "an integer from 1 to 9". Containers are described `depth` levels deep.
     pub(crate) fn expectation(&self, id: ShapeId, depth: u8) -> String {
-        let forms = &self[id].forms;
-        let real = forms.iter().filter(|form| forms.len() == 1 || !matches!(form.kind, Kind::Null));
+        let alternatives = &self[id].alternatives;
+        let real = alternatives
+            .iter()
+            .filter(|alternative| alternatives.len() == 1 || !matches!(alternative.kind, Kind::Null));
         let mut texts: Vec<String> =
-            real.take(MAX_LISTED).map(|form| self.form_expectation(form, depth)).collect();
+            real.take(MAX_LISTED).map(|alternative| self.form_expectation(alternative, depth)).collect();
         texts.dedup();
         if texts.is_empty() { "nothing".to_owned() } else { texts.join(", or ") }
     }
 
-    pub(crate) fn form_expectation(&self, form: &Form, depth: u8) -> String {
-        match &form.kind {
+    pub(crate) fn form_expectation(&self, alternative: &Alternative, depth: u8) -> String {
+        match &alternative.kind {
             Kind::Any => "any JSON value".to_owned(),
             Kind::Null => "null".to_owned(),
             Kind::Bool => "true or false".to_owned(),

@@ -55,7 +55,8 @@ fn expand_within(schema: &Value, definitions: &Map, open: &mut Vec<String>) -> E
         let alternatives = if schema == false { Vec::new() } else { vec![Map::new()] };
         return Expanded { alternatives, ..Expanded::default() };
     };
-    let (mut notes, mut own) = (Map::new(), Map::new());
+    let mut notes = Map::new();
+    let mut own = Map::new();
     for (key, value) in schema {
         match key.as_str() {
             "$ref" | "allOf" | "anyOf" | "oneOf" | "$schema" | "$defs" => None,
@@ -166,7 +167,8 @@ pub(crate) fn merge(mut a: Map, b: &Map) -> Option<Map> {
             a.insert(key.clone(), theirs.clone());
             continue;
         };
-        let (mine, other) = (ours.as_f64(), theirs.as_f64());
+        let mine = ours.as_f64();
+        let other = theirs.as_f64();
         match (key.as_str(), &mut *ours, theirs) {
             ("type", Value::String(a), Value::String(b)) => match (a.as_str(), b.as_str()) {
                 ("number", "integer") | ("integer", "number") => "integer".clone_into(a),

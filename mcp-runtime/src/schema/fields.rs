@@ -19,15 +19,15 @@ pub(crate) fn allow_picking(page: Option<&mut Document>) -> Result<AddedArgument
     // A copy, as the item's type may also stand deeper in the result, where it is whole.
     let mut expanded = expand(item, definitions);
     let mut names: Vec<String> = Vec::new();
-    for form in &mut expanded.alternatives {
-        if text(form, "type") != Some("object") || !form.contains_key("properties") {
+    for alternative in &mut expanded.alternatives {
+        if text(alternative, "type") != Some("object") || !alternative.contains_key("properties") {
             return Err("`fields` picks properties, and the page's items have none: remove it".to_owned());
         }
         // `required` is what gives a result's properties their order, so the order is noted first.
-        let order = json!(property_order(form));
-        form.insert(ORDER.into(), order);
-        form.retain(|key, _| key != "required" && key != "minProperties");
-        names.extend(entries(form, "properties").map(|(name, _)| name.clone()));
+        let order = json!(property_order(alternative));
+        alternative.insert(ORDER.into(), order);
+        alternative.retain(|key, _| key != "required" && key != "minProperties");
+        names.extend(entries(alternative, "properties").map(|(name, _)| name.clone()));
     }
     names.sort();
     names.dedup();

@@ -17,7 +17,7 @@ const FORMATS: [&str; 4] = ["email", "uri", "date", "date-time"];
 const NOT_FLAT: &str =
     "a form has only texts, numbers, booleans, enums without data, and lists of such enums";
 
-pub(crate) struct Form {
+pub(crate) struct FormSchema {
     /// What an answer is checked against.
     pub input: Input,
     /// What the client gets. It has the mark [`ORDER`], so it is to be written by `ordered.rs`.
@@ -26,14 +26,15 @@ pub(crate) struct Form {
     pub rules: Value,
 }
 
-impl Form {
+impl FormSchema {
     /// Fails with what is wrong with the type, and the fix.
     pub(crate) fn new(form: FormType) -> Result<Self, String> {
         let not_a_struct = || "use a struct with named fields".to_owned();
         let (mut input, document) = Input::new(&Tool::EMPTY, form.params.into(), Vec::new(), |_| false)
             .map_err(|_| not_a_struct())?;
         input.is_filled_in_by_hand = true;
-        let (root, names) = (&document.root, property_order(&document.root));
+        let root = &document.root;
+        let names = property_order(&document.root);
         if names.is_empty() || input.catch_all.is_some() || root.contains_key("allOf") {
             return Err(not_a_struct());
         }

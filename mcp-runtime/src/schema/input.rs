@@ -12,7 +12,7 @@ use super::marks::{NullMeaning, ORDER, property_order};
 use super::shape::{Kind, Shape, Shapes};
 use super::{Document, Map, constraints, learn, object, probe, text};
 use crate::api::generated::codec::Codec;
-use crate::api::generated::param::{Param, Source};
+use crate::api::generated::param::{Param, ParamSource};
 use crate::api::generated::role::Role;
 use crate::api::generated::tool::{Tool, doc_text};
 use crate::cursor::Cursors;
@@ -59,9 +59,9 @@ impl Input {
         let sent = params.iter().enumerate().filter(|(_, param)| param.codec().is_some());
         for ((index, param), schema) in sent.zip(schemas) {
             match param.source {
-                Source::Argument(codec) => builder.argument(index, param, codec, object(schema)),
-                Source::Flatten(_) => builder.flatten(index, param, &schema),
-                Source::Inject(..) => {}
+                ParamSource::Argument(codec) => builder.argument(index, param, codec, object(schema)),
+                ParamSource::Flatten(_) => builder.flatten(index, param, &schema),
+                ParamSource::Inject(..) => {}
             }
         }
         let takes_poll_id = extra.iter().any(|added| added.role == ArgumentRole::PollId);
@@ -119,27 +119,30 @@ impl Input {
         self.params.iter().find(|param| param.codec().is_some() && param.binding.is_none())
     }
 
-    /// The shapes of the top-level argument with this name: one for each form of the arguments that has it.
+    /// The shapes of the top-level argument with this name: one for each alternative of the arguments that has it.
     pub(crate) fn shapes_of(&self, name: &str) -> impl Iterator<Item = &Shape> {
         let roots = self.shapes[Shapes::ROOT].objects();
         roots.filter_map(move |root| Some(&self.shapes[root.properties[root.position(name)?].shape]))
     }
 
     pub(crate) fn takes_list(&self, name: &str) -> bool {
-        self.shapes_of(name).flat_map(|shape| &shape.forms).any(|form| matches!(form.kind, Kind::List(_)))
+        self.shapes_of(name)
+            .flat_map(|shape| &shape.alternatives)
+            .any(|alternative| matches!(alternative.kind, Kind::List(_)))
     }
 
     #[cfg_attr(not(feature = "rest"), allow(dead_code, reason = "only a URL has numbers as text"))]
     pub(crate) fn takes_only_integer(&self, name: &str) -> bool {
-        let mut forms = self.shapes_of(name).flat_map(|shape| &shape.forms).peekable();
-        forms.peek().is_some() && forms.all(|form| matches!(form.kind, Kind::Integer { .. } | Kind::Null))
+        let mut alternatives = self.shapes_of(name).flat_map(|shape| &shape.alternatives).peekable();
+        alternatives.peek().is_some()
+            && alternatives.all(|alternative| matches!(alternative.kind, Kind::Integer { .. } | Kind::Null))
     }
 
     /// The parameter that this top-level key is the whole argument of. A flattened one is not.
     pub(crate) fn named_param(&self, key: &str) -> Option<&Param> {
         match self.owner(key)? {
             Owner::Param(index) => {
-                self.params.get(index).filter(|param| matches!(param.source, Source::Argument(_)))
+                self.params.get(index).filter(|param| matches!(param.source, ParamSource::Argument(_)))
             }
             Owner::Runtime(_) => None,
         }
@@ -205,41 +208,43 @@ impl Builder {
     }
 
     fn flatten(&mut self, index: usize, param: &Param, schema: &Value) {
-        let mut forms = expand(schema, &self.definitions).alternatives;
-        forms.retain(|form| !is_null(form));
-        if !forms.iter().all(|form| text(form, "type") == Some("object")) {
+        let mut alternatives = expand(schema, &self.definitions).alternatives;
+        alternatives.retain(|alternative| !is_null(alternative));
+        if !alternatives.iter().all(|alternative| text(alternative, "type") == Some("object")) {
             self.mistakes.push(format!(
                 "`{}` has no fields to flatten: remove `flatten`, or use a struct",
                 param.name
             ));
             return;
         }
-        for form in &mut forms {
-            for key in property_order(form) {
+        for alternative in &mut alternatives {
+            for key in property_order(alternative) {
                 self.claim(key, Owner::Param(index));
             }
             // `deny_unknown_fields` on the type must not shut out the tool's other arguments.
-            form.retain(|key, value| key != "additionalProperties" || *value != false);
-            let is_map = form.contains_key("additionalProperties") || form.contains_key("patternProperties");
+            alternative.retain(|key, value| key != "additionalProperties" || *value != false);
+            let is_map = alternative.contains_key("additionalProperties")
+                || alternative.contains_key("patternProperties");
             if is_map && self.catch_all.replace(index).is_some_and(|other| other != index) {
                 self.mistakes.push(format!("`{}` is a second flattened map, and only one can take the other keys: remove its `flatten`", param.name));
             }
             if param.sensitive {
-                mark_sensitive(form);
+                mark_sensitive(alternative);
             }
-            if let Some(Value::Object(fields)) = form.get_mut("properties") {
+            if let Some(Value::Object(fields)) = alternative.get_mut("properties") {
                 let named =
                     fields.iter_mut().filter(|(name, _)| param.sensitive_fields.contains(&name.as_str()));
                 named.for_each(|(_, field)| hide(field));
             }
         }
-        let fields: Vec<&str> = forms.iter().flat_map(property_order).collect();
+        let fields: Vec<&str> = alternatives.iter().flat_map(property_order).collect();
         for unknown in param.sensitive_fields.iter().filter(|name| !fields.contains(name)) {
-            let (name, known) = (param.name, listed(fields.iter().map(|field| format!("`{field}`"))));
+            let name = param.name;
+            let known = listed(fields.iter().map(|field| format!("`{field}`")));
             self.mistakes
                 .push(format!("`{name}` has no field `{unknown}` to make sensitive: name one of {known}"));
         }
-        self.flattened.push(json!({ "anyOf": forms }));
+        self.flattened.push(json!({ "anyOf": alternatives }));
     }
 }
 
@@ -247,8 +252,8 @@ fn hide(schema: &mut Value) {
     *schema = json!({ "allOf": [schema.take()], "writeOnly": true });
 }
 
-fn mark_sensitive(form: &mut Map) {
-    for (key, value) in form {
+fn mark_sensitive(alternative: &mut Map) {
+    for (key, value) in alternative {
         match (key.as_str(), value) {
             ("properties" | "patternProperties", Value::Object(all)) => all.values_mut().for_each(hide),
             ("additionalProperties", value) => hide(value),

@@ -13,9 +13,9 @@ use super::describe::format_example;
 use super::facts::{KeyMatcher, ObjectFacts, ScalarFacts};
 use super::marks::NullMeaning;
 use super::sample::MAX_SAMPLE_ITEMS;
-use super::shape::{Form, Kind, List, Object, ShapeId, Shapes, Tag, Text};
+use super::shape::{Alternative, Kind, List, Object, ShapeId, Shapes, Tag, Text};
 use crate::api::generated::codec::Codec;
-use crate::api::generated::param::{Param, Source};
+use crate::api::generated::param::{Param, ParamSource};
 use crate::api::generated::watch::{ErrorKind, Observation};
 use crate::text::object_text;
 
@@ -44,7 +44,7 @@ struct Site {
 }
 
 /// How a probe ended.
-struct Outcome {
+struct ProbeResult {
     /// The message, if the type refused.
     refusal: Option<String>,
     seen: Observation,
@@ -70,11 +70,11 @@ impl Site {
         self.inside(&format!("{{{}:", Value::from(key)), 0, &format!("{comma}{}", &object_text(others)[1..]))
     }
 
-    fn probe(&self, json: &str) -> Outcome {
+    fn probe(&self, json: &str) -> ProbeResult {
         self.decode(json, None)
     }
 
-    fn probe_text(&self, text: &str) -> Outcome {
+    fn probe_text(&self, text: &str) -> ProbeResult {
         self.probe(&Value::from(text).to_string())
     }
 
@@ -84,16 +84,16 @@ impl Site {
     }
 
     /// A type that panics over a made-up value must not keep the deployment from starting.
-    fn decode(&self, json: &str, watched: Option<&[usize]>) -> Outcome {
+    fn decode(&self, json: &str, watched: Option<&[usize]>) -> ProbeResult {
         let json = [&self.before, json, &self.after].concat();
         match catch_unwind(AssertUnwindSafe(|| (self.codec.decode_observed)(&json, watched))) {
-            Ok((decoded, seen)) => Outcome { refusal: decoded.err().map(|error| error.message()), seen },
-            Err(_) => Outcome { refusal: Some(String::new()), seen: Observation::default() },
+            Ok((decoded, seen)) => ProbeResult { refusal: decoded.err().map(|error| error.message()), seen },
+            Err(_) => ProbeResult { refusal: Some(String::new()), seen: Observation::default() },
         }
     }
 }
 
-impl Outcome {
+impl ProbeResult {
     fn is_ok(&self) -> bool {
         self.refusal.is_none()
     }
@@ -114,8 +114,8 @@ impl Outcome {
 /// Fills in the facts of all `shapes`. `owner` gives the index of the parameter that takes a top-level key.
 pub(super) fn learn_facts(shapes: &mut Shapes, params: &[Param], owner: impl Fn(&str) -> Option<usize>) {
     let mut prober = Prober { shapes, waiting: VecDeque::new(), scalars: Vec::new(), objects: Vec::new() };
-    for (position, form) in shapes[Shapes::ROOT].forms.iter().enumerate() {
-        if let Kind::Object(root) = &form.kind {
+    for (position, alternative) in shapes[Shapes::ROOT].alternatives.iter().enumerate() {
+        if let Kind::Object(root) = &alternative.kind {
             let facts = prober.root(root, params, &owner);
             prober.objects.push((Shapes::ROOT, position, facts));
         }
@@ -124,7 +124,7 @@ pub(super) fn learn_facts(shapes: &mut Shapes, params: &[Param], owner: impl Fn(
     // again where it is met outside, as more can be seen there.
     let mut was_visible = HashMap::new();
     while let Some((id, site)) = prober.waiting.pop_front() {
-        if !shapes[id].forms.iter().any(has_facts) || was_visible.get(&id) == Some(&true) {
+        if !shapes[id].alternatives.iter().any(has_facts) || was_visible.get(&id) == Some(&true) {
             continue;
         }
         let seen = site.watch();
@@ -136,19 +136,19 @@ pub(super) fn learn_facts(shapes: &mut Shapes, params: &[Param], owner: impl Fn(
 
     let Prober { scalars, objects, .. } = prober;
     for (id, position, facts) in scalars {
-        *shapes.all[id].forms[position].facts = facts;
+        *shapes.all[id].alternatives[position].facts = facts;
     }
     shapes.has_optional_groups = objects.iter().any(|(_, _, facts)| !facts.droppable.is_empty());
     for (id, position, facts) in objects {
-        if let Kind::Object(object) = &mut shapes.all[id].forms[position].kind {
+        if let Kind::Object(object) = &mut shapes.all[id].alternatives[position].kind {
             *object.facts = facts;
         }
     }
 }
 
-/// Whether there is anything to learn about the form, or about what it holds.
-fn has_facts(form: &Form) -> bool {
-    match &form.kind {
+/// Whether there is anything to learn about the alternative, or about what it holds.
+fn has_facts(alternative: &Alternative) -> bool {
+    match &alternative.kind {
         Kind::Any | Kind::Null | Kind::Bool | Kind::Number { .. } => false,
         Kind::Integer { min, max } => *min < i64::MIN.into() || *max > u64::MAX.into(),
         Kind::Text(text) => text.format.is_some(),
@@ -159,7 +159,7 @@ fn has_facts(form: &Form) -> bool {
 struct Prober<'a> {
     shapes: &'a Shapes,
     waiting: VecDeque<(ShapeId, Site)>,
-    /// Each by its shape, and the position of its form there.
+    /// Each by its shape, and the position of its alternative there.
     scalars: Vec<(ShapeId, usize, ScalarFacts)>,
     objects: Vec<(ShapeId, usize, ObjectFacts)>,
 }
@@ -167,7 +167,7 @@ struct Prober<'a> {
 /// The properties of an object that one type reads. That is all of them, except in the arguments object.
 struct Fields<'a> {
     shapes: &'a Shapes,
-    /// The shape that has the object as one of its forms.
+    /// The shape that has the object as one of its alternatives.
     id: ShapeId,
     object: &'a Object,
     indices: Vec<usize>,
@@ -186,11 +186,11 @@ impl<'a> Prober<'a> {
             let is_own = |index: &usize| owner(&object.properties[*index].name) == Some(position);
             let own = (0..object.properties.len()).filter(is_own);
             match param.source {
-                Source::Argument(codec) | Source::Flatten(codec) if codec.is_untyped => {}
-                Source::Argument(codec) => {
+                ParamSource::Argument(codec) | ParamSource::Flatten(codec) if codec.is_untyped => {}
+                ParamSource::Argument(codec) => {
                     self.waiting.extend(own.map(|index| (object.properties[index].shape, Site::of(codec))));
                 }
-                Source::Flatten(codec) => {
+                ParamSource::Flatten(codec) => {
                     let site = &Site::of(codec);
                     let fields = Fields {
                         shapes: self.shapes,
@@ -200,7 +200,7 @@ impl<'a> Prober<'a> {
                         site,
                     };
                     self.fields(&fields, &site.watch(), &mut facts);
-                    // Of several flattened parameters, only an enum tells the forms apart.
+                    // Of several flattened parameters, only an enum tells the alternatives apart.
                     let has_same_fields = |other: &Object| {
                         let own = other.properties.iter().filter(|own| owner(&own.name) == Some(position));
                         own.map(|own| &*own.name).eq(fields.indices.iter().map(|&index| fields.name(index)))
@@ -211,7 +211,7 @@ impl<'a> Prober<'a> {
                         self.entries(&fields);
                     }
                 }
-                Source::Inject(..) => {}
+                ParamSource::Inject(..) => {}
             }
         }
         facts
@@ -219,9 +219,11 @@ impl<'a> Prober<'a> {
 
     fn shape(&mut self, id: ShapeId, site: &Site, seen: &Observation) {
         let shapes = self.shapes;
-        for (position, form) in shapes[id].forms.iter().enumerate().filter(|(_, form)| has_facts(form)) {
+        for (position, alternative) in
+            shapes[id].alternatives.iter().enumerate().filter(|(_, alternative)| has_facts(alternative))
+        {
             let mut facts = ScalarFacts::default();
-            match &form.kind {
+            match &alternative.kind {
                 Kind::Object(object) => {
                     let fields =
                         Fields { shapes, id, object, indices: (0..object.properties.len()).collect(), site };
@@ -318,7 +320,7 @@ impl<'a> Fields<'a> {
     }
 
     /// Decodes the required properties but the one at `index`, and then `more`.
-    fn probe(&self, index: usize, more: impl IntoIterator<Item = (&'a str, String)>) -> Outcome {
+    fn probe(&self, index: usize, more: impl IntoIterator<Item = (&'a str, String)>) -> ProbeResult {
         self.site.probe(&object_text(self.required_but(Some(index)).into_iter().chain(more)))
     }
 

@@ -1,23 +1,23 @@
 //! Makes up a value of a shape, to ask a Rust type about another value that must stand beside it.
 
 use super::describe::format_example;
-use super::shape::{Form, Kind, ShapeId, Shapes};
+use super::shape::{Alternative, Kind, ShapeId, Shapes};
 use crate::text::object_text;
 
 /// The most items of a list in a sample, and the most characters of a text.
 pub(super) const MAX_SAMPLE_ITEMS: usize = 32;
 
 impl Shapes {
-    /// Values of a form: of an object, one with only the required properties, and one with each further property.
-    /// Where `form` holds a struct, they go through that struct's values in the same way.
+    /// Values of an alternative: of an object, one with only the required properties, and one with each further property.
+    /// Where `alternative` holds a struct, they go through that struct's values in the same way.
     #[cfg(feature = "cli")]
-    pub(super) fn samples_of(&self, form: &Form, depth: u8) -> Vec<String> {
+    pub(super) fn samples_of(&self, alternative: &Alternative, depth: u8) -> Vec<String> {
         let inside = |id: ShapeId| {
-            let forms = self[id].forms.iter().filter(|_| depth > 0);
-            let inner = forms.flat_map(|form| self.samples_of(form, depth - 1));
+            let alternatives = self[id].alternatives.iter().filter(|_| depth > 0);
+            let inner = alternatives.flat_map(|alternative| self.samples_of(alternative, depth - 1));
             std::iter::once(self.filled_sample(id)).chain(inner).take(MAX_SAMPLE_ITEMS).collect::<Vec<_>>()
         };
-        match &form.kind {
+        match &alternative.kind {
             Kind::List(list) if list.prefix.is_empty() => {
                 inside(list.item).iter().map(|item| format!("[{item}]")).collect()
             }
@@ -37,8 +37,9 @@ impl Shapes {
     /// As [`Self::sample`], but not `null` where the shape takes anything else.
     #[cfg(feature = "cli")]
     fn filled_sample(&self, id: ShapeId) -> String {
-        let form = self[id].forms.iter().find(|form| !matches!(form.kind, Kind::Null));
-        form.map_or_else(|| "null".to_owned(), |form| self.sample_of_form(form, 3))
+        let alternative =
+            self[id].alternatives.iter().find(|alternative| !matches!(alternative.kind, Kind::Null));
+        alternative.map_or_else(|| "null".to_owned(), |alternative| self.sample_of_form(alternative, 3))
     }
 
     /// A small value that the shape's Rust type is likely to take, as JSON.
@@ -48,17 +49,19 @@ impl Shapes {
             return example.to_string();
         }
         // A recursive enum ends at a variant that holds nothing.
-        let simplest = shape.forms.iter().min_by_key(|form| match &form.kind {
+        let simplest = shape.alternatives.iter().min_by_key(|alternative| match &alternative.kind {
             Kind::Null => 0,
             Kind::Object(object) => 2 + object.properties.len(),
             _ => 1,
         });
-        let (Some(form), Some(depth)) = (simplest, depth.checked_sub(1)) else { return "null".to_owned() };
-        self.sample_of_form(form, depth)
+        let (Some(alternative), Some(depth)) = (simplest, depth.checked_sub(1)) else {
+            return "null".to_owned();
+        };
+        self.sample_of_form(alternative, depth)
     }
 
-    fn sample_of_form(&self, form: &Form, depth: u8) -> String {
-        match &form.kind {
+    fn sample_of_form(&self, alternative: &Alternative, depth: u8) -> String {
+        match &alternative.kind {
             Kind::Any | Kind::Null => "null".to_owned(),
             Kind::Bool => "true".to_owned(),
             Kind::Integer { min, max } => 1.max(*min).min(*max).to_string(),

@@ -6,14 +6,14 @@
 
 use std::cell::Cell;
 
-use super::shape::{Form, Kind, List, Object, ShapeId, Shapes, Tag, Text};
+use super::shape::{Alternative, Kind, List, Object, ShapeId, Shapes, Tag, Text};
 use crate::json::{Node, Type};
 
 /// The formats that `#[schemars(...)]` can put on a plain `String`, which serde then knows nothing of.
 const FORMATS_OF_STRINGS: [&str; 5] = ["email", "uri", "ip", "ipv4", "ipv6"];
 
 /// What serde makes of a value.
-enum Reading<'a> {
+enum SerdeOutcome<'a> {
     Refuses,
     ReadsAll,
     Drops(Node<'a>),
@@ -35,19 +35,21 @@ impl<'a> SerdeReader<'a> {
         self.steps_left.get() == 0
     }
 
-    /// `node` is a value of the `meant` form of a shape. If serde takes it for an earlier form and drops a
-    /// key, this gives that form and the key.
+    /// `node` is a value of the `meant` alternative of a shape. If serde takes it for an earlier alternative and drops a
+    /// key, this gives that alternative and the key.
     pub(crate) fn shadow<'n>(
         &self,
         id: ShapeId,
-        meant: &Form,
+        meant: &Alternative,
         node: Node<'n>,
-    ) -> Option<(&'a Form, Node<'n>)> {
-        for earlier in self.shapes[id].forms.iter().take_while(|form| !std::ptr::eq(*form, meant)) {
-            match self.form(earlier, node) {
-                Reading::Refuses => {}
-                Reading::ReadsAll => return None,
-                Reading::Drops(key) => return Some((earlier, key)),
+    ) -> Option<(&'a Alternative, Node<'n>)> {
+        for earlier in
+            self.shapes[id].alternatives.iter().take_while(|alternative| !std::ptr::eq(*alternative, meant))
+        {
+            match self.alternative(earlier, node) {
+                SerdeOutcome::Refuses => {}
+                SerdeOutcome::ReadsAll => return None,
+                SerdeOutcome::Drops(key) => return Some((earlier, key)),
             }
         }
         None
@@ -58,16 +60,17 @@ impl<'a> SerdeReader<'a> {
         !self.is_out_of_steps()
     }
 
-    fn shape<'n>(&self, id: ShapeId, node: Node<'n>) -> Reading<'n> {
-        let mut readings = self.shapes[id].forms.iter().map(|form| self.form(form, node));
-        readings.find(|reading| !matches!(reading, Reading::Refuses)).unwrap_or(Reading::Refuses)
+    fn shape<'n>(&self, id: ShapeId, node: Node<'n>) -> SerdeOutcome<'n> {
+        let mut readings =
+            self.shapes[id].alternatives.iter().map(|alternative| self.alternative(alternative, node));
+        readings.find(|reading| !matches!(reading, SerdeOutcome::Refuses)).unwrap_or(SerdeOutcome::Refuses)
     }
 
-    fn form<'n>(&self, form: &Form, node: Node<'n>) -> Reading<'n> {
-        if !form.takes(node.ty()) || !self.spend(1) {
-            return Reading::Refuses;
+    fn alternative<'n>(&self, alternative: &Alternative, node: Node<'n>) -> SerdeOutcome<'n> {
+        if !alternative.takes(node.ty()) || !self.spend(1) {
+            return SerdeOutcome::Refuses;
         }
-        let takes = match &form.kind {
+        let takes = match &alternative.kind {
             Kind::Object(object) => return self.object(object, node),
             Kind::List(list) => return self.list(list, node),
             Kind::Any | Kind::Null | Kind::Bool | Kind::Number { .. } => true,
@@ -75,26 +78,28 @@ impl<'a> SerdeReader<'a> {
             Kind::Integer { min, max } => node.text().parse().is_ok_and(|number: i128| {
                 (number >= *min || !is_limit_of_a_type(*min)) && (number <= *max || !is_limit_of_a_type(*max))
             }),
-            Kind::Text(text) => self.spend(node.text().len() / 16) && takes_text(form, text, node),
+            Kind::Text(text) => self.spend(node.text().len() / 16) && takes_text(alternative, text, node),
             Kind::Choice(choices) => match node.string() {
-                Some(name) => choices.iter().any(|own| own == &*name) || form.facts.alias(&name).is_some(),
+                Some(name) => {
+                    choices.iter().any(|own| own == &*name) || alternative.facts.alias(&name).is_some()
+                }
                 None => !node.is_container() && node.text().parse().is_ok_and(|own| choices.contains(&own)),
             },
         };
-        if takes { Reading::ReadsAll } else { Reading::Refuses }
+        if takes { SerdeOutcome::ReadsAll } else { SerdeOutcome::Refuses }
     }
 
-    fn list<'n>(&self, list: &List, node: Node<'n>) -> Reading<'n> {
+    fn list<'n>(&self, list: &List, node: Node<'n>) -> SerdeOutcome<'n> {
         // Only a tuple or an array has a length that serde knows of.
         if list.length.min == list.length.max
             && node.items().take(list.length.max + 1).count() != list.length.max
         {
-            return Reading::Refuses;
+            return SerdeOutcome::Refuses;
         }
         all(node.items().enumerate().map(|(index, item)| self.shape(list.at(index), item)))
     }
 
-    fn object<'n>(&self, object: &Object, node: Node<'n>) -> Reading<'n> {
+    fn object<'n>(&self, object: &Object, node: Node<'n>) -> SerdeOutcome<'n> {
         let property = |key: Node<'_>| object.named(&key.string()?);
         let value_of = |index: usize| {
             let mut members = node.members().take_while(|_| self.spend(1));
@@ -102,36 +107,37 @@ impl<'a> SerdeReader<'a> {
         };
         // These tell most variants apart, without a look into any value.
         if let Some(Tag::Value(index, _)) = object.tag
-            && value_of(index)
-                .is_none_or(|tag| matches!(self.shape(object.properties[index].shape, tag), Reading::Refuses))
+            && value_of(index).is_none_or(|tag| {
+                matches!(self.shape(object.properties[index].shape, tag), SerdeOutcome::Refuses)
+            })
         {
-            return Reading::Refuses;
+            return SerdeOutcome::Refuses;
         }
         let is_required =
             |index: &usize| object.properties[*index].required || object.facts.enforced.contains(index);
         if (0..object.properties.len()).filter(is_required).any(|index| value_of(index).is_none()) {
-            return Reading::Refuses;
+            return SerdeOutcome::Refuses;
         }
         all(node.members().map(|(key, value)| match (property(key), object.entries.first()) {
             (Some(index), _) => self.shape(object.properties[index].shape, value),
             (None, Some(&(_, shape))) => self.shape(shape, value),
             (None, None) if object.is_closed || object.facts.refuses_unknown_keys || !self.spend(1) => {
-                Reading::Refuses
+                SerdeOutcome::Refuses
             }
-            (None, None) if value.ty() == Type::Null => Reading::ReadsAll,
-            (None, None) => Reading::Drops(key),
+            (None, None) if value.ty() == Type::Null => SerdeOutcome::ReadsAll,
+            (None, None) => SerdeOutcome::Drops(key),
         }))
     }
 }
 
 /// What serde makes of a container, given what it makes of each part.
-fn all<'n>(parts: impl Iterator<Item = Reading<'n>>) -> Reading<'n> {
-    let mut whole = Reading::ReadsAll;
+fn all<'n>(parts: impl Iterator<Item = SerdeOutcome<'n>>) -> SerdeOutcome<'n> {
+    let mut whole = SerdeOutcome::ReadsAll;
     for part in parts {
         match (part, &whole) {
-            (Reading::Refuses, _) => return Reading::Refuses,
-            (drops @ Reading::Drops(_), Reading::ReadsAll) => whole = drops,
-            (Reading::Drops(_) | Reading::ReadsAll, _) => {}
+            (SerdeOutcome::Refuses, _) => return SerdeOutcome::Refuses,
+            (drops @ SerdeOutcome::Drops(_), SerdeOutcome::ReadsAll) => whole = drops,
+            (SerdeOutcome::Drops(_) | SerdeOutcome::ReadsAll, _) => {}
         }
     }
     whole
@@ -143,10 +149,10 @@ fn is_limit_of_a_type(bound: i128) -> bool {
     bound == 0 || [8, 16, 32, 64].into_iter().any(is_limit)
 }
 
-fn takes_text(form: &Form, text: &Text, node: Node<'_>) -> bool {
+fn takes_text(alternative: &Alternative, text: &Text, node: Node<'_>) -> bool {
     let content = node.string().unwrap_or_default();
     let is_char = text.length.min == 1 && text.length.max == 1;
-    let is_parsed = form.facts.parses_text
+    let is_parsed = alternative.facts.parses_text
         || text.format.as_deref().is_some_and(|format| !FORMATS_OF_STRINGS.contains(&format));
     let has_format = || {
         text.format_rule
@@ -172,12 +178,12 @@ pub(crate) fn variants(shapes: &Shapes) -> Vec<Shadowed> {
     let reader = SerdeReader::new(shapes, 10_000_000);
     let mut found = Vec::new();
     for (id, shape) in shapes.all.iter().enumerate().filter(|(_, shape)| shape.may_shadow()) {
-        for form in &shape.forms {
-            found.extend(shapes.samples_of(form, 2).iter().find_map(|sample| {
+        for alternative in &shape.alternatives {
+            found.extend(shapes.samples_of(alternative, 2).iter().find_map(|sample| {
                 let json = Json::parse(sample, MAX_DEPTH).ok()?;
-                let (earlier, key) = reader.shadow(id, form, json.root())?;
+                let (earlier, key) = reader.shadow(id, alternative, json.root())?;
                 Some(Shadowed {
-                    variant: form.describe_variant(),
+                    variant: alternative.describe_variant(),
                     earlier: earlier.describe_variant(),
                     key: key.string()?.into(),
                 })
@@ -187,7 +193,7 @@ pub(crate) fn variants(shapes: &Shapes) -> Vec<Shadowed> {
     found
 }
 
-impl Form {
+impl Alternative {
     pub(crate) fn describe_variant(&self) -> String {
         self.variant.as_ref().map_or_else(|| "a variant".to_owned(), |name| format!("the variant `{name}`"))
     }

@@ -37,7 +37,7 @@ impl Shapes {
 
     /// Whether there is a map or a `Value` anywhere.
     pub(crate) fn takes_any_key(&self) -> bool {
-        self.all.iter().flat_map(|shape| &shape.forms).any(|form| match &form.kind {
+        self.all.iter().flat_map(|shape| &shape.alternatives).any(|alternative| match &alternative.kind {
             Kind::Object(object) => !object.entries.is_empty(),
             kind => matches!(kind, Kind::Any),
         })
@@ -95,10 +95,10 @@ impl std::ops::Index<ShapeId> for Shapes {
     }
 }
 
-/// The values that one place accepts: those of any of its forms.
+/// The values that one place accepts: those of any of its alternatives.
 #[derive(Default)]
 pub(crate) struct Shape {
-    pub forms: Vec<Form>,
+    pub alternatives: Vec<Alternative>,
     pub sensitive: bool,
     /// Whether this, or anything inside it, is sensitive.
     pub holds_sensitive: bool,
@@ -107,12 +107,12 @@ pub(crate) struct Shape {
     pub default: Option<Box<str>>,
     /// Of a property: whether `null` gives the method what leaving it out gives.
     pub null_meaning: NullMeaning,
-    /// How many untagged enums, one inside the other, the forms are the variants of.
+    /// How many untagged enums, one inside the other, the alternatives are the variants of.
     pub untagged_layers: usize,
 }
 
 /// One kind of value that a shape accepts, such as one variant of an enum.
-pub(crate) struct Form {
+pub(crate) struct Alternative {
     pub kind: Kind,
     /// Patterns and the rare keywords, left to a general validator.
     pub other_rules: Option<OtherRules>,
@@ -121,7 +121,7 @@ pub(crate) struct Form {
     pub variant: Option<Box<str>>,
 }
 
-/// What a form accepts.
+/// What an alternative accepts.
 pub(crate) enum Kind {
     Any,
     Null,
@@ -161,7 +161,7 @@ pub(crate) struct Text {
     pub format: Option<String>,
     /// Checks the format. It passes all text if jsonschema does not know the format.
     pub format_rule: Option<OtherRules>,
-    /// For messages. The form's other rules check it.
+    /// For messages. The alternative's other rules check it.
     pub pattern: Option<String>,
 }
 
@@ -213,21 +213,21 @@ pub(crate) enum Tag {
 }
 
 impl Shape {
-    /// The shapes that are directly inside its forms.
+    /// The shapes that are directly inside its alternatives.
     pub(crate) fn children(&self) -> impl Iterator<Item = ShapeId> {
-        self.forms.iter().flat_map(Form::children)
+        self.alternatives.iter().flat_map(Alternative::children)
     }
 
-    /// Those of its forms that are structs or maps.
+    /// Those of its alternatives that are structs or maps.
     pub(crate) fn objects(&self) -> impl Iterator<Item = &Object> {
-        self.forms
-            .iter()
-            .filter_map(|form| if let Kind::Object(object) = &form.kind { Some(object) } else { None })
+        self.alternatives.iter().filter_map(|alternative| {
+            if let Kind::Object(object) = &alternative.kind { Some(object) } else { None }
+        })
     }
 
     /// Whether it takes text that is not parsed, so that `""` means itself. A date is not such text.
     pub(crate) fn is_free_text(&self) -> bool {
-        self.forms.iter().any(|form| match &form.kind {
+        self.alternatives.iter().any(|alternative| match &alternative.kind {
             Kind::Text(text) => text.format.is_none(),
             kind => matches!(kind, Kind::Any),
         })
@@ -235,29 +235,30 @@ impl Shape {
 
     /// Whether this text is one of its fixed choices.
     pub(crate) fn offers(&self, choice: &str) -> bool {
-        self.forms.iter().any(
-            |form| matches!(&form.kind, Kind::Choice(choices) if choices.iter().any(|own| own == choice)),
+        self.alternatives.iter().any(
+            |alternative| matches!(&alternative.kind, Kind::Choice(choices) if choices.iter().any(|own| own == choice)),
         )
     }
 
     /// Whether this text is an alias of one of its fixed choices.
     pub(crate) fn has_alias(&self, text: &str) -> bool {
-        self.forms.iter().any(|form| form.facts.alias(text).is_some())
+        self.alternatives.iter().any(|alternative| alternative.facts.alias(text).is_some())
     }
 
     /// Whether it has two untagged variants that could take the same object or list.
     pub(crate) fn may_shadow(&self) -> bool {
-        let is_container = |form: &&Form| matches!(form.kind, Kind::Object(_) | Kind::List(_));
-        self.untagged_layers > 0 && self.forms.iter().filter(is_container).count() > 1
+        let is_container =
+            |alternative: &&Alternative| matches!(alternative.kind, Kind::Object(_) | Kind::List(_));
+        self.untagged_layers > 0 && self.alternatives.iter().filter(is_container).count() > 1
     }
 
     pub(crate) fn is_nullable(&self) -> bool {
-        self.forms.iter().any(|form| matches!(form.kind, Kind::Null | Kind::Any))
+        self.alternatives.iter().any(|alternative| matches!(alternative.kind, Kind::Null | Kind::Any))
     }
 }
 
-impl Form {
-    /// Whether a value of this JSON type can fit the form as it is.
+impl Alternative {
+    /// Whether a value of this JSON type can fit the alternative as it is.
     pub(crate) fn takes(&self, ty: Type) -> bool {
         match self.kind {
             Kind::Any | Kind::Choice(_) => true,

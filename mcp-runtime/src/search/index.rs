@@ -113,7 +113,8 @@ impl Index {
         };
         let weights: Vec<PerField> = self.lengths.iter().map(weigh).collect();
 
-        let (mut scores, mut seen) = (vec![0.0; allowed.len()], HashSet::new());
+        let mut scores = vec![0.0; allowed.len()];
+        let mut seen = HashSet::new();
         for term in terms(query).iter().filter(|term| seen.insert(*term)).take(MAX_QUERY_TERMS) {
             let Some(postings) = self.postings.get(term) else { continue };
             let having = || postings.iter().filter(|(document, _)| allowed[*document]);

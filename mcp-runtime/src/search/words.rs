@@ -32,7 +32,7 @@ pub(super) enum Term {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
+enum CharClass {
     Letter,
     Digit,
     Unspaced,
@@ -46,30 +46,30 @@ pub(super) fn terms(text: &str) -> Vec<Term> {
     let mut terms = Vec::new();
     for run in characters.chunk_by(|a, b| class(*a) == class(*b)) {
         match class(run[0]) {
-            Class::Letter => add_words(run, &mut terms),
-            Class::Digit => terms.push(Term::Word(run.iter().collect())),
-            Class::Unspaced => {
+            CharClass::Letter => add_words(run, &mut terms),
+            CharClass::Digit => terms.push(Term::Word(run.iter().collect())),
+            CharClass::Unspaced => {
                 terms.extend(run.windows(2).map(|pair| Term::Word(pair.iter().collect())));
                 terms.extend(run.iter().map(|one| Term::Part(one.to_string())));
             }
-            Class::Separator => {}
+            CharClass::Separator => {}
         }
     }
     terms
 }
 
-fn class(character: char) -> Class {
+fn class(character: char) -> CharClass {
     match character {
-        'a'..='z' | 'A'..='Z' => Class::Letter,
-        _ if character.is_numeric() => Class::Digit,
-        _ if !character.is_alphabetic() && !is_combining_mark(character) => Class::Separator,
+        'a'..='z' | 'A'..='Z' => CharClass::Letter,
+        _ if character.is_numeric() => CharClass::Digit,
+        _ if !character.is_alphabetic() && !is_combining_mark(character) => CharClass::Separator,
         // Thai, Lao and Tibetan; Myanmar; Khmer; kana and Han; Hangul, whose words run on into their endings.
         '\u{e00}'..='\u{109f}'
         | '\u{1780}'..='\u{17ff}'
         | '\u{3005}'..='\u{9fff}'
         | '\u{ac00}'..='\u{d7af}'
-        | '\u{20000}'..='\u{323af}' => Class::Unspaced,
-        _ => Class::Letter,
+        | '\u{20000}'..='\u{323af}' => CharClass::Unspaced,
+        _ => CharClass::Letter,
     }
 }
 

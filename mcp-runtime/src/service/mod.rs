@@ -51,7 +51,7 @@ pub(crate) enum Service {
 }
 
 /// The way to the service for one request.
-pub(crate) enum Connection {
+pub(crate) enum Upstream {
     Router(GuardedRouter),
     Remote(TcpStream),
 }
@@ -75,7 +75,7 @@ impl Service {
     }
 }
 
-impl Connection {
+impl Upstream {
     /// `None` if a router has found that the request leads to another route than that of `handles`.
     pub(crate) async fn send(
         self,

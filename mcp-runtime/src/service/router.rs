@@ -27,7 +27,7 @@ pub(crate) struct GuardedRouter(Router);
 
 /// On a request: the route that it is meant for.
 #[derive(Clone, Copy)]
-struct Meant {
+struct ExpectedRoute {
     handles: &'static Handles,
     /// Whether it only asks where it leads, and is to go no further than the guard.
     is_probe: bool,
@@ -76,17 +76,17 @@ impl GuardedRouter {
     async fn probe(&self, handles: &'static Handles, method: Method, uri: Uri) -> Option<Response> {
         let mut request = Request::new(Body::empty());
         (*request.method_mut(), *request.uri_mut()) = (method, uri);
-        let response = self.call(Meant { handles, is_probe: true }, request).await;
+        let response = self.call(ExpectedRoute { handles, is_probe: true }, request).await;
         (response.extensions().get() == Some(&Stopped { has_matched: true })).then_some(response)
     }
 
     /// `None` if the request matches another route, or none. Nothing of the service's has seen it then.
     pub(super) async fn send(&self, handles: &'static Handles, request: Request) -> Option<Response> {
-        let response = self.call(Meant { handles, is_probe: false }, request).await;
+        let response = self.call(ExpectedRoute { handles, is_probe: false }, request).await;
         response.extensions().get::<Stopped>().is_none().then_some(response)
     }
 
-    async fn call(&self, meant: Meant, mut request: Request) -> Response {
+    async fn call(&self, meant: ExpectedRoute, mut request: Request) -> Response {
         request.extensions_mut().insert(meant);
         // A router is always ready.
         let Ok(response) = self.0.clone().call(request).await;
@@ -109,7 +109,7 @@ impl Service<Request> for Guard {
 
     fn call(&mut self, request: Request) -> Self::Future {
         let extensions = request.extensions();
-        let meant = extensions.get::<Meant>();
+        let meant = extensions.get::<ExpectedRoute>();
         let has_matched = meant
             .zip(extensions.get::<MatchedPath>())
             .is_some_and(|(meant, matched)| is_same_route(meant.handles.path, matched.as_str()));

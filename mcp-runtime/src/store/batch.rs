@@ -14,27 +14,27 @@ use super::account::Account;
 use super::backend::{Backend, BackendError, Pending};
 use super::change::{Change, Entry, Millis, millis};
 use super::counters::WindowCount;
-use super::room::{Bytes, Room, Usage};
+use super::quota::{Bytes, Quota, Usage};
 use crate::slow_io::wait_for_thread;
 
 /// How long a request waits for its answer.
-pub(super) const PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A batch takes no further request once it has this many, or this many bytes of values.
 const MAX_REQUESTS: usize = 256;
 const MAX_BYTES: usize = 4 << 20;
 
-pub(super) type Queue = mpsc::Receiver<Request>;
+pub(super) type Queue = mpsc::Receiver<StoreRequest>;
 
-pub(super) fn queue() -> (mpsc::Sender<Request>, Queue) {
+pub(super) fn queue() -> (mpsc::Sender<StoreRequest>, Queue) {
     mpsc::channel(MAX_REQUESTS)
 }
 
 /// Where each kind of request goes. Reads have another worker than changes, so they never wait for a disk.
 pub(super) struct Workers {
-    pub reads: mpsc::Sender<Request>,
-    pub changes: mpsc::Sender<Request>,
-    pub counts: mpsc::Sender<Request>,
+    pub reads: mpsc::Sender<StoreRequest>,
+    pub changes: mpsc::Sender<StoreRequest>,
+    pub counts: mpsc::Sender<StoreRequest>,
     pub secret: Arc<OnceLock<[u8; 32]>>,
     /// True only if the key has no value. It never waits.
     pub is_known_free: Box<dyn Fn(&str) -> bool + Send + Sync>,
@@ -47,19 +47,19 @@ pub(super) struct Batched {
     pub capacity: Bytes,
 }
 
-pub(super) struct Request {
-    task: Task,
+pub(super) struct StoreRequest {
+    task: StoreOp,
     /// The whole task goes back. A worker that freed it would wait for the lock of the sender's allocator.
-    reply: oneshot::Sender<Task>,
+    reply: oneshot::Sender<StoreOp>,
     runtime: Handle,
 }
 
-struct Task {
+struct StoreOp {
     /// With its namespace.
     key: String,
     action: Action,
     capacity: Bytes,
-    answer: Answer,
+    answer: PendingAnswer,
 }
 
 enum Action {
@@ -69,23 +69,23 @@ enum Action {
 }
 
 /// The key's value and what is left of its lifetime. `None` if it has none, or a change does not apply.
-type Answer = Result<Option<(Arc<str>, Duration)>, BackendError>;
+type PendingAnswer = Result<Option<(Arc<str>, Duration)>, BackendError>;
 
 impl Batched {
-    async fn ask(&self, worker: &mpsc::Sender<Request>, key: &str, action: Action) -> Answer {
+    async fn ask(&self, worker: &mpsc::Sender<StoreRequest>, key: &str, action: Action) -> PendingAnswer {
         let key = format!("{}:{key}", self.namespace);
         if matches!(action, Action::Get) && (self.workers.is_known_free)(&key) {
             return Ok(None);
         }
         let (reply, answer) = oneshot::channel();
-        let task = Task { key, action, capacity: self.capacity, answer: Ok(None) };
-        let request = Request { task, reply, runtime: Handle::current() };
+        let task = StoreOp { key, action, capacity: self.capacity, answer: Ok(None) };
+        let request = StoreRequest { task, reply, runtime: Handle::current() };
         let answer = async {
             worker.send(request).await.ok()?;
             answer.await.ok()
         };
-        let silence = || BackendError::Down(format!("the store did not answer within {PATIENCE:?}"));
-        wait_for_thread(PATIENCE, answer).await.flatten().ok_or_else(silence)?.answer
+        let silence = || BackendError::Down(format!("the store did not answer within {TIMEOUT:?}"));
+        wait_for_thread(TIMEOUT, answer).await.flatten().ok_or_else(silence)?.answer
     }
 }
 
@@ -123,20 +123,20 @@ fn events(count: &str) -> u64 {
 
 /// The requests that a worker has taken, and has not answered yet.
 #[derive(Default)]
-pub(super) struct Batch(Vec<Request>);
+pub(super) struct Batch(Vec<StoreRequest>);
 
 /// What has to be written before a batch's answers hold.
 #[derive(Default)]
-pub(super) struct Writes {
+pub(super) struct WriteSet {
     pub entries: BTreeMap<String, Entry>,
     pub growth: Usage,
 }
 
 impl Batch {
     /// Adds `first` and the requests that wait behind it, and drops those whose senders have given up.
-    pub(super) fn fill(&mut self, first: Option<Request>, queue: &mut Queue) {
+    pub(super) fn fill(&mut self, first: Option<StoreRequest>, queue: &mut Queue) {
         self.0.extend(first);
-        let mut bytes: usize = self.0.iter().map(Request::bytes).sum();
+        let mut bytes: usize = self.0.iter().map(StoreRequest::bytes).sum();
         while self.0.len() < MAX_REQUESTS
             && bytes < MAX_BYTES
             && let Ok(request) = queue.try_recv()
@@ -158,15 +158,15 @@ impl Batch {
 
     /// Works out each answer, as if the requests ran one after another.
     ///
-    /// `held` has the entries of the batch's keys. `room` is given a request's capacity and the owner of its value.
+    /// `held` has the entries of the batch's keys. `quota` is given a request's capacity and the owner of its value.
     pub(super) fn decide(
         &mut self,
         held: &HashMap<String, Entry>,
         now: Millis,
-        room: impl Fn(Bytes, Account) -> Room,
-    ) -> Writes {
-        let mut writes = Writes::default();
-        for Request { task, .. } in &mut self.0 {
+        quota: impl Fn(Bytes, Account) -> Quota,
+    ) -> WriteSet {
+        let mut writes = WriteSet::default();
+        for StoreRequest { task, .. } in &mut self.0 {
             let entry = writes.entries.get(&task.key).or_else(|| held.get(&task.key));
             let entry = entry.filter(|entry| entry.expires > now).cloned();
             let answer = |entry: &Entry| {
@@ -181,9 +181,9 @@ impl Batch {
                 Action::Count(window) => Some(counted(entry.as_ref(), now.saturating_add(millis(*window)))),
             };
             task.answer = next.map_or(Ok(None), |next| {
-                let room = room(task.capacity, next.owner).with(&writes.growth, next.owner);
+                let quota = quota(task.capacity, next.owner).with(&writes.growth, next.owner);
                 let held = entry.as_ref().map(|entry| &*entry.value);
-                writes.growth.add(next.owner, room.admit(&task.key, held, &next.value, next.owner)?);
+                writes.growth.add(next.owner, quota.admit(&task.key, held, &next.value, next.owner)?);
                 let answer = answer(&next);
                 writes.entries.insert(task.key.clone(), next);
                 Ok(Some(answer))
@@ -193,7 +193,7 @@ impl Batch {
     }
 
     /// Sends the answers that hold whether or not `writes` are made.
-    pub(super) fn answer_unchanged(&mut self, writes: &Writes) {
+    pub(super) fn answer_unchanged(&mut self, writes: &WriteSet) {
         self.answer_keys(|key| !writes.entries.contains_key(key));
     }
 
@@ -211,12 +211,13 @@ impl Batch {
         self.answer_if(|_| true);
     }
 
-    fn answer_if(&mut self, is_settled: impl Fn(&Task) -> bool) {
+    fn answer_if(&mut self, is_settled: impl Fn(&StoreOp) -> bool) {
         // A worker that woke each sender itself would lose its core to them, while the next batch waits.
         while let Some(first) = self.0.iter().find(|request| is_settled(&request.task)) {
             let runtime = first.runtime.clone();
-            let is_due =
-                |request: &mut Request| request.runtime.id() == runtime.id() && is_settled(&request.task);
+            let is_due = |request: &mut StoreRequest| {
+                request.runtime.id() == runtime.id() && is_settled(&request.task)
+            };
             let due: Vec<_> = self.0.extract_if(.., is_due).collect();
             runtime.spawn(async {
                 for request in due {
@@ -227,7 +228,7 @@ impl Batch {
     }
 }
 
-impl Request {
+impl StoreRequest {
     fn bytes(&self) -> usize {
         if let Action::Change(Change::Put { value, .. }) = &self.task.action { value.len() } else { 0 }
     }

@@ -33,7 +33,8 @@ impl<K> Default for Counters<K> {
 impl<K: Hash + Eq> Counters<K> {
     /// A window opens with its first event. When there is no room for one, any limit is exceeded.
     pub(crate) fn count(&self, key: K, window: Duration) -> WindowCount {
-        let (now, mut windows) = (Instant::now(), self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let now = Instant::now();
+        let mut windows = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if windows.open.len() >= MAX_KEYS.min(windows.open.capacity()) && now >= windows.swept + SWEEP_EVERY {
             windows.open.retain(|_, (_, end)| *end > now);
             windows.swept = now;

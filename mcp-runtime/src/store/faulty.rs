@@ -10,8 +10,8 @@ use super::backend::{Backend, BackendError, Pending};
 use super::change::{Change, Condition};
 use super::counters::WindowCount;
 use super::handle::Store;
-use super::memory::Memory;
-use super::room::Bytes;
+use super::memory::MemoryBackend;
+use super::quota::Bytes;
 
 /// How the first operation of an outage fails. Those after it have no effect.
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +31,7 @@ thread_local! {
 
 /// One replica's way to the values that all replicas share.
 pub(crate) struct Faulty {
-    values: Arc<Memory>,
+    values: Arc<MemoryBackend>,
     plan: Mutex<FailurePlan>,
     late: Mutex<Option<(String, Change)>>,
 }
@@ -46,7 +46,7 @@ struct FailurePlan {
 impl Faulty {
     pub(crate) fn new(capacity: Bytes) -> Arc<Self> {
         Arc::new(Self {
-            values: Arc::new(Memory::new(capacity)),
+            values: Arc::new(MemoryBackend::new(capacity)),
             plan: Mutex::default(),
             late: Mutex::default(),
         })

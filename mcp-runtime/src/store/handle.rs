@@ -38,7 +38,7 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// For this long after a failure, no further one is logged, and rate limits do not wait for a store that is down.
-const RESPITE: Duration = Duration::from_secs(5);
+const COOLDOWN: Duration = Duration::from_secs(5);
 
 /// Why the store did not do what it was asked. The details have been logged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -176,7 +176,7 @@ impl Store {
 
     fn recent_failure(&self, kind: Unavailable) -> MutexGuard<'_, Option<Instant>> {
         let mut failed_at = self.failures[kind as usize].lock().unwrap_or_else(PoisonError::into_inner);
-        failed_at.take_if(|failed_at| failed_at.elapsed() > RESPITE);
+        failed_at.take_if(|failed_at| failed_at.elapsed() > COOLDOWN);
         failed_at
     }
 
@@ -294,7 +294,7 @@ pub(super) fn log_failure(error: &BackendError) {
         }
         BackendError::Full => tracing::error!(
             "the store or its disk is full, or one caller has used up its share; \
-             give the store more room, or lower `idempotency_ttl` or `task_ttl`"
+             give the store more quota, or lower `idempotency_ttl` or `task_ttl`"
         ),
     }
 }

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 
 use super::account::Account;
 use super::change::Millis;
-use super::room::{Bytes, Usage};
+use super::quota::{Bytes, Usage};
 
 /// A sweep looks at every entry, so it waits a second, and one more for each of this many entries.
 const ENTRIES_A_SECOND: usize = 100_000;
 
 /// `V` is the value itself, or says where that is.
-pub(super) struct Index<K, V> {
+pub(super) struct KeyIndex<K, V> {
     entries: BTreeMap<K, Indexed<V>>,
     /// It includes the entries that have expired since the last sweep.
     pub usage: Usage,
@@ -25,13 +25,13 @@ pub(super) struct Indexed<V> {
     pub size: Bytes,
 }
 
-impl<K, V> Default for Index<K, V> {
+impl<K, V> Default for KeyIndex<K, V> {
     fn default() -> Self {
         Self { entries: BTreeMap::new(), usage: Usage::default(), swept: 0 }
     }
 }
 
-impl<K: Ord, V> Index<K, V> {
+impl<K: Ord, V> KeyIndex<K, V> {
     /// The entry may have expired.
     pub(super) fn get<Q: Ord + ?Sized>(&self, key: &Q) -> Option<&Indexed<V>>
     where

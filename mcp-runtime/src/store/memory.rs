@@ -9,22 +9,22 @@ use tokio::time::Instant;
 use super::backend::{Backend, BackendError, Pending};
 use super::change::{Change, Entry, Millis, millis};
 use super::counters::{Counters, WindowCount};
-use super::index::{Index, Indexed};
-use super::room::{Bytes, size};
+use super::index::{Indexed, KeyIndex};
+use super::quota::{Bytes, size};
 
 /// For each deployment.
 pub(super) const CAPACITY: Bytes = 128 << 20;
 
-type Entries = Index<String, Arc<str>>;
+type Entries = KeyIndex<String, Arc<str>>;
 
-pub(super) struct Memory {
+pub(super) struct MemoryBackend {
     capacity: Bytes,
     started: Instant,
     entries: Mutex<Entries>,
     counters: Counters<String>,
 }
 
-impl Memory {
+impl MemoryBackend {
     pub(super) fn new(capacity: Bytes) -> Self {
         Self { capacity, started: Instant::now(), entries: Mutex::default(), counters: Counters::default() }
     }
@@ -45,7 +45,7 @@ impl Memory {
     }
 }
 
-impl Backend for Memory {
+impl Backend for MemoryBackend {
     fn is_shared(&self) -> bool {
         false
     }
@@ -60,7 +60,7 @@ impl Backend for Memory {
                 return Ok(false);
             };
             let held = held.as_ref().map(|held| &*held.value);
-            entries.usage.room(self.capacity, owner).admit(key, held, &value, owner)?;
+            entries.usage.quota(self.capacity, owner).admit(key, held, &value, owner)?;
             entries.insert(key.to_owned(), Indexed { size: size(key, value.len()), value, expires, owner });
             Ok(true)
         })

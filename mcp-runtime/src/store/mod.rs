@@ -17,7 +17,7 @@
 //! | File | Has | For |
 //! |---|---|---|
 //! | `change.rs` | What each change does to a key | All |
-//! | `account.rs`, `room.rs` | Each caller's share of the room | All |
+//! | `account.rs`, `quota.rs` | Each caller's share of the room | All |
 //! | `index.rs` | Entries in memory, with their expiry | Memory and the file |
 //! | `batch.rs` | Many changes in one commit | The file and Postgres |
 //! | `replication.rs` | How many of a server's replicas a change waits for | Postgres and Redis |
@@ -40,12 +40,12 @@ mod memory;
 pub(crate) mod naming;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod quota;
 #[cfg(feature = "redis")]
 mod redis;
 #[cfg(any(feature = "postgres", feature = "redis"))]
 mod replication;
 mod reservation;
-mod room;
 mod secret;
 #[cfg(test)]
 mod tests;
@@ -75,7 +75,7 @@ pub(crate) async fn open(config: &StoreConfig, namespace: String) -> Result<Arc<
         return Ok(backend);
     }
     match config {
-        StoreConfig::Memory => Ok(Arc::new(memory::Memory::new(memory::CAPACITY))),
+        StoreConfig::Memory => Ok(Arc::new(memory::MemoryBackend::new(memory::CAPACITY))),
         StoreConfig::File { path, max_size } => {
             let workers = file::workers(path).map_err(|error| error.to_string())?;
             let file = Batched { workers, namespace, capacity: max_size.cast_signed() };

@@ -11,17 +11,17 @@ use super::handle::Store;
 
 pub(crate) struct Secret {
     /// From the config or the store's file. It is not set while that file cannot be opened.
-    lasting: OnceLock<Key>,
-    random: Key,
+    lasting: OnceLock<SealingKey>,
+    random: SealingKey,
     store: Store,
 }
 
-struct Key {
+struct SealingKey {
     bytes: Vec<u8>,
     sealer: RequestStateCodec,
 }
 
-impl Key {
+impl SealingKey {
     fn new(bytes: &[u8]) -> Result<Self, String> {
         let sealer = RequestStateCodec::try_new(bytes.to_vec()).map_err(|error| error.to_string())?;
         Ok(Self { bytes: bytes.to_vec(), sealer })
@@ -33,10 +33,10 @@ impl Secret {
         let mut random = [0; 32];
         getrandom::fill(&mut random).map_err(|error| error.to_string())?;
         let lasting = match configured.filter(|_| store.is_shared()) {
-            Some(secret) => Key::new(secret.as_bytes())?.into(),
+            Some(secret) => SealingKey::new(secret.as_bytes())?.into(),
             None => OnceLock::new(),
         };
-        Ok(Self { lasting, random: Key::new(&random)?, store })
+        Ok(Self { lasting, random: SealingKey::new(&random)?, store })
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
@@ -58,8 +58,9 @@ impl Secret {
             || self.store.get("").await.is_ok()
     }
 
-    fn key(&self) -> &Key {
-        let kept = || Key::new(&self.store.secret()?).ok().map(|kept| self.lasting.get_or_init(|| kept));
+    fn key(&self) -> &SealingKey {
+        let kept =
+            || SealingKey::new(&self.store.secret()?).ok().map(|kept| self.lasting.get_or_init(|| kept));
         self.lasting.get().or_else(kept).unwrap_or(&self.random)
     }
 }

@@ -1,4 +1,4 @@
-//! The client that tests call. Its methods for resources and prompts are in `offered.rs`.
+//! The client that tests call. Its methods for resources and prompts are in `resources_and_prompts.rs`.
 
 use std::collections::VecDeque;
 use std::path::Path;
@@ -266,7 +266,7 @@ impl Client {
         }
     }
 
-    /// Also gives the name of the tool that has replied, which for an envelope is that of the one inside.
+    /// Also gives the name of the tool that has replied, which for a proxy tool is that of the one inside.
     async fn reply(&self, tool: &str, arguments: impl Serialize) -> Result<(String, Reply), CallError> {
         let arguments = JsonText::of(&arguments).map_err(|error| CallError::not_json(&error))?;
         let mut request = self.request(Target::Tool, tool, Some(arguments));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::app::App;
 use crate::deployment::contract::Contract;
-use crate::deployment::contract::diff::{Change, ChangeKind, diff};
+use crate::deployment::contract::diff::{ChangeKind, ContractChange, diff};
 use crate::running::Plan;
 
 /// Asserts that the application, under this config, still keeps the contract in this file.
@@ -37,7 +37,7 @@ pub fn assert_contract(app: &App, config: impl AsRef<Path>, contract: impl AsRef
     );
 }
 
-fn changes_since(contract: &Path, app: &App, config: &Path) -> Result<Vec<Change>, String> {
+fn changes_since(contract: &Path, app: &App, config: &Path) -> Result<Vec<ContractChange>, String> {
     let now = Plan::new(&app.inner, Some(config)).contract().map_err(|problems| problems.to_string())?;
     Ok(diff(&Contract::read(contract)?, &now))
 }

@@ -24,7 +24,7 @@
 //! ```
 //!
 //! A [`Client`] starts one deployment from the application and its config. Each call is checked, run
-//! and shaped as one from an agent is, and its reply is read back as the type that the test asks for.
+//! and answered as one from an agent is, and its reply is read back as the type that the test asks for.
 //! [`assert_contract`] starts nothing, and compares only what the deployments would list.
 //!
 //! A test client never opens a port, writes an audit log or opens a store, so tests can use the
@@ -33,8 +33,8 @@
 mod client;
 mod contract;
 mod error;
-mod offered;
 mod reply;
+mod resources_and_prompts;
 
 pub use self::client::Client;
 pub use self::contract::assert_contract;

@@ -1,4 +1,4 @@
-//! `listing = "search"`: finding tools, and calling them through the two envelopes.
+//! `listing = "search"`: finding tools, and calling them through the two proxy tools.
 
 use mcp_runtime::testing::Client;
 use mcp_runtime::{App, Ask, AskError, Caller, mcp_api};
@@ -74,8 +74,8 @@ async fn find_as(served: &Served, caller: Caller, query: &str) -> Value {
     ask_as(served, caller, &search).await["result"]["structuredContent"]["tools"].take()
 }
 
-async fn inside(served: &Served, envelope: &str, name: &str, arguments: Value) -> Value {
-    call(served, envelope, json!({ "name": name, "arguments": arguments })).await
+async fn inside(served: &Served, proxy: &str, name: &str, arguments: Value) -> Value {
+    call(served, proxy, json!({ "name": name, "arguments": arguments })).await
 }
 
 #[tokio::test]
@@ -90,7 +90,7 @@ async fn three_tools_are_listed_and_those_that_always_are() {
     let tools = list(&serve("always_listed = ['Notes.add', 'Vault']").await).await;
     assert_eq!(names(&tools), ["find_tools", "call_read_tool", "call_write_tool", "add"]);
 
-    // The one write is out of reach, so the envelope for writes does not exist.
+    // The one write is out of reach, so the proxy for writes does not exist.
     let served =
         Served::new(&app(), &format!("apis = ['Notes.list', 'Vault']\nauth = 'host'\n{SEARCH}")).await;
     assert_eq!(names(&list(&served).await), ["find_tools", "call_read_tool"]);
@@ -139,12 +139,12 @@ async fn what_a_caller_may_not_use_is_neither_found_nor_called() {
         ["whoami"]
     );
     assert_eq!(names(&find_as(&served, Caller::new("bot"), "zone").await), ["erase"]);
-    for envelope in ["call_read_tool", "call_write_tool"] {
-        let unknown = text(&inside(&served, envelope, "nothing", json!({})).await);
+    for proxy in ["call_read_tool", "call_write_tool"] {
+        let unknown = text(&inside(&served, proxy, "nothing", json!({})).await);
         assert!(unknown.contains("`find_tools` finds those"), "{unknown}");
         for hidden in ["whoami", "seal", "lock", "salaries", "call_write_tool"] {
             assert_eq!(
-                text(&inside(&served, envelope, hidden, json!({})).await),
+                text(&inside(&served, proxy, hidden, json!({})).await),
                 unknown.replace("nothing", hidden)
             );
         }
@@ -152,16 +152,16 @@ async fn what_a_caller_may_not_use_is_neither_found_nor_called() {
 }
 
 #[tokio::test]
-async fn an_envelope_gives_what_a_direct_call_gives() {
+async fn a_proxy_tool_gives_what_a_direct_call_gives() {
     let served = serve("ignore_arguments = ['trace']").await;
     for arguments in
         [json!({ "a": "6", "B": 3 }), json!("{\"a\":6,\"b\":3}"), json!({ "a": -1 }), json!(null)]
     {
         let direct = call(&served, "divide", arguments.clone()).await;
-        for envelope in ["call_read_tool", "call_write_tool"] {
+        for proxy in ["call_read_tool", "call_write_tool"] {
             let sent =
                 json!({ "arguments": arguments, "name": "divide", "wait_for_previous": true, "trace": 1 });
-            assert_eq!(call(&served, envelope, sent).await, direct);
+            assert_eq!(call(&served, proxy, sent).await, direct);
         }
     }
     let served = Served::new(&app(), &format!("apis = ['Probe']\n{SEARCH}")).await;
@@ -178,10 +178,10 @@ async fn an_envelope_gives_what_a_direct_call_gives() {
 }
 
 #[tokio::test]
-async fn a_wrong_envelope_runs_nothing() {
+async fn a_wrong_proxy_call_runs_nothing() {
     let keys = format!("apis = ['Notes']\nignore_arguments = ['idempotency_key']\n{SEARCH}");
     let served = Served::new(&app(), &keys).await;
-    for (envelope, sent, fault) in [
+    for (proxy, sent, fault) in [
         ("call_read_tool", r#"{"name":"add","arguments":{"text":"a"}}"#, "call it with `call_write_tool`"),
         ("call_read_tool", r#"{"name":"create","arguments":{"text":"a"}}"#, "`add` changes data"),
         (
@@ -199,14 +199,14 @@ async fn a_wrong_envelope_runs_nothing() {
         ("call_write_tool", r#"{"name":7}"#, "name: missing"),
         ("call_write_tool", "[]", "name: missing"),
     ] {
-        let refusal = text(&served.call_raw(envelope, sent).await);
+        let refusal = text(&served.call_raw(proxy, sent).await);
         assert!(refusal.starts_with("invalid_arguments") && refusal.contains(fault), "{refusal}");
     }
     assert_eq!(served.data("list", json!({})).await, json!({ "result": [] }));
 }
 
 #[tokio::test]
-async fn confirmations_and_questions_work_through_an_envelope() {
+async fn confirmations_and_questions_work_through_a_proxy_tool() {
     let folder = folder(format!("[deployments.a]\napis = ['Jobs', 'Shop']\n{SEARCH}"));
     let client = Client::load(&app(), folder.path().join("mcp.toml"), "a").await.unwrap();
     assert_eq!(client.tool_names(), ["find_tools", "call_read_tool", "call_write_tool"]);
@@ -214,7 +214,7 @@ async fn confirmations_and_questions_work_through_an_envelope() {
     assert_eq!(person.call::<u32>("call_write_tool", json!({ "name": "pay" })).await, Ok(4));
     assert_eq!(person.questions(), ["How heavy?", "Pay for 4?"]);
 
-    // A current client sends the same envelope again, with its answer.
+    // A current client sends the same proxy again, with its answer.
     let served = serve("").await;
     let mut erase = tool_call("call_write_tool", json!({ "name": "erase", "arguments": { "what": "logs" } }));
     assert!(text(&ask(&served, &erase).await["result"]).starts_with("confirmation_required"));
@@ -232,7 +232,7 @@ async fn confirmations_and_questions_work_through_an_envelope() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn keys_and_polling_work_through_an_envelope() {
+async fn keys_and_polling_work_through_a_proxy_tool() {
     let served = serve("idempotency = 'optional'\npoll_after = '1s'").await;
     let keyed = json!({ "text": "a", "idempotency_key": "k" });
     assert_eq!(text(&inside(&served, "call_write_tool", "add", keyed.clone()).await), r#"{"result":1}"#);
@@ -258,14 +258,14 @@ async fn progress_and_records_are_those_of_the_inner_tool() {
     assert_eq!(messages.iter().filter(|message| message["method"] == "notifications/progress").count(), 3);
 
     let secret = json!({ "zone": 1, "parcel": { "weight": 2 }, "pin": 987_654 });
-    for (envelope, sent) in [
+    for (proxy, sent) in [
         ("call_write_tool", json!({ "name": "ship_order", "arguments": secret })),
         ("call_read_tool", json!({ "name": "ship_order", "arguments": secret })),
         ("call_write_tool", json!({ "name": "ship", "arguments": secret })),
         ("call_write_tool", json!({ "name": "ship_order", "pin": 987_654 })),
         ("find_tools", json!({ "query": "ship" })),
     ] {
-        served.call(envelope, sent).await;
+        served.call(proxy, sent).await;
     }
     served.deployment.shutdown().await;
     let log = std::fs::read_to_string(served.folder.path().join("audit.jsonl")).unwrap();

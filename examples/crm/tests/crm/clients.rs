@@ -26,7 +26,8 @@ async fn support_reads_what_sales_inserts() {
 #[tokio::test]
 async fn null_clears_a_detail_and_support_is_never_shown_an_email() {
     let crm = Crm::new();
-    let (sales, support) = (crm.client("sales").await, crm.client("support").await);
+    let sales = crm.client("sales").await;
+    let support = crm.client("support").await;
     let email = data(&sales, "clients_get_by_key", json!({"client_id": 1})).await["email"].take();
     assert!(data(&support, "clients_get_by_key", json!({"client_id": 1})).await.get("email").is_none());
     let updated = data(&sales, "clients_update", json!({"client_id": 1, "email": null})).await;

@@ -11,7 +11,8 @@ use crate::fixture::{Crm, assert_has, caller};
 
 /// Has eight threads insert a client each into a database that does not exist yet.
 fn start_together(insert: impl Fn(&Crm, &str) + Sync) -> u64 {
-    let (crm, barrier) = (Crm::new(), Barrier::new(8));
+    let crm = Crm::new();
+    let barrier = Barrier::new(8);
     thread::scope(|scope| {
         for name in ["A", "B", "C", "D", "E", "F", "G", "H"] {
             scope.spawn(|| {

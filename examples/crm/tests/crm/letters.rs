@@ -24,7 +24,8 @@ async fn the_prompt_has_the_rule_the_clients_files_and_the_task() {
 
 #[test]
 fn a_clients_name_stays_inside_its_quotes() {
-    let (crm, name) = (Crm::new(), "Café \"Zoë\"\nand Sons");
+    let crm = Crm::new();
+    let name = "Café \"Zoë\"\nand Sons";
     Clients::new(crm.database()).insert(name, None, None, &caller()).unwrap();
     let messages = Letters::new(crm.database()).explain(name, "Payment", None).unwrap();
     assert_has(

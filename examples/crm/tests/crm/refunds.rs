@@ -58,7 +58,8 @@ async fn nobody_is_asked_about_an_order_that_cannot_be_refunded() {
 
 #[tokio::test]
 async fn of_two_refunds_at_once_one_is_made() {
-    let (crm, caller) = (Crm::new(), caller());
+    let crm = Crm::new();
+    let caller = caller();
     let refunds = Refunds::new(crm.database());
     let ask = Ask::new().with_answer("payout", json!({"destination": "credit"})).with_answer("refund", true);
     let (first, second) =

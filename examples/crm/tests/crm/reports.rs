@@ -25,7 +25,8 @@ async fn revenue_counts_only_shipped_orders() {
 
 #[test]
 fn a_cancelled_report_stops() {
-    let (crm, cancellation) = (Crm::new(), Cancellation::new());
+    let crm = Crm::new();
+    let cancellation = Cancellation::new();
     cancellation.cancel();
     let report = Reports::new(crm.database()).revenue(2026, &Progress::new(), &cancellation);
     assert_eq!(report, Err(CrmError::Stopped));
@@ -49,7 +50,8 @@ fn a_client_is_told_when_a_reload_takes_the_chart_from_its_tool() {
     let mut command = crm.command(&["stdio", "backoffice"]);
     let mut server =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let (mut input, output) = (server.stdin.take().unwrap(), server.stdout.take().unwrap());
+    let mut input = server.stdin.take().unwrap();
+    let output = server.stdout.take().unwrap();
     let mut lines = BufReader::new(output).lines().map(Result::unwrap);
 
     let client = json!({"name": "host", "version": "1"});

@@ -135,7 +135,8 @@ fn resources_prompts_and_completions_need_the_scope_for_reading() {
 #[test]
 fn the_history_names_the_subject_of_the_key() {
     let crm = secure();
-    let (reader, writer) = (key(&crm, "reports", "crm:read"), key(&crm, "billing", BOTH));
+    let reader = key(&crm, "reports", "crm:read");
+    let writer = key(&crm, "billing", BOTH);
     let server = Server::start(&crm);
     let change = json!({"client_id": 3, "address": "8 Kiln Yard"});
     assert_eq!(server.call(&reader, "clients_update", &change)["error"]["code"], -32602);
@@ -160,7 +161,8 @@ fn the_third_purge_in_a_row_is_refused() {
 #[test]
 fn a_client_that_cannot_ask_purges_once_a_person_has_approved() {
     let crm = secure();
-    let (agent, person) = (key(&crm, "billing", BOTH), key(&crm, "ada", "crm:approve"));
+    let agent = key(&crm, "billing", BOTH);
+    let person = key(&crm, "ada", "crm:approve");
     let server = Server::start(&crm);
     let pending = server.call(&agent, "orders_purge", &json!({})).to_string();
     assert_has(&pending, "approval_pending");

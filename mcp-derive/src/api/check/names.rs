@@ -52,7 +52,8 @@ impl ToolNames {
 
     /// Checks the tool's name and its aliases, and takes them. Only the name gets the prefix.
     pub(super) fn add(&mut self, tool: &Tool, diagnostics: &mut Diagnostics) {
-        let (own, noun) = (tool.name(), tool.kind.noun());
+        let own = tool.name();
+        let noun = tool.kind.noun();
         let prefixed = (format!("{}{}", self.prefix, own.value()), &own);
         let aliases = tool.keys.aliases.iter().map(|alias| (alias.value(), alias));
         for (name, written) in std::iter::once(prefixed).chain(aliases) {

@@ -92,7 +92,8 @@ fn check_return_type(ty: &Type, diagnostics: &mut Diagnostics) {
 /// The runtime decodes an owned value, and can lend it to the method for the time of the call. This
 /// reports the first thing in the type that asks for more.
 fn check_param_type(param: &Param, diagnostics: &mut Diagnostics) {
-    let (ty, is_injected) = (&param.ty, param.role == Role::Inject);
+    let ty = &param.ty;
+    let is_injected = param.role == Role::Inject;
     let is_reference = |ty: &Type| matches!(ty, Type::Reference(_));
     let is_mutable = |ty: &Type| matches!(ty, Type::Reference(reference) if reference.mutability.is_some());
     let written = ParamType::of(ty);

@@ -33,7 +33,8 @@ impl Invocation<'_> {
     pub(super) fn describe_return_type(&self, output_names: &[Ident]) -> TokenStream {
         let ty = &self.method.returns;
         let runtime = runtime_at(self.block, ty.span());
-        let (output, error_class) = (self.output(), self.error_class());
+        let output = self.output();
+        let error_class = self.error_class();
         let probe = if matches!(ty, Type::Infer(_)) {
             let (take_values, call) = self.bare_call();
             quote!(#runtime::Probe::returned_by(|mut __mcp_values| async move { #take_values #call }))
@@ -59,7 +60,8 @@ impl Invocation<'_> {
     pub(super) fn call(&self) -> TokenStream {
         let span = self.method.signature.ident.span();
         let runtime = runtime_at(self.block, span);
-        let (values, body) = (quote!(mut __mcp_values), self.call_body());
+        let values = quote!(mut __mcp_values);
+        let body = self.call_body();
         if self.method.is_async {
             quote_spanned!(span=> #runtime::Method::Async(|#values| #runtime::Box::pin(async move #body)))
         } else {
@@ -91,7 +93,8 @@ impl Invocation<'_> {
     fn call_body(&self) -> TokenStream {
         let Self { block, method, .. } = self;
         let (take_values, call) = self.bare_call();
-        let (output, error_class) = (self.output(), self.error_class());
+        let output = self.output();
+        let error_class = self.error_class();
         let runtime = runtime_at(block, method.returns.span());
         quote_spanned! {located_at(&method.returns)=>
             {

@@ -7,11 +7,12 @@ use syn::spanned::Spanned;
 
 use super::param::sensitivity;
 use super::tokens::{cfg_attributes, located_at, option, runtime_at};
-use crate::api::model::{Block, Extractor, Handler, Place, Route};
+use crate::api::model::{Block, Extractor, Handler, RequestPart, Route};
 
 /// The fields `returns` and `call` of the runtime's `Tool`.
 pub(super) fn fields(block: &Block, handler: &Handler, route: &Route) -> TokenStream {
-    let (runtime, Route { verb, path, .. }) = (&block.runtime, route);
+    let runtime = &block.runtime;
+    let Route { verb, path, .. } = route;
     let reserved = option(handler.reserved.as_ref().map(|words| quote!(&[#(#words),*])));
     let has_returns = handler.is_return_declared;
     let extractors = handler.extractors.iter().map(|own| extractor(block, own));
@@ -42,18 +43,19 @@ fn schema(block: &Block, ty: &Type) -> TokenStream {
 }
 
 fn extractor(block: &Block, extractor: &Extractor) -> TokenStream {
-    let (runtime, Extractor { name, ty, docs, .. }) = (&block.runtime, extractor);
-    let place = match extractor.place {
-        Place::Variable(position) => quote!(Variable(#position)),
-        Place::Path => quote!(Path),
-        Place::Query => quote!(Query),
-        Place::Json => quote!(Json),
-        Place::Form => quote!(Form),
-        Place::Text => quote!(Text),
+    let runtime = &block.runtime;
+    let Extractor { name, ty, docs, .. } = extractor;
+    let part = match extractor.part {
+        RequestPart::Variable(position) => quote!(Variable(#position)),
+        RequestPart::Path => quote!(Path),
+        RequestPart::Query => quote!(Query),
+        RequestPart::Json => quote!(Json),
+        RequestPart::Form => quote!(Form),
+        RequestPart::Text => quote!(Text),
     };
     let schema = schema(block, ty);
     let codec = quote!((&&#runtime::Probe::<#ty>::new()).__mcp_codec(#schema));
     let sensitivity = sensitivity(extractor.sensitive, &extractor.sensitive_fields);
     let cfgs = cfg_attributes(&extractor.conditions);
-    quote!(#cfgs (#runtime::Place::#place, #runtime::Param::with_codec(#name, &[#(#docs),*], #codec) #sensitivity))
+    quote!(#cfgs (#runtime::RequestPart::#part, #runtime::Param::with_codec(#name, &[#(#docs),*], #codec) #sensitivity))
 }

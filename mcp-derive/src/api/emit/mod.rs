@@ -32,7 +32,7 @@ pub(super) fn block(block: &Block) -> TokenStream {
     }
 }
 
-fn allowances() -> TokenStream {
+fn allow_attributes() -> TokenStream {
     quote! {
         #[allow(deprecated, dead_code, unreachable_code, unused_mut, unused_qualifications, unused_variables)]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
@@ -47,12 +47,14 @@ fn constant_of(function: &Ident) -> Ident {
 
 /// The constant is public, so the function need not be.
 fn function(block: &Block, ident: &Ident, later_markers: &[Path]) -> TokenStream {
-    let (runtime, allowances, constant) = (&block.runtime, allowances(), constant_of(ident));
+    let runtime = &block.runtime;
+    let allow_attributes = allow_attributes();
+    let constant = constant_of(ident);
     let tools = block.tools.iter().filter(|tool| !tool.broken).map(|tool| tool::description(block, tool));
     quote! {
         #[doc(hidden)]
         #[allow(non_upper_case_globals, unreachable_pub, unused_imports)]
-        #allowances
+        #allow_attributes
         pub const #constant: &[#runtime::Tool] = {
             use #runtime::classes::*;
             // These were stripped before rustc saw them, and their imports would count as unused.
@@ -63,7 +65,8 @@ fn function(block: &Block, ident: &Ident, later_markers: &[Path]) -> TokenStream
 }
 
 fn listed_function(FunctionPath { conditions, path }: &FunctionPath) -> TokenStream {
-    let (cfgs, mut path) = (cfg_attributes(conditions), path.clone());
+    let cfgs = cfg_attributes(conditions);
+    let mut path = path.clone();
     if let Some(last) = path.segments.last_mut() {
         last.ident = constant_of(&last.ident);
     }
@@ -103,9 +106,10 @@ fn api(block: &Block) -> TokenStream {
             }
         }
     });
-    let (allowances, shareable_assertion) = (allowances(), shareable_assertion(block));
+    let allow_attributes = allow_attributes();
+    let shareable_assertion = shareable_assertion(block);
     quote! {
-        #allowances
+        #allow_attributes
         const _: () = {
             #[doc(hidden)]
             #[allow(unreachable_pub, missing_debug_implementations, missing_copy_implementations)]

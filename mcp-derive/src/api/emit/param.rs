@@ -34,7 +34,7 @@ pub(super) fn description(block: &Block, param: &Param) -> TokenStream {
                 Some(_) => quote!(Shared),
                 None => quote!(Value(#injected::__MCP_CLONER)),
             };
-            quote_spanned!(span=> #runtime::Param::inject::<#ty>(#name, #injected::__MCP_FROM_CALL, #runtime::Access::#access))
+            quote_spanned!(span=> #runtime::Param::inject::<#ty>(#name, #injected::__MCP_FROM_CALL, #runtime::PassMode::#access))
         }
     };
     if let Some(binding) = &param.binding {
@@ -57,7 +57,7 @@ pub(super) fn description(block: &Block, param: &Param) -> TokenStream {
         description.extend(quote!(.default(|| #runtime::erase::<#ty>(#value))));
         // A type that is read by a module would not write itself in that form.
         if param.with.is_none() {
-            rules.push(quote!(__mcp_rules.default((&&#runtime::Described::<#ty>(#value)).__mcp_json());));
+            rules.push(quote!(__mcp_rules.default((&&#runtime::DefaultValue::<#ty>(#value)).__mcp_json());));
         }
     }
     if !rules.is_empty() {
@@ -77,7 +77,8 @@ pub(super) fn sensitivity(is_whole: bool, fields: &[LitStr]) -> TokenStream {
 /// The description of an argument that has `schema`, and perhaps `with`. For an `Option`, both can be about
 /// what is inside. A module is about the whole if it has `option` in its name, as those of time and chrono do.
 fn with_schema(block: &Block, param: &Param, schema: &Type) -> TokenStream {
-    let (Param { name, docs, .. }, ty) = (param, owned_type(block, param));
+    let Param { name, docs, .. } = param;
+    let ty = owned_type(block, param);
     let runtime = runtime_at(block, param.ty.span());
     let inside_option = wrapped_in(&param.ty, "Option");
     let schema = match inside_option {
@@ -173,7 +174,8 @@ fn lent(param: &Param) -> Option<ParamType<'_>> {
 
 /// The statement that takes the parameter's value into `variable`, and the expression that passes it to the method.
 pub(super) fn passing(block: &Block, param: &Param, variable: &Ident) -> (TokenStream, TokenStream) {
-    let (ty, written) = (owned_type(block, param), ParamType::of(&param.ty));
+    let ty = owned_type(block, param);
+    let written = ParamType::of(&param.ty);
     if lent(param).is_some() {
         let argument = match written {
             ParamType { mutable: true, .. } => quote!(&mut *#variable),

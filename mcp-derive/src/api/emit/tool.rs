@@ -20,7 +20,8 @@ pub(super) fn description(block: &Block, tool: &Tool) -> TokenStream {
         Kind::Resource(_) => "__mcp_resource_output",
         Kind::Prompt => "prompt_output",
     };
-    let (own_map_err, shared_map_err) = (keys.map_err.as_ref(), block.map_err.as_ref());
+    let own_map_err = keys.map_err.as_ref();
+    let shared_map_err = block.map_err.as_ref();
     let invocation = Invocation { block, method, own_map_err, shared_map_err, output_class };
     let docs = keys.description.as_ref().map_or(&method.docs[..], std::slice::from_ref);
     described(&invocation, &tool.name(), docs, Some(keys), &optional_fields(block, tool))
@@ -35,7 +36,8 @@ fn described(
     other_fields: &TokenStream,
 ) -> TokenStream {
     let Invocation { block, method, .. } = invocation;
-    let (runtime, method_name) = (&block.runtime, name_literal(&method.signature.ident));
+    let runtime = &block.runtime;
+    let method_name = name_literal(&method.signature.ident);
     let params = method.params.iter().map(|param| {
         let description = param::description(block, param);
         let refusal = keys.and_then(|keys| param::refuse_ask(param, method, keys));
@@ -46,7 +48,8 @@ fn described(
     let work = if let Some((handled, route)) = handled.and_then(|own| Some((own, own.route.as_ref()?))) {
         handler::fields(block, handled, route)
     } else {
-        let (returns, call) = (invocation.describe_return_type(outputs), invocation.call());
+        let returns = invocation.describe_return_type(outputs);
+        let call = invocation.call();
         quote!(returns: #returns, call: #call,)
     };
     quote! {
@@ -71,7 +74,8 @@ fn role(block: &Block, kind: &Kind) -> Option<TokenStream> {
         Kind::Resource(resource) => {
             let ResourceKeys { uri, mime_type, .. } = &**resource;
             let uri = uri.as_ref()?;
-            let (written, query) = (&uri.written, &uri.query);
+            let written = &uri.written;
+            let query = &uri.query;
             let path = uri.path.iter().map(|part| match part {
                 UriPart::Literal(text) => quote!(#runtime::UriPart::Literal(#text)),
                 UriPart::Segment(name) => quote!(#runtime::UriPart::Segment(#name)),
@@ -94,8 +98,8 @@ fn helpers(block: &Block, tool: &Tool) -> Option<TokenStream> {
     let mut descriptions = Vec::new();
     let mut add = |name: &Ident, conditions: &[TokenStream], output_class, role: TokenStream| {
         for helper in block.helpers_named(name).filter(|helper| !helper.broken) {
-            let (method, shared_map_err) =
-                (&helper.method, tool.keys.map_err.as_ref().or(block.map_err.as_ref()));
+            let method = &helper.method;
+            let shared_map_err = tool.keys.map_err.as_ref().or(block.map_err.as_ref());
             let invocation = Invocation { block, method, own_map_err: None, shared_map_err, output_class };
             let description = described(&invocation, &name_literal(name), &[], None, &quote!(role: #role,));
             let cfgs = cfg_attributes(&[conditions, &method.conditions].concat());

@@ -11,7 +11,7 @@ use super::item::WrittenMethod;
 use super::method::typed_params;
 use super::{param, route};
 use crate::api::markers::PARAM;
-use crate::api::model::{Extractor, Handler, Place, Role, Route};
+use crate::api::model::{Extractor, Handler, RequestPart, Role, Route};
 use crate::diagnostics::Diagnostics;
 use crate::syntax::keys::Keys;
 use crate::syntax::{attributes, last_name, name_literal, types};
@@ -79,21 +79,21 @@ fn read_param(typed: &PatType, route: Option<&Route>, diagnostics: &mut Diagnost
     let outer = without_rejection(&typed.ty);
     let name = types::name_of(outer).unwrap_or_default();
     let mut declared =
-        param::PLACE_KEYS.into_iter().filter_map(|key| Some((key, keys.ty(key)?))).collect::<Vec<_>>();
+        param::PART_KEYS.into_iter().filter_map(|key| Some((key, keys.ty(key)?))).collect::<Vec<_>>();
     if let [_, (second, _), ..] = declared[..] {
         keys.error_at(
             second,
             "an extractor reads one part of the request: keep one of `body`, `query` and `path`",
         );
     }
-    let (place, ty) = match (declared.pop(), name.as_str(), types::wrapped_in(outer, &name)) {
+    let (part, ty) = match (declared.pop(), name.as_str(), types::wrapped_in(outer, &name)) {
         (Some(("body", ty)), ..) => (encoding(outer, &ty), ty),
-        (Some(("query", ty)), ..) => (Place::Query, ty),
-        (Some((_, ty)), ..) => (Place::Path, ty),
-        (None, "Path", Some(ty)) => (Place::Path, ty.clone()),
-        (None, "Query", Some(ty)) => (Place::Query, ty.clone()),
-        (None, "Json", Some(ty)) => (Place::Json, ty.clone()),
-        (None, "Form", Some(ty)) => (Place::Form, ty.clone()),
+        (Some(("query", ty)), ..) => (RequestPart::Query, ty),
+        (Some((_, ty)), ..) => (RequestPart::Path, ty),
+        (None, "Path", Some(ty)) => (RequestPart::Path, ty.clone()),
+        (None, "Query", Some(ty)) => (RequestPart::Query, ty.clone()),
+        (None, "Json", Some(ty)) => (RequestPart::Json, ty.clone()),
+        (None, "Form", Some(ty)) => (RequestPart::Form, ty.clone()),
         (None, ..) => {
             if keys.diagnostics.error_count() == errors_before {
                 refuse_unread(outer, &mut keys);
@@ -103,7 +103,7 @@ fn read_param(typed: &PatType, route: Option<&Route>, diagnostics: &mut Diagnost
     };
     let (sensitive, sensitive_fields) = param::read_sensitive(&mut keys, Role::Flatten);
     let extractor = Extractor {
-        place,
+        part,
         name: bound_name(&typed.pat).unwrap_or_else(|| LitStr::new("body", typed.pat.span())),
         ty,
         conditions: attributes::cfg_conditions(&typed.attrs),
@@ -111,17 +111,18 @@ fn read_param(typed: &PatType, route: Option<&Route>, diagnostics: &mut Diagnost
         sensitive,
         sensitive_fields,
     };
-    let (Place::Path, Type::Tuple(tuple)) = (place, types::peel(&extractor.ty)) else {
+    let (RequestPart::Path, Type::Tuple(tuple)) = (part, types::peel(&extractor.ty)) else {
         return vec![extractor];
     };
     if let Some(route) = route.filter(|route| route.variables.len() != tuple.elems.len()) {
-        let (parts, variables) = (tuple.elems.len(), route.variables.len());
+        let parts = tuple.elems.len();
+        let variables = route.variables.len();
         let message =
             format!("this reads {parts} of the path's variables, and `handles` has {variables}: correct one");
         diagnostics.error(tuple, message);
     }
     let variable = |(position, ty): (usize, &Type)| Extractor {
-        place: Place::Variable(position),
+        part: RequestPart::Variable(position),
         ty: ty.clone(),
         ..extractor.clone()
     };
@@ -154,13 +155,13 @@ fn refuse_keys_of_methods(keys: &mut Keys<'_>) {
 }
 
 /// How the body is written for an extractor of this type, which reads a `body`.
-fn encoding(extractor: &Type, body: &Type) -> Place {
+fn encoding(extractor: &Type, body: &Type) -> RequestPart {
     if is_raw_body(extractor) && types::is_named(body, "String") {
-        Place::Text
+        RequestPart::Text
     } else if wraps_one_like(extractor, "Form") {
-        Place::Form
+        RequestPart::Form
     } else {
-        Place::Json
+        RequestPart::Json
     }
 }
 
@@ -231,7 +232,7 @@ fn answer_type(signature: &Signature) -> Option<Type> {
             // axum has the body after the status and the headers, and actix-web before the status.
             (Type::Tuple(parts), _) => match parts.elems.iter().rfind(|part| !is_status(part)) {
                 Some(body) => body,
-                // An alias can put an envelope around its `()`.
+                // An alias can put a wrapper around its `()`.
                 None => return (!is_in_alias).then(nothing),
             },
             (_, Some(inner)) if name == "Json" => {
@@ -257,7 +258,7 @@ pub(super) fn is_missing_route(written: &WrittenMethod, diagnostics: &mut Diagno
         let keys = Keys::from_attributes(&attributes, param::KEYS, &mut unreported);
         let is_spelt_out =
             types::is_in_module(&typed.ty, &["web", "axum"]) || matches!(*typed.pat, Pat::TupleStruct(_));
-        param::PLACE_KEYS.iter().any(|key| keys.entry(key).is_some())
+        param::PART_KEYS.iter().any(|key| keys.entry(key).is_some())
             || (attributes.is_empty() && is_spelt_out && types::is_named_like_extractor(&typed.ty))
     };
     let is_response = |ty: &Type| types::is_impl_of(ty, &["IntoResponse", "Responder"]);

@@ -60,7 +60,8 @@ pub(super) fn read(item: TokenStream, diagnostics: &mut Diagnostics) -> Option<W
         Item::Impl(item) => Some(read_impl(item)),
         Item::Trait(item) => read_trait(item, diagnostics),
         Item::Struct(item) if matches!(item.fields, syn::Fields::Unit) => {
-            let (ident, (_, type_arguments, _)) = (&item.ident, item.generics.split_for_impl());
+            let ident = &item.ident;
+            let (_, type_arguments, _) = item.generics.split_for_impl();
             let target =
                 Target::Impl { self_ty: syn::parse2(quote!(#ident #type_arguments)).ok()?, of_trait: None };
             Some(WrittenItem {
@@ -99,7 +100,8 @@ fn read_impl(item: ItemImpl) -> WrittenItem {
 }
 
 fn read_trait(item: ItemTrait, diagnostics: &mut Diagnostics) -> Option<WrittenItem> {
-    let (ident, (_, type_arguments, _)) = (&item.ident, item.generics.split_for_impl());
+    let ident = &item.ident;
+    let (_, type_arguments, _) = item.generics.split_for_impl();
     let target = Target::Trait {
         path: syn::parse2(quote!(#ident #type_arguments)).ok()?,
         has_async_trait: attributes::has(&item.attrs, "async_trait"),

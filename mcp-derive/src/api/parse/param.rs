@@ -35,7 +35,7 @@ pub(super) const KEYS: &[&str] = &[
 ];
 
 /// The keys of a parameter that say what an extractor of the team's own reads.
-pub(super) const PLACE_KEYS: [&str; 3] = ["body", "query", "path"];
+pub(super) const PART_KEYS: [&str; 3] = ["body", "query", "path"];
 
 /// Gives `None`, after reporting it, for an argument that has no name.
 pub(super) fn read(typed: &PatType, diagnostics: &mut Diagnostics) -> Option<Param> {
@@ -66,7 +66,7 @@ pub(super) fn read(typed: &PatType, diagnostics: &mut Diagnostics) -> Option<Par
         param.generic_ty = Some(std::mem::replace(&mut param.ty, borrowed_as(&typed.ty, chosen)));
     }
     if role == Role::Argument {
-        for key in PLACE_KEYS.into_iter().filter(|key| keys.entry(key).is_some()).collect::<Vec<_>>() {
+        for key in PART_KEYS.into_iter().filter(|key| keys.entry(key).is_some()).collect::<Vec<_>>() {
             keys.error_at(key, format!("`{key}` is for a parameter of a web handler: remove it"));
         }
         param.schema = keys.ty("schema");

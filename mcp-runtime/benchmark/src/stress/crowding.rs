@@ -18,7 +18,8 @@ pub(super) fn run() -> anyhow::Result<()> {
     let call = Request::call("get_client", r#"{"client_id":7}"#);
     header(&["A new caller, beside", "Call, median ms", "Call, worst ms", "Health, worst ms", "Memory, MiB"]);
     let measure = |beside: &str, slow: &mut [TcpStream]| {
-        let (mut calls, mut probes) = (Vec::new(), Vec::new());
+        let mut calls = Vec::new();
+        let mut probes = Vec::new();
         for _ in 0..100 {
             slow.iter_mut().try_for_each(|stream| stream.write_all(b"x"))?;
             calls.push(1e3 * time(|| Client::new(&server).expect(&call, "Client 7"))?);

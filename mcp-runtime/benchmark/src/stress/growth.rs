@@ -61,7 +61,8 @@ pub(super) fn run() -> anyhow::Result<()> {
 fn compare(what: &str, usual: usize, cost: impl Fn(usize) -> anyhow::Result<Cost>) -> anyhow::Result<()> {
     let rounds = (0..5).map(|_| Ok([cost(usual)?, cost(usual * 10)?])).collect::<anyhow::Result<Vec<_>>>()?;
     let both = |figure: usize| [0, 1].map(|size| median(rounds.iter().map(|round| round[size][figure])));
-    let (times, memory) = (both(0).map(|seconds| seconds * 1e3), both(1));
+    let times = both(0).map(|seconds| seconds * 1e3);
+    let memory = both(1);
     let cell = |[small, large]: [f64; 2]| format!("{small:.1}, then {large:.1}");
     row(&[what.to_owned(), cell(times), cell(memory)]);
     ensure!([times, memory].iter().all(|[small, large]| *large < small * 15.0), "that is more than linear");
@@ -82,7 +83,8 @@ fn argument(clients: usize, spelling: &str) -> anyhow::Result<Cost> {
 /// One real key, among others that nobody holds.
 fn with_keys(count: usize) -> anyhow::Result<(Setup, String)> {
     let setup = Setup::new("auth.keys = \"keys.json\"")?;
-    let (key, path) = (setup.key("client")?, setup.folder.path().join("keys.json"));
+    let key = setup.key("client")?;
+    let path = setup.folder.path().join("keys.json");
     let mut file: Value = fs::read_to_string(&path)?.parse()?;
     let keys = file["keys"].as_array_mut().context("the key file has no keys")?;
     for number in 1..count {

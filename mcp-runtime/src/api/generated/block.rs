@@ -53,7 +53,8 @@ pub struct Hashed<const HASH: u64>;
 
 /// The FNV-1a hash of a block's name, since a string cannot be a const parameter.
 pub const fn hash(name: &str) -> u64 {
-    let (mut hash, mut rest) = (0xcbf2_9ce4_8422_2325_u64, name.as_bytes());
+    let mut hash = 0xcbf2_9ce4_8422_2325_u64;
+    let mut rest = name.as_bytes();
     while let [byte, tail @ ..] = rest {
         hash = (hash ^ *byte as u64).wrapping_mul(0x0100_0000_01b3);
         rest = tail;

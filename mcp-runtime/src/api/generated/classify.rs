@@ -30,7 +30,7 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 pub use self::mapping::{MapFits, MapMisfits, MapUnneeded};
-use super::output::{Finished, Parts, Shaper};
+use super::output::{Finished, OutputCodec, Parts};
 use super::variants::{DerivedError, Variant};
 use crate::api::error::ToolError;
 
@@ -158,7 +158,7 @@ impl<E, F: FnOnce(E) -> ToolError> ErrorClass<E, F> {
     }
 }
 
-impl<T> Shaper<T> {
+impl<T> OutputCodec<T> {
     /// Writes the value, or converts the error.
     pub fn finish<E>(
         self,
@@ -199,11 +199,11 @@ impl<E: Deref<Target: Error>> Classified<E> for &&Probe<E> {
 /// The last resort hides the error, and logs its text.
 ///
 /// The bound is on the method and not on the impl. So rustc chooses this for every type, and one
-/// without `Display` gets the error of `Message` in place of "no method named `__mcp_class`".
+/// without `Display` gets the error of `HasMessage` in place of "no method named `__mcp_class`".
 pub trait Unclassified<E> {
     fn __mcp_class(&self) -> ErrorClass<E>
     where
-        E: Message,
+        E: HasMessage,
     {
         ErrorClass::hidden(|error| ToolError::internal(error.message()))
     }
@@ -234,19 +234,19 @@ impl<E> NoVariants for Probe<E> {}
     label = "implement `Display` for it, for instance with `#[derive(Debug, thiserror::Error, McpError)]`",
     note = "for a type from another crate, add `map_err = function` to the tool or the block"
 )]
-pub trait Message {
+pub trait HasMessage {
     fn message(&self) -> String;
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Display> Message for T {
+impl<T: Display> HasMessage for T {
     fn message(&self) -> String {
         self.to_string()
     }
 }
 
 /// Compiles only if `T` has a message.
-pub const fn has_message<T: Message>() {}
+pub const fn has_message<T: HasMessage>() {}
 
 /// `Into<ToolError>`, with a compile error in our words.
 #[diagnostic::on_unimplemented(

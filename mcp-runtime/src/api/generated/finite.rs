@@ -8,11 +8,11 @@ use crate::api::error::ToolError;
 
 pub(super) fn check(value: &impl Serialize) -> Result<(), ToolError> {
     value.serialize(Finder::default()).map_err(|found| {
-        let place = match found.path.trim_start_matches('.') {
+        let location = match found.path.trim_start_matches('.') {
             "" => "the result".to_owned(),
             path => format!("`{path}` in the result"),
         };
-        ToolError::new("invalid_result", format!("{place} is {}, which JSON cannot hold", found.what))
+        ToolError::new("invalid_result", format!("{location} is {}, which JSON cannot hold", found.what))
     })
 }
 

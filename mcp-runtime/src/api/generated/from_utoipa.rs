@@ -49,7 +49,8 @@ impl<T: ToSchema> JsonSchema for Utoipa<T> {
 
 /// The schema of a struct that utoipa knows only as the parameters of a query or a path.
 pub(super) fn of_params<T: IntoParams>(_: &mut SchemaGenerator) -> Schema {
-    let (mut properties, mut required) = (Map::new(), Vec::new());
+    let mut properties = Map::new();
+    let mut required = Vec::new();
     for parameter in T::into_params(|| Some(ParameterIn::Query)) {
         // The field is private.
         let example = json!(parameter).get_mut("example").map(Value::take);

@@ -24,12 +24,12 @@ pub struct Handles {
     pub reserved: Option<&'static [&'static str]>,
     /// Whether the attribute has `returns`.
     pub has_returns: bool,
-    pub extractors: fn() -> Vec<(Place, Param)>,
+    pub extractors: fn() -> Vec<(RequestPart, Param)>,
 }
 
 /// The part of a request that an extractor reads.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum RequestPart {
     /// The path's variable at this position, counted among the variables.
     Variable(usize),
     /// Its only variable, or several by their names.
@@ -64,7 +64,7 @@ pub(crate) fn variable_name(segment: &str) -> Option<&str> {
 
 /// `(&&&&probe).__mcp_schema()` gives the schema of a type that must have one. `__mcp_answer()` describes what a
 /// handler returns, which need not.
-pub trait Described {
+pub trait HandlerSchema {
     fn __mcp_schema(&self) -> SchemaFn;
 
     fn __mcp_answer(&self) -> OutputType {
@@ -72,28 +72,28 @@ pub trait Described {
     }
 }
 
-impl<T: JsonSchema> Described for &&&Probe<T> {
+impl<T: JsonSchema> HandlerSchema for &&&Probe<T> {
     fn __mcp_schema(&self) -> SchemaFn {
         SchemaGenerator::subschema_for::<T>
     }
 }
 
 #[cfg(feature = "utoipa")]
-impl<T: utoipa::ToSchema> Described for &&Probe<T> {
+impl<T: utoipa::ToSchema> HandlerSchema for &&Probe<T> {
     fn __mcp_schema(&self) -> SchemaFn {
         SchemaGenerator::subschema_for::<Utoipa<T>>
     }
 }
 
 #[cfg(feature = "utoipa")]
-impl<T: utoipa::IntoParams> Described for &Probe<T> {
+impl<T: utoipa::IntoParams> HandlerSchema for &Probe<T> {
     fn __mcp_schema(&self) -> SchemaFn {
         of_params::<T>
     }
 }
 
 /// The last resort. rustc chooses it for every type, and then reports the bound on its method.
-pub trait Undescribed<T> {
+pub trait NoHandlerSchema<T> {
     fn __mcp_schema(&self) -> SchemaFn
     where
         T: HasSchema<Schemars>,
@@ -106,7 +106,7 @@ pub trait Undescribed<T> {
     }
 }
 
-impl<T> Undescribed<T> for Probe<T> {}
+impl<T> NoHandlerSchema<T> for Probe<T> {}
 
 /// `(&&probe).__mcp_codec(schema)` gives the codec of what an extractor reads. A type that can be deserialized
 /// checks the arguments too, so that an agent is told what is wrong before anybody is asked to confirm them.

@@ -32,11 +32,11 @@ pub(crate) struct Wanted {
     /// That of an `Arc` of the type, which serves a shared reference too.
     pub arc_id: TypeId,
     pub type_name: fn() -> &'static str,
-    pub access: Access,
+    pub access: PassMode,
 }
 
 impl Wanted {
-    pub(super) const fn of<T: 'static>(access: Access) -> Self {
+    pub(super) const fn of<T: 'static>(access: PassMode) -> Self {
         Self {
             type_id: TypeId::of::<T>(),
             arc_id: TypeId::of::<Arc<T>>(),
@@ -48,7 +48,7 @@ impl Wanted {
 
 /// How the method takes the value.
 #[derive(Clone, Copy)]
-pub enum Access {
+pub enum PassMode {
     /// With a cloner if the type is `Clone`.
     Value(Option<Cloner>),
     Shared,

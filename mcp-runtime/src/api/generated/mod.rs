@@ -14,8 +14,8 @@
 //! | `injected.rs` | What an injected parameter asks for, and how it is lent |
 //! | `schema_source.rs`, `from_utoipa.rs` | Whether a schema comes from schemars or from utoipa |
 //! | `erased.rs` | The API object and the parameters' values, without their types |
-//! | `shaped.rs`, `output.rs`, `finite.rs` | How a returned value becomes JSON text or content |
-//! | `offered.rs` | What prompts and helpers may return |
+//! | `output_schema.rs`, `output.rs`, `finite.rs` | How a returned value becomes JSON text or content |
+//! | `resources_and_prompts.rs` | What prompts and helpers may return |
 //! | `classify.rs` | Whether a method returns a `Result`, and how its error becomes a `ToolError` |
 //! | `variants.rs` | What `#[derive(McpError)]` records about an error type's variants |
 //!
@@ -48,12 +48,12 @@ mod finite;
 mod from_utoipa;
 pub(crate) mod handles;
 pub(crate) mod injected;
-mod offered;
 pub(crate) mod output;
+pub(crate) mod output_schema;
 pub(crate) mod param;
+mod resources_and_prompts;
 pub(crate) mod role;
 pub(crate) mod schema_source;
-pub(crate) mod shaped;
 pub(crate) mod tool;
 pub(crate) mod variants;
 pub(crate) mod watch;

@@ -85,13 +85,13 @@ pub enum Paging {
 }
 
 /// The functions that describe and write a `T`. Code that takes these needs no bound on `T`, so a type that
-/// cannot be returned gets one compile error, where the `Shaper` is made.
-pub struct Shaper<T> {
+/// cannot be returned gets one compile error, where the `OutputCodec` is made.
+pub struct OutputCodec<T> {
     pub(super) describe: fn() -> OutputType,
     pub(super) write: fn(T) -> Returned,
 }
 
-impl<T: Serialize> Shaper<T> {
+impl<T: Serialize> OutputCodec<T> {
     /// For data that has the schema of `S`.
     pub(super) fn data<S: JsonSchema>() -> Self {
         let describe = || {
@@ -109,7 +109,7 @@ impl<T: Serialize> Shaper<T> {
     }
 }
 
-impl<T: Serialize> Shaper<CursorPage<T>> {
+impl<T: Serialize> OutputCodec<CursorPage<T>> {
     /// For a page whose items have the schema of `S`.
     pub(super) fn cursor_page<S: JsonSchema>() -> Self {
         fn schema<S: JsonSchema>(generator: &mut SchemaGenerator) -> schemars::Schema {
@@ -147,7 +147,7 @@ impl<T: Serialize> Shaper<CursorPage<T>> {
     note = "a tool can also return `()`, `Content`, `Vec<Content>`, or a `Result` of any of these"
 )]
 pub trait Output<How>: Sized {
-    const SHAPER: Shaper<Self>;
+    const CODEC: OutputCodec<Self>;
 }
 
 pub struct AsData;
@@ -155,7 +155,7 @@ pub struct AsContent;
 
 #[diagnostic::do_not_recommend]
 impl<T: Serialize> Output<AsData> for T {
-    const SHAPER: Shaper<Self> = Shaper {
+    const CODEC: OutputCodec<Self> = OutputCodec {
         describe: || OutputType::Untyped { type_name: std::any::type_name::<T>() },
         write: write_data,
     };
@@ -163,7 +163,7 @@ impl<T: Serialize> Output<AsData> for T {
 
 #[diagnostic::do_not_recommend]
 impl Output<AsContent> for Content {
-    const SHAPER: Shaper<Self> = Shaper {
+    const CODEC: OutputCodec<Self> = OutputCodec {
         describe: || OutputType::Content { is_list: false },
         write: |content| Returned::Content(vec![content]),
     };
@@ -171,16 +171,16 @@ impl Output<AsContent> for Content {
 
 #[diagnostic::do_not_recommend]
 impl Output<AsContent> for Vec<Content> {
-    const SHAPER: Shaper<Self> =
-        Shaper { describe: || OutputType::Content { is_list: true }, write: Returned::Content };
+    const CODEC: OutputCodec<Self> =
+        OutputCodec { describe: || OutputType::Content { is_list: true }, write: Returned::Content };
 }
 
 /// `None` is no content, which a resource's client is told as not found.
 #[diagnostic::do_not_recommend]
 impl<T: Output<AsContent>> Output<AsContent> for Option<T> {
-    const SHAPER: Shaper<Self> = Shaper {
-        describe: T::SHAPER.describe,
-        write: |content| content.map_or(Returned::Content(Vec::new()), T::SHAPER.write),
+    const CODEC: OutputCodec<Self> = OutputCodec {
+        describe: T::CODEC.describe,
+        write: |content| content.map_or(Returned::Content(Vec::new()), T::CODEC.write),
     };
 }
 

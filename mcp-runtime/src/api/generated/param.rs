@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::codec::{Argument, ArgumentLikeExtractor, Codec, Reader};
 use super::erased::Erased;
-use super::injected::{Access, Injection, Injector, Wanted};
+use super::injected::{Injection, Injector, PassMode, Wanted};
 use super::schema_source::{HasSchema, SchemaSource};
 use crate::api::caller::CallerPart;
 use crate::api::inject::Needs;
@@ -17,7 +17,7 @@ use crate::api::inject::Needs;
 pub struct Param {
     pub(crate) name: &'static str,
     pub(crate) docs: &'static [&'static str],
-    pub(crate) source: Source,
+    pub(crate) source: ParamSource,
     /// What the code binds it to, so that no agent sends it.
     pub(crate) binding: Option<CallerPart<&'static str>>,
     pub(crate) sensitive: bool,
@@ -29,7 +29,7 @@ pub struct Param {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Source {
+pub(crate) enum ParamSource {
     Argument(Codec),
     Flatten(Codec),
     Inject(Needs, Injection),
@@ -63,12 +63,12 @@ impl<S> SchemaSource<S> {
     }
 
     pub const fn flatten<T: Argument<S>>(self, name: &'static str) -> Param {
-        Param::new(name, &[], Source::Flatten(T::CODEC))
+        Param::new(name, &[], ParamSource::Flatten(T::CODEC))
     }
 }
 
 impl Param {
-    const fn new(name: &'static str, docs: &'static [&'static str], source: Source) -> Self {
+    const fn new(name: &'static str, docs: &'static [&'static str], source: ParamSource) -> Self {
         Self {
             name,
             docs,
@@ -83,18 +83,18 @@ impl Param {
     }
 
     pub const fn with_codec(name: &'static str, docs: &'static [&'static str], codec: Codec) -> Self {
-        Self::new(name, docs, Source::Argument(codec))
+        Self::new(name, docs, ParamSource::Argument(codec))
     }
 
     /// `from_call` is present if the type has `FromCall`. Any other must be provided.
     pub const fn inject<T: 'static>(
         name: &'static str,
         from_call: Option<(Needs, Injector)>,
-        access: Access,
+        access: PassMode,
     ) -> Self {
         let source = match from_call {
-            Some((needs, injector)) => Source::Inject(needs, Injection::FromCall(injector)),
-            None => Source::Inject(Needs::Nothing, Injection::Provided(Wanted::of::<T>(access))),
+            Some((needs, injector)) => ParamSource::Inject(needs, Injection::FromCall(injector)),
+            None => ParamSource::Inject(Needs::Nothing, Injection::Provided(Wanted::of::<T>(access))),
         };
         Self::new(name, &[], source)
     }
@@ -113,11 +113,11 @@ impl Param {
     }
 
     pub(crate) const fn is_dry_run(&self) -> bool {
-        matches!(self.source, Source::Inject(Needs::DryRun, _))
+        matches!(self.source, ParamSource::Inject(Needs::DryRun, _))
     }
 
     pub(crate) const fn is_ask(&self) -> bool {
-        matches!(self.source, Source::Inject(Needs::Ask, _))
+        matches!(self.source, ParamSource::Inject(Needs::Ask, _))
     }
 
     #[must_use]
@@ -162,19 +162,23 @@ impl Param {
     /// Whether it says that the top-level argument with this name is sensitive.
     pub(crate) fn makes_sensitive(&self, name: &str) -> bool {
         self.sensitive_fields.contains(&name)
-            || (self.sensitive && self.name == name && matches!(self.source, Source::Argument(_)))
+            || (self.sensitive && self.name == name && matches!(self.source, ParamSource::Argument(_)))
     }
 
     /// `None` unless it is injected, and the application has to provide it.
     pub(crate) fn wanted(&self) -> Option<Wanted> {
-        if let Source::Inject(_, Injection::Provided(wanted)) = self.source { Some(wanted) } else { None }
+        if let ParamSource::Inject(_, Injection::Provided(wanted)) = self.source {
+            Some(wanted)
+        } else {
+            None
+        }
     }
 
     /// `None` for a parameter that is injected.
     pub(crate) fn codec(&self) -> Option<Codec> {
         match self.source {
-            Source::Argument(codec) | Source::Flatten(codec) => Some(codec),
-            Source::Inject(..) => None,
+            ParamSource::Argument(codec) | ParamSource::Flatten(codec) => Some(codec),
+            ParamSource::Inject(..) => None,
         }
     }
 }
@@ -261,19 +265,19 @@ impl Rules {
 }
 
 /// A default, which the schema shows if its type can be serialised.
-pub struct Described<T>(pub T);
+pub struct DefaultValue<T>(pub T);
 
 pub trait Serialisable {
     fn __mcp_json(&self) -> Option<Value>;
 }
 
-impl<T: Serialize> Serialisable for &Described<T> {
+impl<T: Serialize> Serialisable for &DefaultValue<T> {
     fn __mcp_json(&self) -> Option<Value> {
         Some(json(&self.0))
     }
 }
 
-impl<T> Serialisable for Described<T> {
+impl<T> Serialisable for DefaultValue<T> {
     fn __mcp_json(&self) -> Option<Value> {
         None
     }

@@ -7,7 +7,7 @@ use super::classify::{ErrorInfo, Probe};
 use super::erased::{ApiObject, Erased};
 use super::handles::Handles;
 use super::injected::Lent;
-use super::output::{Finished, OutputType, Returned, Shaper};
+use super::output::{Finished, OutputCodec, OutputType, Returned};
 use super::param::Param;
 use super::role::Role;
 use super::variants::Variant;
@@ -103,7 +103,7 @@ pub struct Returns {
 
 impl Returns {
     #[expect(clippy::needless_pass_by_value, reason = "generated code passes a temporary")]
-    pub fn new<T>(output: Shaper<T>, errors: ErrorInfo) -> Self {
+    pub fn new<T>(output: OutputCodec<T>, errors: ErrorInfo) -> Self {
         Self { output: (output.describe)(), hides_errors: errors.all_hidden, error_variants: errors.variants }
     }
 

@@ -358,7 +358,8 @@ impl World {
     }
 
     fn check(&self) {
-        let (events, seen) = (self.cluster.bank.events(), self.seen.lock().unwrap());
+        let events = self.cluster.bank.events();
+        let seen = self.seen.lock().unwrap();
         assert_eq!(seen.untruths, Vec::<String>::new());
         let mut paid = BTreeMap::<&String, usize>::new();
         let mut running = BTreeMap::new();

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::{Cluster, Replica, answering, bot, gist, in_no_time, request, without_forms, yes_or_no};
-use crate::call::{Answer, Answers, Questions, Reply, Request, Status};
+use crate::call::{Answer, Answers, ExecutionStatus, Questions, Reply, Request};
 use crate::store::faulty::Fault;
 
 const ROOM: i64 = 1 << 20;
@@ -36,7 +36,7 @@ fn as_task(arguments: &Value) -> Request {
     request
 }
 
-async fn status(replica: &Replica, task: &Answer) -> Status {
+async fn status(replica: &Replica, task: &Answer) -> ExecutionStatus {
     let Answer::Task(task) = task else { panic!("no task, but {}", gist(task)) };
     let asking = request("", &json!({}));
     replica.pipeline().task(&asking, &task.record.id, Answers::new()).await.unwrap().unwrap().record.status
@@ -48,7 +48,8 @@ async fn a_keyed_and_confirmed_call_runs_exactly_once() {
         let mut endings = Vec::new();
         for step in 0.. {
             let cluster = Cluster::new(ROOM, "");
-            let (first, second) = (cluster.start().await, cluster.start().await);
+            let first = cluster.start().await;
+            let second = cluster.start().await;
             let asked = question(&first, request("wire", &keyed())).await;
             let approved = || answering(request("wire", &keyed()), &asked, yes_or_no(true));
             first.store.fail_after(step, fault);
@@ -71,7 +72,8 @@ async fn a_keyed_task_ends_as_what_it_was() {
     for fault in FAULTS {
         for step in 0..8 {
             let cluster = Cluster::new(ROOM, "");
-            let (first, second) = (cluster.start().await, cluster.start().await);
+            let first = cluster.start().await;
+            let second = cluster.start().await;
             first.store.fail_after(step, fault);
             let mut answer = first.call(as_task(&arguments)).await;
             sleep(OUTAGE).await;
@@ -84,7 +86,7 @@ async fn a_keyed_task_ends_as_what_it_was() {
             }
             let ended = status(&second, &answer).await;
             assert!(
-                matches!(ended, Status::Completed(Reply::Data { .. })),
+                matches!(ended, ExecutionStatus::Completed(Reply::Data { .. })),
                 "{fault:?} at step {step}: {ended:?}"
             );
             assert_eq!(cluster.bank.payments(), 1);
@@ -95,7 +97,8 @@ async fn a_keyed_task_ends_as_what_it_was() {
 #[tokio::test(start_paused = true)]
 async fn a_repeat_never_runs_a_write_whose_replica_has_died() {
     let cluster = Cluster::new(ROOM, "");
-    let (first, second) = (cluster.start().await, cluster.start().await);
+    let first = cluster.start().await;
+    let second = cluster.start().await;
     let arguments = json!({ "batch": 1, "size": 1, "idempotency_key": "k" });
     let kill = async {
         sleep(Duration::from_secs(1)).await;
@@ -109,19 +112,21 @@ async fn a_repeat_never_runs_a_write_whose_replica_has_died() {
 #[tokio::test(start_paused = true)]
 async fn a_task_that_was_seen_as_lost_stays_lost() {
     let cluster = Cluster::new(ROOM, "");
-    let (first, second) = (cluster.start().await, cluster.start().await);
+    let first = cluster.start().await;
+    let second = cluster.start().await;
     let task = first.call(as_task(&json!({ "batch": 1, "size": 1 }))).await;
     first.store.fail_after(0, Fault::RequestLost);
     sleep(OUTAGE).await;
-    assert_eq!(status(&second, &task).await, Status::Lost);
+    assert_eq!(status(&second, &task).await, ExecutionStatus::Lost);
     recover(&first).await;
-    assert_eq!(status(&second, &task).await, Status::Lost);
+    assert_eq!(status(&second, &task).await, ExecutionStatus::Lost);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_method_that_was_reported_as_lost_takes_no_answer() {
     let cluster = Cluster::new(ROOM, "");
-    let (first, second) = (cluster.start().await, cluster.start().await);
+    let first = cluster.start().await;
+    let second = cluster.start().await;
     let pay = || request("pay_each", &json!({ "batch": 1 }));
     let asked = question(&first, pay()).await;
     first.store.fail_after(0, Fault::RequestLost);
@@ -133,18 +138,20 @@ async fn a_method_that_was_reported_as_lost_takes_no_answer() {
 #[tokio::test(start_paused = true)]
 async fn a_result_that_the_store_has_no_room_for_still_uses_its_key() {
     let cluster = Cluster::new(100_000, "");
-    let (first, second) = (cluster.start().await, cluster.start().await);
+    let first = cluster.start().await;
+    let second = cluster.start().await;
     let arguments = json!({ "batch": 1, "size": 100_000, "idempotency_key": "k" });
     let task = first.call(as_task(&arguments)).await;
     sleep(Duration::from_secs(5)).await;
     assert_eq!(gist(&second.call(request("export", &arguments)).await), "result_not_sent");
-    assert!(matches!(status(&second, &task).await, Status::Completed(Reply::Failed(_))));
+    assert!(matches!(status(&second, &task).await, ExecutionStatus::Completed(Reply::Failed(_))));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_no_that_the_store_did_not_take_at_once_is_final_too() {
     let cluster = Cluster::new(ROOM, "");
-    let (first, second) = (cluster.start().await, cluster.start().await);
+    let first = cluster.start().await;
+    let second = cluster.start().await;
     let asked = question(&first, request("wire", &keyed())).await;
     first.store.fail_after(0, Fault::RequestLost);
     let answer = |approve| answering(request("wire", &keyed()), &asked, yes_or_no(approve));
@@ -159,7 +166,8 @@ async fn an_approvers_yes_runs_once_and_a_no_never_and_either_is_logged() {
         let mut outages = 0;
         for step in 0..100 {
             let cluster = Cluster::new(ROOM, "approvals.scope = 'approve'\naudit = 'audit.jsonl'");
-            let (first, second) = (cluster.start().await, cluster.start().await);
+            let first = cluster.start().await;
+            let second = cluster.start().await;
             let wire = || without_forms(request("wire", &json!({ "batch": 1 })));
             first.store.fail_after(step, fault);
             first.call(wire()).await;

@@ -4,7 +4,7 @@
 //! checker then looks, as it does at every union, map and pattern.
 
 use crate::json::{JsonText, MAX_DEPTH, Scanner, Type, scalar};
-use crate::schema::shape::{Form, Kind, List, Object, ShapeId, Shapes};
+use crate::schema::shape::{Alternative, Kind, List, Object, ShapeId, Shapes};
 
 /// What `member` makes of the name and the JSON of each argument, if the checker would find them
 /// valid as they are.
@@ -13,7 +13,8 @@ pub(crate) fn members<'a, M>(
     arguments: &'a JsonText,
     member: impl Fn(&'a str, &'a str) -> M,
 ) -> Option<Vec<M>> {
-    let (mut pass, mut members) = (Pass { shapes, scanner: Scanner::new(arguments.get()) }, Vec::new());
+    let mut pass = Pass { shapes, scanner: Scanner::new(arguments.get()) };
+    let mut members = Vec::new();
     let ty = pass.scanner.advance()?;
     let Kind::Object(root) = &pass.only_form(Shapes::ROOT, ty)?.kind else { return None };
     pass.object(root, 1, |name, json| members.push(member(name, json)))?;
@@ -28,21 +29,22 @@ struct Pass<'a> {
 
 impl<'a> Pass<'a> {
     #[inline]
-    fn only_form(&self, id: ShapeId, ty: Type) -> Option<&'a Form> {
+    fn only_form(&self, id: ShapeId, ty: Type) -> Option<&'a Alternative> {
         let mut only = None;
-        for form in &self.shapes[id].forms {
-            if form.takes(ty) && only.replace(form).is_some() {
+        for alternative in &self.shapes[id].alternatives {
+            if alternative.takes(ty) && only.replace(alternative).is_some() {
                 return None;
             }
         }
-        only.filter(|form| form.other_rules.is_none())
+        only.filter(|alternative| alternative.other_rules.is_none())
     }
 
     /// `depth` is the number of containers that the value is in.
     #[inline(always)]
     #[expect(clippy::inline_always, reason = "most values are plain texts, which then cost no call")]
     fn value(&mut self, id: ShapeId, ty: Type, depth: usize) -> Option<()> {
-        let (kind, start) = (&self.only_form(id, ty)?.kind, self.scanner.position());
+        let kind = &self.only_form(id, ty)?.kind;
+        let start = self.scanner.position();
         match kind {
             Kind::Text(text) if text.format_rule.is_none() => {
                 let is_escaped = self.scanner.pass_string();
@@ -114,14 +116,16 @@ impl<'a> Pass<'a> {
         self.enter(depth)
             .filter(|()| object.properties.len() <= u64::BITS as usize && object.size.is_free())?;
         // One bit for each property. They mostly come in the order in which they were declared.
-        let (mut seen, mut expected) = (0_u64, object.declared_order.iter().copied());
+        let mut seen = 0_u64;
+        let mut expected = object.declared_order.iter().copied();
         while self.scanner.advance().is_some() {
             let start = self.scanner.position();
             let key =
                 (!self.scanner.pass_string()).then(|| self.scanner.since(start + 1))?.strip_suffix('"')?;
             let index = expected.next().filter(|&index| object.properties[index].name == key);
             let index = index.or_else(|| object.position(key)).filter(|index| seen & 1 << index == 0)?;
-            let (property, ty) = (&object.properties[index], self.scanner.advance()?);
+            let property = &object.properties[index];
+            let ty = self.scanner.advance()?;
             let start = self.scanner.position();
             self.value(property.shape, ty, depth)?;
             found(&property.name, self.scanner.since(start));

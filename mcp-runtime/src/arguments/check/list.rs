@@ -6,12 +6,12 @@ use super::Checker;
 use super::verdict::{PartVerdicts, Verdict};
 use crate::arguments::path::{Path, Step};
 use crate::json::{Json, MAX_DEPTH, Node, write_normalized};
-use crate::schema::shape::{Form, List};
+use crate::schema::shape::{Alternative, List};
 
 impl<'a> Checker<'a> {
     pub(super) fn check_list(
         &mut self,
-        form: &Form,
+        alternative: &Alternative,
         list: &'a List,
         node: Node<'_>,
         path: &Path<'_>,
@@ -24,7 +24,7 @@ impl<'a> Checker<'a> {
                 parts.add(
                     node,
                     self.error(path, || {
-                        let expected = self.shapes.form_expectation(form, 1);
+                        let expected = self.shapes.form_expectation(alternative, 1);
                         path.error(format_args!("got {length} items, expected {expected}"))
                     }),
                 );
@@ -45,7 +45,7 @@ impl<'a> Checker<'a> {
         if Json::parse(&repaired, MAX_DEPTH).is_ok_and(|json| self.are_all_different(json.root())) {
             verdict
         } else {
-            self.broken_rule(form, node, path, "it has non-unique elements")
+            self.broken_rule(alternative, node, path, "it has non-unique elements")
         }
     }
 

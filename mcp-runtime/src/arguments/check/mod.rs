@@ -1,8 +1,8 @@
 //! Checks a value against a shape, and repairs it where it has exactly one lossless reading.
 //!
-//! [`Checker::check`] picks the forms of the shape that take the value's JSON type, and hands the
+//! [`Checker::check`] picks the alternatives of the shape that take the value's JSON type, and hands the
 //! value to [`scalar`], [`list`] or [`object`], or to [`union`] if there are several. Each gives a
-//! [`Verdict`]. A string that fits no form is read as the JSON that it holds, unless it is a
+//! [`Verdict`]. A string that fits no alternative is read as the JSON that it holds, unless it is a
 //! [`placeholder`]. What the check finds out about the value is kept as a [`Reading`].
 //!
 //! It runs none of the application's code on a value. What a type takes beyond its schema is in the
@@ -25,7 +25,7 @@ use super::path::Path;
 use super::reading::Reading;
 use crate::json::{Json, JsonText, MAX_DEPTH, Node, Type};
 use crate::schema::rules::{OtherRules, Violation};
-use crate::schema::shape::{Form, Kind, ShapeId, Shapes, fold};
+use crate::schema::shape::{Alternative, Kind, ShapeId, Shapes, fold};
 
 /// JSON inside strings is read again at each level. In all, a call may read this many times its
 /// own size, and this many bytes more.
@@ -188,7 +188,7 @@ impl<'a> Checker<'a> {
         if ty == Type::String && shape.is_nullable() && self.is_placeholder(id, node, path) {
             return Verdict::replace("null");
         }
-        let mut fitting = shape.forms.iter().filter(|form| form.takes(ty));
+        let mut fitting = shape.alternatives.iter().filter(|alternative| alternative.takes(ty));
         let verdict = match (fitting.next(), fitting.next()) {
             (None, _) => None,
             (Some(only), None) => self.check_form(only, node, path),
@@ -216,14 +216,19 @@ impl<'a> Checker<'a> {
         Assumption { property: property.map(Into::into), errors: errors.into() }
     }
 
-    /// `None` when the value is not of this form, and there is no more to say than that.
-    fn check_form(&mut self, form: &'a Form, node: Node<'_>, path: &Path<'_>) -> Option<Verdict> {
-        let verdict = match &form.kind {
-            Kind::List(list) => self.check_list(form, list, node, path),
-            Kind::Object(object) => self.check_object(form, object, node, path),
-            _ => self.check_scalar(form, node, path)?,
+    /// `None` when the value is not of this alternative, and there is no more to say than that.
+    fn check_form(
+        &mut self,
+        alternative: &'a Alternative,
+        node: Node<'_>,
+        path: &Path<'_>,
+    ) -> Option<Verdict> {
+        let verdict = match &alternative.kind {
+            Kind::List(list) => self.check_list(alternative, list, node, path),
+            Kind::Object(object) => self.check_object(alternative, object, node, path),
+            _ => self.check_scalar(alternative, node, path)?,
         };
-        let Some(rules) = form.other_rules.as_ref().filter(|_| verdict.passes()) else {
+        let Some(rules) = alternative.other_rules.as_ref().filter(|_| verdict.passes()) else {
             return Some(verdict);
         };
         let text = verdict.text(node)?;
@@ -236,9 +241,9 @@ impl<'a> Checker<'a> {
         match self.apply(rules, &value, text.len()) {
             Ok(()) => Some(verdict),
             Err(Violation::Rule(error))
-                if error.kind().keyword() != "pattern" || !matches!(form.kind, Kind::Text(_)) =>
+                if error.kind().keyword() != "pattern" || !matches!(alternative.kind, Kind::Text(_)) =>
             {
-                Some(self.broken_rule(form, node, path, error.masked_with("it")))
+                Some(self.broken_rule(alternative, node, path, error.masked_with("it")))
             }
             // What is expected of a text already names its pattern.
             Err(Violation::Rule(_) | Violation::Undecided) => None,
@@ -257,15 +262,19 @@ impl<'a> Checker<'a> {
 
     fn broken_rule(
         &self,
-        form: &Form,
+        alternative: &Alternative,
         node: Node<'_>,
         path: &Path<'_>,
         rule: impl std::fmt::Display,
     ) -> Verdict {
         self.error(path, || {
             let shapes = self.shapes;
-            let holds_sensitive = form.children().iter().any(|&child| shapes[child].holds_sensitive);
-            path.mismatch(node, holds_sensitive, &format!("{} ({rule})", shapes.form_expectation(form, 0)))
+            let holds_sensitive = alternative.children().iter().any(|&child| shapes[child].holds_sensitive);
+            path.mismatch(
+                node,
+                holds_sensitive,
+                &format!("{} ({rule})", shapes.form_expectation(alternative, 0)),
+            )
         })
     }
 
@@ -276,11 +285,12 @@ impl<'a> Checker<'a> {
 
     /// Reads a string as the JSON that it holds, where the shape takes no text.
     fn unquote(&mut self, id: ShapeId, node: Node<'_>, path: &Path<'_>) -> Option<Verdict> {
-        let (shape, content) = (&self.shapes[id], node.string()?);
+        let shape = &self.shapes[id];
+        let content = node.string()?;
         if self.nulls_placeholders && content.is_empty() && shape.is_nullable() && !shape.is_free_text() {
             return Some(Verdict::replace("null"));
         }
-        if shape.forms.iter().any(|form| matches!(form.kind, Kind::Text(_))) {
+        if shape.alternatives.iter().any(|alternative| matches!(alternative.kind, Kind::Text(_))) {
             return None;
         }
         let Some(budget) = self.reread_budget.checked_sub(content.len()) else {

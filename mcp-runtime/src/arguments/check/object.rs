@@ -10,7 +10,7 @@ use crate::arguments::path::{Path, Step};
 use crate::json::Node;
 use crate::schema::added::CLIENT_KEYS;
 use crate::schema::marks::NullMeaning;
-use crate::schema::shape::{Form, Object, ShapeId, fold};
+use crate::schema::shape::{Alternative, Object, ShapeId, fold};
 use crate::text::listed;
 
 const REPEATED: &str = "given more than once; send it once";
@@ -31,7 +31,7 @@ pub(crate) enum KeyMeaning {
 impl<'a> Checker<'a> {
     pub(super) fn check_object(
         &mut self,
-        form: &Form,
+        alternative: &Alternative,
         object: &'a Object,
         node: Node<'_>,
         path: &Path<'_>,
@@ -106,7 +106,7 @@ impl<'a> Checker<'a> {
                 parts.remove(key);
             }
         }
-        self.check_wholeness(form, object, node, path, &mut parts);
+        self.check_wholeness(alternative, object, node, path, &mut parts);
         if entry_keys.is_some() && !parts.is_settled() {
             self.budget.spend(4 * object.facts.opaque.len());
             for &index in object.facts.opaque.iter().filter(|&index| !self.seen[base + index]) {
@@ -125,7 +125,7 @@ impl<'a> Checker<'a> {
     /// Checks that the innermost open object has all its required keys, and as many keys as it must.
     fn check_wholeness(
         &self,
-        form: &Form,
+        alternative: &Alternative,
         object: &Object,
         node: Node<'_>,
         path: &Path<'_>,
@@ -143,7 +143,7 @@ impl<'a> Checker<'a> {
             parts.add(
                 node,
                 self.error(path, || {
-                    let expected = self.shapes.form_expectation(form, 0);
+                    let expected = self.shapes.form_expectation(alternative, 0);
                     path.error(format_args!("got {} keys, expected {expected}", node.members().count()))
                 }),
             );

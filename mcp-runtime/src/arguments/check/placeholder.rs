@@ -39,10 +39,11 @@ impl Checker<'_> {
         let path = &path.silenced();
         let plain = if content.is_empty() { "" } else { "null" };
         // jsonschema passes all text under a format that it does not know, so the type has a say.
-        let is_a_value = shape.forms.iter().filter(|form| form.takes(node.ty())).any(|form| {
-            !form.facts.refused_placeholders.contains(&plain)
-                && self.check_form(form, node, path).is_some_and(|verdict| verdict.passes())
-        });
+        let is_a_value =
+            shape.alternatives.iter().filter(|alternative| alternative.takes(node.ty())).any(|alternative| {
+                !alternative.facts.refused_placeholders.contains(&plain)
+                    && self.check_form(alternative, node, path).is_some_and(|verdict| verdict.passes())
+            });
         self.has_placeholders |= !is_a_value;
         !is_a_value && !self.nulls_placeholders
     }

@@ -7,32 +7,43 @@ use super::verdict::Verdict;
 use super::{BYTES_IN_A_STEP, Checker};
 use crate::arguments::path::Path;
 use crate::json::{Exact, MAX_SAFE_INTEGER, Node, Type};
-use crate::schema::shape::{Bounds, Form, Kind, Text, fold};
+use crate::schema::shape::{Alternative, Bounds, Kind, Text, fold};
 
 /// The most characters of a decimal, written out. Parsing a longer one takes quadratic time.
 const MAX_DECIMAL_LENGTH: usize = 10_000;
 
 impl Checker<'_> {
-    /// The value is of a JSON type that the form takes. `None` when it does not fit.
-    pub(super) fn check_scalar(&self, form: &Form, node: Node<'_>, path: &Path<'_>) -> Option<Verdict> {
+    /// The value is of a JSON type that the alternative takes. `None` when it does not fit.
+    pub(super) fn check_scalar(
+        &self,
+        alternative: &Alternative,
+        node: Node<'_>,
+        path: &Path<'_>,
+    ) -> Option<Verdict> {
         if !node.is_container() && !self.budget.spend(node.text().len() / BYTES_IN_A_STEP) {
             return Some(Verdict::Refused);
         }
-        match &form.kind {
+        match &alternative.kind {
             Kind::Integer { min, max } => self.integer(node, path, |number| {
                 number.map_or(*max == i128::MAX, |n| (*min..=*max).contains(&n))
             }),
             Kind::Number { bounds, .. } => bounds.admit(node.float()?).then_some(Verdict::Valid),
-            Kind::Decimal(bounds) => self.decimal(form, *bounds, node, path),
-            Kind::Text(text) => self.text(form, text, node, path),
-            Kind::Choice(choices) => self.choice(form, choices, node, path),
+            Kind::Decimal(bounds) => self.decimal(alternative, *bounds, node, path),
+            Kind::Text(text) => self.text(alternative, text, node, path),
+            Kind::Choice(choices) => self.choice(alternative, choices, node, path),
             Kind::Any | Kind::Null | Kind::Bool | Kind::List(_) | Kind::Object(_) => Some(Verdict::Valid),
         }
     }
 
     /// On a `String`, a format is the only check, and is enforced. But a `Url` or a date parses its text
     /// itself, and takes more than the format's standard does. There the type has the last word.
-    fn text(&self, form: &Form, text: &Text, node: Node<'_>, path: &Path<'_>) -> Option<Verdict> {
+    fn text(
+        &self,
+        alternative: &Alternative,
+        text: &Text,
+        node: Node<'_>,
+        path: &Path<'_>,
+    ) -> Option<Verdict> {
         let content = node
             .string()
             .filter(|content| text.length.is_free() || text.length.admits(content.chars().count()))?;
@@ -43,8 +54,8 @@ impl Checker<'_> {
         {
             return Some(Verdict::Valid);
         }
-        (form.facts.parses_text && !looks_like_placeholder(&content)).then(|| {
-            let error = path.mismatch(node, false, &self.shapes.form_expectation(form, 1));
+        (alternative.facts.parses_text && !looks_like_placeholder(&content)).then(|| {
+            let error = path.mismatch(node, false, &self.shapes.form_expectation(alternative, 1));
             Verdict::Valid.assuming(vec![self.assumption(None, [error])])
         })
     }
@@ -76,7 +87,13 @@ impl Checker<'_> {
         Some(Verdict::replace(plain))
     }
 
-    fn decimal(&self, form: &Form, bounds: Bounds, node: Node<'_>, path: &Path<'_>) -> Option<Verdict> {
+    fn decimal(
+        &self,
+        alternative: &Alternative,
+        bounds: Bounds,
+        node: Node<'_>,
+        path: &Path<'_>,
+    ) -> Option<Verdict> {
         let content = node.string();
         let exact = Exact::read(content.as_deref().unwrap_or(node.text()))?;
         let plain = exact.plain();
@@ -89,7 +106,7 @@ impl Checker<'_> {
         if !bounds.admit(plain.parse().ok()?) {
             return None;
         }
-        if !exact.reduced().fits_96_bits() && !form.facts.takes_long_decimals {
+        if !exact.reduced().fits_96_bits() && !alternative.facts.takes_long_decimals {
             return Some(
                 self.error(path, || path.mismatch(node, false, "a decimal number of at most 28 digits")),
             );
@@ -102,7 +119,13 @@ impl Checker<'_> {
         })
     }
 
-    fn choice(&self, form: &Form, choices: &[Value], node: Node<'_>, path: &Path<'_>) -> Option<Verdict> {
+    fn choice(
+        &self,
+        alternative: &Alternative,
+        choices: &[Value],
+        node: Node<'_>,
+        path: &Path<'_>,
+    ) -> Option<Verdict> {
         let Some(content) = node.string() else { return self.choice_that_is_no_text(choices, node, path) };
         self.budget.spend(choices.len() / 32);
         if choices.iter().any(|choice| choice == &*content) {
@@ -114,7 +137,7 @@ impl Checker<'_> {
             choices.iter().filter(|choice| choice.as_str().is_some_and(|choice| fold(choice) == folded));
         match (alike.next(), alike.next()) {
             (Some(only), None) if !folded.is_empty() => Some(Verdict::replace(only.to_string())),
-            _ => form.facts.alias(&content).map(|_| Verdict::Valid),
+            _ => alternative.facts.alias(&content).map(|_| Verdict::Valid),
         }
     }
 

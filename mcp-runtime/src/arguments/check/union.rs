@@ -12,7 +12,7 @@ use super::{BYTES_IN_A_STEP, Checker};
 use crate::arguments::path::{Path, Step};
 use crate::arguments::reading::Certainty;
 use crate::json::Node;
-use crate::schema::shape::{Form, Kind, Object, Property, ShapeId, Tag};
+use crate::schema::shape::{Alternative, Kind, Object, Property, ShapeId, Tag};
 use crate::text::listed;
 
 /// How many of an object's keys are looked at for the name of an externally tagged variant.
@@ -26,34 +26,34 @@ enum Naming {
     Alias,
 }
 
-/// The forms of a shape that a value could have.
+/// The alternatives of a shape that a value could have.
 struct Candidates<'a> {
     /// Those that its tag names, and then those that have no tag.
-    forms: Vec<&'a Form>,
-    /// The tag is an alias. `forms` then has only the variants that it could stand for.
+    alternatives: Vec<&'a Alternative>,
+    /// The tag is an alias. `alternatives` then has only the variants that it could stand for.
     is_aliased: bool,
     /// All that have a tag, named or not.
-    tagged: Vec<&'a Form>,
+    tagged: Vec<&'a Alternative>,
 }
 
 impl<'a> Checker<'a> {
     pub(super) fn check_union(&mut self, id: ShapeId, node: Node<'_>, path: &Path<'_>) -> Option<Verdict> {
         // A key that is harmless in one variant may be sensitive in the next.
         let path = &path.hiding_if(self.shapes[id].holds_sensitive);
-        let Candidates { forms, is_aliased, tagged } = self.candidates(id, node);
-        if let [first, ..] = forms[..] {
-            match (forms.len(), is_aliased) {
+        let Candidates { alternatives, is_aliased, tagged } = self.candidates(id, node);
+        if let [first, ..] = alternatives[..] {
+            match (alternatives.len(), is_aliased) {
                 (1, false) => self.choose(id, node, first, Certainty::Sure),
                 (1, true) => self.choose(id, node, first, Certainty::Likely),
                 (_, true) => self.choose(id, node, first, Certainty::SameFields),
                 (_, false) => {}
             }
         }
-        match forms[..] {
+        match alternatives[..] {
             // serde does not say which variant an alias names, so every one that it could name must pass.
             _ if is_aliased => self.remembering(|this| {
                 let verdicts: Option<Vec<_>> =
-                    forms.iter().map(|form| this.check_form(form, node, path)).collect();
+                    alternatives.iter().map(|alternative| this.check_form(alternative, node, path)).collect();
                 verdicts?.into_iter().max_by_key(|verdict| {
                     (!verdict.passes(), verdict.errors().len(), verdict.assumptions().len())
                 })
@@ -62,48 +62,55 @@ impl<'a> Checker<'a> {
             [only] => self
                 .check_form(only, node, path)
                 .filter(|verdict| tagged.is_empty() || tag_of(only).is_some() || verdict.passes()),
-            _ => self.remembering(|this| this.best(id, &forms, node, path)),
+            _ => self.remembering(|this| this.best(id, &alternatives, node, path)),
         }
     }
 
-    /// Notes the form that the value is read as.
-    fn choose(&mut self, id: ShapeId, node: Node<'_>, form: &Form, certainty: Certainty) {
-        if let Some(position) = self.shapes[id].forms.iter().position(|own| std::ptr::eq(own, form)) {
-            self.reading.forms.insert((id, node.index), (position, certainty));
+    /// Notes the alternative that the value is read as.
+    fn choose(&mut self, id: ShapeId, node: Node<'_>, alternative: &Alternative, certainty: Certainty) {
+        if let Some(position) =
+            self.shapes[id].alternatives.iter().position(|own| std::ptr::eq(own, alternative))
+        {
+            self.reading.alternatives.insert((id, node.index), (position, certainty));
         }
     }
 
     fn candidates(&self, id: ShapeId, node: Node<'_>) -> Candidates<'a> {
-        let all = &self.shapes[id].forms;
+        let all = &self.shapes[id].alternatives;
         self.budget.spend(2 + all.len() / 4);
-        let (tagged, untagged): (Vec<&Form>, Vec<&Form>) =
-            all.iter().filter(|form| form.takes(node.ty())).partition(|form| tag_of(form).is_some());
+        let (tagged, untagged): (Vec<&Alternative>, Vec<&Alternative>) = all
+            .iter()
+            .filter(|alternative| alternative.takes(node.ty()))
+            .partition(|alternative| tag_of(alternative).is_some());
         for naming in [Naming::Exact, Naming::Respelled, Naming::Alias] {
-            let mut forms = self.named(&tagged, naming, node);
-            if forms.is_empty() {
+            let mut alternatives = self.named(&tagged, naming, node);
+            if alternatives.is_empty() {
                 continue;
             }
             let is_aliased = naming == Naming::Alias;
             if is_aliased {
                 // An alias passes for each variant whose fields are among those of its own variant.
-                let size = |form: &Form| tag_of(form).map(|(object, _)| object.properties.len());
-                let largest = forms.iter().map(|form| size(form)).max().flatten();
-                forms.retain(|form| size(form) == largest);
+                let size = |alternative: &Alternative| {
+                    tag_of(alternative).map(|(object, _)| object.properties.len())
+                };
+                let largest = alternatives.iter().map(|alternative| size(alternative)).max().flatten();
+                alternatives.retain(|alternative| size(alternative) == largest);
             } else {
-                forms.extend(untagged);
+                alternatives.extend(untagged);
             }
-            return Candidates { forms, is_aliased, tagged };
+            return Candidates { alternatives, is_aliased, tagged };
         }
-        Candidates { forms: untagged, is_aliased: false, tagged }
+        Candidates { alternatives: untagged, is_aliased: false, tagged }
     }
 
     /// Those of the tagged variants that the value names in this way.
-    fn named(&self, tagged: &[&'a Form], naming: Naming, node: Node<'_>) -> Vec<&'a Form> {
+    fn named(&self, tagged: &[&'a Alternative], naming: Naming, node: Node<'_>) -> Vec<&'a Alternative> {
         // Variants nearly always share their tag's key, so its value is looked for only once.
-        let (mut tag_key, mut sent) = (None, None);
+        let mut tag_key = None;
+        let mut sent = None;
         let mut named = Vec::new();
-        for &form in tagged {
-            let Some((object, tag)) = tag_of(form) else { continue };
+        for &alternative in tagged {
+            let Some((object, tag)) = tag_of(alternative) else { continue };
             let is_named = match tag {
                 Tag::Key => self.has_key_of(object, naming, node),
                 Tag::Value(index, own) => {
@@ -119,7 +126,7 @@ impl<'a> Checker<'a> {
                     })
                 }
             };
-            named.extend(is_named.then_some(form));
+            named.extend(is_named.then_some(alternative));
         }
         named
     }
@@ -151,27 +158,29 @@ impl<'a> Checker<'a> {
     fn best(
         &mut self,
         id: ShapeId,
-        candidates: &[&'a Form],
+        candidates: &[&'a Alternative],
         node: Node<'_>,
         path: &Path<'_>,
     ) -> Option<Verdict> {
         // Most variants are tried in vain, so their errors are formatted only if none of them passes.
         let silent = path.silenced();
-        let (mut repairs, mut dropping_client_key, mut assumed, mut failing) =
-            (vec![], vec![], vec![], vec![]);
-        for &form in candidates {
+        let mut repairs = vec![];
+        let mut dropping_client_key = vec![];
+        let mut assumed = vec![];
+        let mut failing = vec![];
+        for &alternative in candidates {
             let dropped_before = std::mem::take(&mut self.has_dropped_client_key);
-            let verdict = self.check_form(form, node, &silent);
+            let verdict = self.check_form(alternative, node, &silent);
             let has_dropped = std::mem::replace(&mut self.has_dropped_client_key, dropped_before);
             match verdict {
                 Some(Verdict::Valid) => {
-                    self.choose(id, node, form, Certainty::Likely);
+                    self.choose(id, node, alternative, Certainty::Likely);
                     return Some(Verdict::Valid);
                 }
                 Some(repaired @ Verdict::Repaired(_)) if has_dropped => dropping_client_key.push(repaired),
                 Some(repaired @ Verdict::Repaired(_)) => repairs.push(repaired),
-                Some(verdict @ Verdict::Assumed(_)) => assumed.push((form, verdict)),
-                Some(Verdict::Invalid(_) | Verdict::Refused) => failing.push(form),
+                Some(verdict @ Verdict::Assumed(_)) => assumed.push((alternative, verdict)),
+                Some(Verdict::Invalid(_) | Verdict::Refused) => failing.push(alternative),
                 None => {}
             }
         }
@@ -183,8 +192,8 @@ impl<'a> Checker<'a> {
             repairs = narrow_repairs(dropping_client_key, node, path);
         }
         if repairs.is_empty() {
-            if let Some((form, verdict)) = assumed.iter().find(|(_, verdict)| verdict.is_unchanged()) {
-                self.choose(id, node, form, Certainty::Likely);
+            if let Some((alternative, verdict)) = assumed.iter().find(|(_, verdict)| verdict.is_unchanged()) {
+                self.choose(id, node, alternative, Certainty::Likely);
                 return Some(verdict.clone());
             }
             repairs.extend(assumed.into_iter().map(|(_, verdict)| verdict));
@@ -208,7 +217,7 @@ impl<'a> Checker<'a> {
         // The errors of the variant that is plainly nearest say more than a list of all variants.
         let mut failures: Vec<_> = failing
             .iter()
-            .filter_map(|form| self.check_form(form, node, path))
+            .filter_map(|alternative| self.check_form(alternative, node, path))
             .filter(|verdict| !verdict.passes())
             .collect();
         failures.sort_by_key(|verdict| verdict.errors().len());
@@ -223,13 +232,13 @@ impl<'a> Checker<'a> {
     }
 
     /// The error when all variants share a tag, and the value names none of them.
-    fn unknown_tag(&self, variants: &[&Form], node: Node<'_>, path: &Path<'_>) -> Option<Verdict> {
+    fn unknown_tag(&self, variants: &[&Alternative], node: Node<'_>, path: &Path<'_>) -> Option<Verdict> {
         if path.is_silent {
             return None;
         }
         let (object, &Tag::Value(index, _)) = tag_of(variants.first()?)? else { return None };
         let property = &object.properties[index];
-        let choice = |form: &&Form| match tag_of(form)? {
+        let choice = |alternative: &&Alternative| match tag_of(alternative)? {
             (object, Tag::Value(index, value)) if object.properties[*index].name == property.name => {
                 Some(Value::from(&**value))
             }
@@ -244,8 +253,8 @@ impl<'a> Checker<'a> {
     }
 }
 
-fn tag_of(form: &Form) -> Option<(&Object, &Tag)> {
-    let Kind::Object(object) = &form.kind else { return None };
+fn tag_of(alternative: &Alternative) -> Option<(&Object, &Tag)> {
+    let Kind::Object(object) = &alternative.kind else { return None };
     Some((object, object.tag.as_ref()?))
 }
 

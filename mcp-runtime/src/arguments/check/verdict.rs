@@ -34,11 +34,11 @@ pub(crate) struct Assumption {
 pub(crate) enum Repair {
     Replace(String),
     /// Changes to some of a container's tokens, by index, in order.
-    Within(Vec<(usize, Edit)>),
+    Within(Vec<(usize, RepairEdit)>),
 }
 
 /// What happens to one part of a container.
-pub(crate) enum Edit {
+pub(crate) enum RepairEdit {
     Repair(Rc<Repair>),
     /// Of a key: the member is left out.
     Remove,
@@ -102,10 +102,11 @@ impl Repair {
         };
         let is_object = node.ty() == Type::Object;
         out.push(if is_object { '{' } else { '[' });
-        let (mut items, mut written) = (node.items(), 0);
+        let mut items = node.items();
+        let mut written = 0;
         while let Some(item) = items.next() {
             let change = changes.next_if(|(index, _)| *index == item.index).map(|(_, change)| change);
-            if let Some(Edit::Remove) = change {
+            if let Some(RepairEdit::Remove) = change {
                 items.next();
                 continue;
             }
@@ -114,8 +115,8 @@ impl Repair {
             }
             written += 1;
             match change {
-                Some(Edit::Repair(repair)) => repair.write(item, out),
-                Some(Edit::Remove) | None => out.push_str(item.text()),
+                Some(RepairEdit::Repair(repair)) => repair.write(item, out),
+                Some(RepairEdit::Remove) | None => out.push_str(item.text()),
             }
         }
         out.push(if is_object { '}' } else { ']' });
@@ -125,7 +126,7 @@ impl Repair {
 /// Gathers the verdicts on the parts of a container.
 #[derive(Default)]
 pub(crate) struct PartVerdicts {
-    changes: Vec<(usize, Edit)>,
+    changes: Vec<(usize, RepairEdit)>,
     assumptions: Vec<Assumption>,
     errors: Vec<String>,
     is_refused: bool,
@@ -135,7 +136,7 @@ impl PartVerdicts {
     pub(crate) fn add(&mut self, part: Node<'_>, verdict: Verdict) {
         match verdict {
             Verdict::Valid => {}
-            Verdict::Repaired(repair) => self.changes.push((part.index, Edit::Repair(repair))),
+            Verdict::Repaired(repair) => self.changes.push((part.index, RepairEdit::Repair(repair))),
             Verdict::Assumed(assumed) => {
                 self.add(part, assumed.0.clone());
                 assumed.1.iter().for_each(|assumption| self.assume(assumption));
@@ -159,7 +160,7 @@ impl PartVerdicts {
 
     /// Leaves out the member that has this key.
     pub(crate) fn remove(&mut self, key: Node<'_>) {
-        self.changes.push((key.index, Edit::Remove));
+        self.changes.push((key.index, RepairEdit::Remove));
     }
 
     /// Whether looking further could not change the refusal.

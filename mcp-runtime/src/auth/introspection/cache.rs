@@ -17,17 +17,17 @@ const MAX_ENTRIES: usize = 10_000;
 pub(super) type TokenHash = [u8; 32];
 
 /// An active token's claims, `None` for an inactive one, or why the issuer gave no answer.
-pub(super) type Outcome = Result<Option<Arc<Map>>, Arc<str>>;
+pub(super) type TokenStatus = Result<Option<Arc<Map>>, Arc<str>>;
 
 #[derive(Default)]
-pub(super) struct Cache {
+pub(super) struct IntrospectionCache {
     active: Entries,
     others: Entries,
 }
 
-impl Cache {
+impl IntrospectionCache {
     /// `None` unless there is an outcome that is still fresh.
-    pub(super) fn get(&self, hash: &TokenHash) -> Option<Outcome> {
+    pub(super) fn get(&self, hash: &TokenHash) -> Option<TokenStatus> {
         let mut entries = [&self.active, &self.others].into_iter().filter_map(|entries| entries.get(hash));
         entries.find(|entry| Instant::now() < entry.expires).map(|entry| entry.outcome.clone())
     }
@@ -37,7 +37,7 @@ impl Cache {
         self.active.get(hash).is_some()
     }
 
-    pub(super) fn insert(&mut self, hash: TokenHash, outcome: &Outcome) {
+    pub(super) fn insert(&mut self, hash: TokenHash, outcome: &TokenStatus) {
         let entry = |ttl| Entry { expires: Instant::now() + ttl, outcome: outcome.clone() };
         match outcome {
             Ok(Some(_)) => self.active.insert(hash, entry(ANSWER_TTL)),
@@ -52,7 +52,7 @@ impl Cache {
 
 struct Entry {
     expires: Instant,
-    outcome: Outcome,
+    outcome: TokenStatus,
 }
 
 /// A map that drops its older half when it is full.
@@ -92,7 +92,7 @@ mod tests {
 
     #[test]
     fn inactive_tokens_evict_only_each_other() {
-        let mut cache = Cache::default();
+        let mut cache = IntrospectionCache::default();
         cache.insert(hash(0), &Ok(Some(Arc::default())));
         for number in 1..=3 * MAX_ENTRIES {
             cache.insert(hash(number), &Ok(None));

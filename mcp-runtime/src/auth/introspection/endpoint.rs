@@ -13,14 +13,14 @@ use crate::schema::Map;
 
 const MAX_ANSWER_SIZE: u64 = 16 * 1024;
 
-pub(super) struct Endpoint {
+pub(super) struct IntrospectionEndpoint {
     pub issuer: String,
     pub client: ClientCredentials,
     agent: ureq::Agent,
     url: OnceLock<String>,
 }
 
-impl Endpoint {
+impl IntrospectionEndpoint {
     pub(super) fn new(issuer: &str, client: &ClientCredentials) -> Self {
         Self {
             issuer: issuer.to_owned(),

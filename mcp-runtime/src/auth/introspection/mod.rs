@@ -20,9 +20,9 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 use tokio::sync::watch;
 
-use self::cache::{Cache, Outcome, TokenHash};
-use self::endpoint::Endpoint;
-use self::queue::{Lane, Queue};
+use self::cache::{IntrospectionCache, TokenHash, TokenStatus};
+use self::endpoint::IntrospectionEndpoint;
+use self::queue::{IntrospectionQueue, Lane};
 use super::address::subscriber;
 use crate::config::oauth::ClientCredentials;
 use crate::slow_io::wait_for_thread;
@@ -32,16 +32,16 @@ const MAX_WAIT: Duration = Duration::from_secs(10);
 
 /// It is kept through a reload that changes neither the issuer nor the client.
 pub(super) struct Introspector {
-    endpoint: Endpoint,
+    endpoint: IntrospectionEndpoint,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
-    cache: Cache,
+    cache: IntrospectionCache,
     /// The lookups that wait or run. Each request that waits for one holds a receiver.
-    pending: HashMap<TokenHash, watch::Sender<Option<Outcome>>>,
-    queue: Queue<Lookup>,
+    pending: HashMap<TokenHash, watch::Sender<Option<TokenStatus>>>,
+    queue: IntrospectionQueue<Lookup>,
 }
 
 struct Lookup {
@@ -51,7 +51,7 @@ struct Lookup {
 
 impl Introspector {
     pub(super) fn new(issuer: &str, client: &ClientCredentials) -> Arc<Self> {
-        Arc::new(Self { endpoint: Endpoint::new(issuer, client), state: Mutex::default() })
+        Arc::new(Self { endpoint: IntrospectionEndpoint::new(issuer, client), state: Mutex::default() })
     }
 
     pub(super) fn is_for(&self, issuer: &str, client: &ClientCredentials) -> bool {
@@ -59,7 +59,7 @@ impl Introspector {
     }
 
     /// What the issuer says of a token that came from `address`.
-    pub(super) async fn claims(self: &Arc<Self>, token: &str, address: Option<IpAddr>) -> Outcome {
+    pub(super) async fn claims(self: &Arc<Self>, token: &str, address: Option<IpAddr>) -> TokenStatus {
         let hash = Sha256::digest(token).into();
         let mut receiver = {
             let mut state = self.state();
@@ -105,7 +105,7 @@ impl Introspector {
 }
 
 impl State {
-    fn enqueue(&mut self, lookup: Lookup, address: Option<IpAddr>) -> watch::Receiver<Option<Outcome>> {
+    fn enqueue(&mut self, lookup: Lookup, address: Option<IpAddr>) -> watch::Receiver<Option<TokenStatus>> {
         let lane = if self.cache.was_active(&lookup.hash) {
             Lane::Renewal
         } else {
@@ -131,7 +131,7 @@ impl State {
         }
     }
 
-    fn finish(&mut self, lane: Lane, hash: TokenHash, outcome: Outcome) {
+    fn finish(&mut self, lane: Lane, hash: TokenHash, outcome: TokenStatus) {
         self.queue.finish(lane);
         let Some(sender) = self.pending.remove(&hash) else { return };
         // A lone client may try again at once. Only a burst has to be kept from an issuer that is failing.

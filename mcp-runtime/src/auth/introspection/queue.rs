@@ -20,20 +20,20 @@ pub(super) enum Lane {
     Address(Option<IpAddr>),
 }
 
-pub(super) struct Queue<T> {
+pub(super) struct IntrospectionQueue<T> {
     /// The oldest is first.
     waiting: VecDeque<(Lane, T)>,
     /// Has only the lanes in which something runs.
     running: HashMap<Lane, usize>,
 }
 
-impl<T> Default for Queue<T> {
+impl<T> Default for IntrospectionQueue<T> {
     fn default() -> Self {
         Self { waiting: VecDeque::new(), running: HashMap::new() }
     }
 }
 
-impl<T> Queue<T> {
+impl<T> IntrospectionQueue<T> {
     /// If the queue is full, this evicts and returns the oldest lookup, sparing renewals where it can.
     pub(super) fn push(&mut self, lane: Lane, lookup: T) -> Option<T> {
         self.waiting.push_back((lane, lookup));
@@ -76,8 +76,8 @@ mod tests {
     }
 
     /// A queue in which each of these addresses has sent 100 lookups, and all that may run do.
-    fn flooded_by(addresses: u8) -> Queue<&'static str> {
-        let mut queue = Queue::default();
+    fn flooded_by(addresses: u8) -> IntrospectionQueue<&'static str> {
+        let mut queue = IntrospectionQueue::default();
         for number in (0..addresses).flat_map(|number| [number; 100]) {
             queue.push(address(number), "flood");
             queue.start_next();
@@ -121,7 +121,7 @@ mod tests {
 
     #[test]
     fn a_full_queue_evicts_the_oldest_lookup_that_is_no_renewal() {
-        let mut queue = Queue::default();
+        let mut queue = IntrospectionQueue::default();
         queue.push(Lane::Renewal, 0);
         let evicted: Vec<_> = (1..=MAX_WAITING).filter_map(|number| queue.push(address(0), number)).collect();
         assert_eq!(evicted, [1]);

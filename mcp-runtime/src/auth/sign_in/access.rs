@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::SignIn;
-use super::connections::{Connection, State};
+use super::connections::{Connection, ConnectionState};
 use super::request::OAuthError;
 use super::seal::{Sealed, Time, now, until};
 use crate::api::caller::Caller;
@@ -32,9 +32,9 @@ type Callers = HashMap<[u8; 32], (Instant, Caller)>;
 
 /// The callers of tokens, by a token's hash, each with the time until which it holds.
 #[derive(Default)]
-pub(super) struct Cache(Mutex<Callers>);
+pub(super) struct AccessCache(Mutex<Callers>);
 
-impl Cache {
+impl AccessCache {
     fn callers(&self) -> MutexGuard<'_, Callers> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -68,7 +68,7 @@ impl SignIn {
         let stored = self.connections.read(&Connection::id(&token.proof)).await?;
         let active = stored
             .map(|(connection, _)| connection)
-            .filter(|connection| matches!(connection.state, State::Active { .. }));
+            .filter(|connection| matches!(connection.state, ConnectionState::Active { .. }));
         let mut connection =
             active.ok_or(OAuthError::invalid_grant("this connection has ended; sign in again"))?;
         connection.scopes.retain(|scope| token.scopes.contains(scope));
@@ -111,7 +111,8 @@ impl SignIn {
     ) -> Result<(), OAuthError> {
         self.connections.end(id, connection).await?;
         self.callers.callers().retain(|_, (_, caller)| caller.subject() != connection.subject);
-        let (subject, client) = (&connection.subject, connection.client.label());
+        let subject = &connection.subject;
+        let client = connection.client.label();
         tracing::info!(deployment = self.deployment, subject, client, id, "a connection has ended, as {why}");
         Ok(())
     }

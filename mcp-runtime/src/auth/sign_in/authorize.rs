@@ -7,10 +7,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::browser::Visitor;
-use super::connections::{ClientNote, Connection, State};
+use super::connections::{ClientInfo, Connection, ConnectionState};
 use super::request::{OAuthError, Parameters, with_query};
 use super::seal::{Sealed, Time, after, has_256_bits, now, random};
-use super::tokens::Code;
+use super::tokens::AuthorizationCode;
 use super::{SignIn, redirects};
 use crate::auth::key_file::hash;
 use crate::config::network::{origin, web_url};
@@ -21,7 +21,7 @@ const CODE_LIFETIME: Duration = Duration::from_mins(5);
 /// A request whose client and redirect address have been checked.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Authorization {
-    pub client: ClientNote,
+    pub client: ClientInfo,
     pub redirect: String,
     state: Option<String>,
     challenge: String,
@@ -47,7 +47,7 @@ impl From<OAuthError> for Refused {
 #[derive(Serialize, Deserialize)]
 struct ConsentForm {
     authorization: Authorization,
-    offered: Vec<String>,
+    grantable: Vec<String>,
     session: String,
     expires: Time,
 }
@@ -79,7 +79,7 @@ impl SignIn {
             return Err(OAuthError::invalid_request(description).into());
         }
         let mut authorization = Authorization {
-            client: ClientNote {
+            client: ClientInfo {
                 id: hash(id),
                 name: client.name.clone(),
                 host: redirects::host(redirect),
@@ -141,14 +141,14 @@ impl SignIn {
     pub(crate) fn offer(&self, authorization: &Authorization, visitor: &Visitor) -> (Vec<String>, String) {
         let is_asked =
             |scope: &&String| authorization.asked.is_empty() || authorization.asked.contains(scope);
-        let offered: Vec<_> = self.for_agents(visitor.caller.scopes()).filter(is_asked).cloned().collect();
+        let grantable: Vec<_> = self.for_agents(visitor.caller.scopes()).filter(is_asked).cloned().collect();
         let form = ConsentForm {
             authorization: authorization.clone(),
-            offered: offered.clone(),
+            grantable: grantable.clone(),
             session: visitor.session.clone(),
             expires: after(now(), CONSENT_LIFETIME),
         };
-        (offered, self.seals.seal(&form))
+        (grantable, self.seals.seal(&form))
     }
 
     /// An agent with the approvers' scope could approve calls.
@@ -165,27 +165,27 @@ impl SignIn {
                     && redirects::is_allowed(&self.config.clients, &form.authorization.redirect)
             });
         let stale = "this page is too old, or was not shown in this browser; start again in your assistant";
-        let ConsentForm { authorization, mut offered, .. } =
+        let ConsentForm { authorization, mut grantable, .. } =
             form.ok_or(OAuthError::invalid_request(stale))?;
         if posted.get("allow")? != Some("true") {
             return Ok(self.send_error(&authorization, OAuthError::access_denied("the person has declined")));
         }
-        offered.retain(|scope| posted.all("scope").any(|ticked| ticked == scope));
+        grantable.retain(|scope| posted.all("scope").any(|ticked| ticked == scope));
         let proof = random()?;
         let connection = Connection {
             holder: self.holder_of(visitor).await?,
             subject: visitor.caller.subject().to_owned(),
             tenant: visitor.caller.tenant().map(str::to_owned),
             client: authorization.client.clone(),
-            scopes: offered,
+            scopes: grantable,
             challenge: authorization.challenge.clone(),
             redirect: authorization.redirect.clone(),
             created: now(),
             expires: after(now(), visitor.connection_lifetime),
-            state: State::Granted,
+            state: ConnectionState::Granted,
         };
         self.connections.grant(&Connection::id(&proof), &connection, CODE_LIFETIME).await?;
-        Ok(self.send(&authorization, &[("code", &self.seals.seal(&Code(proof)))]))
+        Ok(self.send(&authorization, &[("code", &self.seals.seal(&AuthorizationCode(proof)))]))
     }
 
     fn send_error(&self, authorization: &Authorization, error: OAuthError) -> String {

@@ -13,7 +13,7 @@ use http::request::Parts;
 use serde::{Deserialize, Serialize};
 
 use super::SignIn;
-use super::connections::Holder;
+use super::connections::PersonRef;
 use super::people::{PROVIDER_IS_DOWN, admitted};
 use super::provider::{Attempt, ProviderError};
 use super::request::{OAuthError, Parameters, with_query};
@@ -46,7 +46,7 @@ pub(crate) struct Visitor {
     pub(super) session: String,
     pub(super) connection_lifetime: Duration,
     /// The cookie's, or else the caller that the host has named.
-    source: Result<Holder, Caller>,
+    source: Result<PersonRef, Caller>,
 }
 
 /// Where a browser goes next.
@@ -56,19 +56,19 @@ pub(crate) struct Redirect {
 }
 
 /// A person has signed in, and their browser goes on to the address `next`.
-pub(crate) struct Welcome {
+pub(crate) struct SessionStart {
     pub session: NewSession,
     pub next: String,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Session {
-    holder: Holder,
+struct BrowserSession {
+    holder: PersonRef,
     nonce: String,
     expires: Time,
 }
 
-impl Sealed for Session {
+impl Sealed for BrowserSession {
     const PREFIX: &str = "mcpb_";
 }
 
@@ -113,8 +113,8 @@ impl SignIn {
         let name = self.cookie_name("session");
         let session = cookie::session(headers, &name, &self.seals.secret, page_secret)
             .and_then(|value| self.seals.open(value))
-            .filter(|session: &Session| session.expires > now());
-        let Some(Session { holder, nonce, .. }) = session else { return Ok(None) };
+            .filter(|session: &BrowserSession| session.expires > now());
+        let Some(BrowserSession { holder, nonce, .. }) = session else { return Ok(None) };
         match self.standing(&holder, Some(now() - after(0, ACCESS_LIFETIME))).await {
             Ok((caller, is_followed)) => {
                 let connection_lifetime =
@@ -137,7 +137,7 @@ impl SignIn {
         cookie::values(headers, &self.cookie_name("session")).any(|value| !value.is_empty())
     }
 
-    pub(super) async fn holder_of(&self, visitor: &Visitor) -> Result<Holder, OAuthError> {
+    pub(super) async fn holder_of(&self, visitor: &Visitor) -> Result<PersonRef, OAuthError> {
         match &visitor.source {
             Ok(holder) => Ok(holder.clone()),
             Err(given) => self.remember_given(given).await,
@@ -186,7 +186,7 @@ impl SignIn {
         headers: &HeaderMap,
         query: &Parameters,
         address: Option<IpAddr>,
-    ) -> Result<Welcome, OAuthError> {
+    ) -> Result<SessionStart, OAuthError> {
         let name = self.cookie_name("browser");
         let is_ours = |flow: &Flow| {
             flow.expires > now() && cookie::values(headers, &name).any(|value| hash(value) == flow.browser)
@@ -209,14 +209,19 @@ impl SignIn {
     }
 
     /// For a key that has been checked, and belongs to `holder`.
-    pub(crate) fn enter_key(&self, key: &str, holder: &Caller, next: &str) -> Result<Welcome, OAuthError> {
+    pub(crate) fn enter_key(
+        &self,
+        key: &str,
+        holder: &Caller,
+        next: &str,
+    ) -> Result<SessionStart, OAuthError> {
         if self.config.provider != ProviderConfig::Keys || !holder.is_person() {
             return Err(OAuthError::access_denied(
                 "this key is an agent's, and opens no page; ask for one that is made with `key new --person`",
             ));
         }
         admitted(&self.config, holder).ok_or(NOT_ALLOWED)?;
-        self.open_session(Holder::Key(hash(key)), SESSION_LIFETIME, next)
+        self.open_session(PersonRef::Key(hash(key)), SESSION_LIFETIME, next)
     }
 
     /// The value of `Set-Cookie` that signs out.
@@ -224,12 +229,18 @@ impl SignIn {
         self.set_cookie("session", "", Duration::ZERO)
     }
 
-    fn open_session(&self, holder: Holder, lifetime: Duration, next: &str) -> Result<Welcome, OAuthError> {
-        let session = self.seals.seal(&Session { holder, nonce: random()?, expires: after(now(), lifetime) });
+    fn open_session(
+        &self,
+        holder: PersonRef,
+        lifetime: Duration,
+        next: &str,
+    ) -> Result<SessionStart, OAuthError> {
+        let session =
+            self.seals.seal(&BrowserSession { holder, nonce: random()?, expires: after(now(), lifetime) });
         let set_cookie = self.set_cookie("session", &session, lifetime);
         let session =
             NewSession { set_cookie, page_secret: cookie::page_secret(&self.seals.secret, &session) };
-        Ok(Welcome { session, next: self.url(own_page(next)) })
+        Ok(SessionStart { session, next: self.url(own_page(next)) })
     }
 
     fn attempt<'a>(&self, flow: &'a Flow) -> Attempt<'a> {
@@ -265,10 +276,10 @@ impl SignIn {
 
     fn set_cookie(&self, purpose: &str, value: &str, lifetime: Duration) -> String {
         let path = web_url(&self.issuer()).map(|url| url.path().to_owned()).unwrap_or_default();
-        let place = if self.is_https() { "Path=/; Secure".to_owned() } else { format!("Path={path}") };
+        let attributes = if self.is_https() { "Path=/; Secure".to_owned() } else { format!("Path={path}") };
         // `Strict` would leave the cookie off when a person comes from an assistant or the provider.
         format!(
-            "{}={value}; Max-Age={}; HttpOnly; SameSite=Lax; {place}",
+            "{}={value}; Max-Age={}; HttpOnly; SameSite=Lax; {attributes}",
             self.cookie_name(purpose),
             lifetime.as_secs()
         )

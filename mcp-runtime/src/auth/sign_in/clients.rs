@@ -23,7 +23,7 @@ const UNKNOWN: OAuthError = OAuthError::invalid_client(
 );
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Client {
+pub(super) struct OAuthClient {
     /// As the client gives it itself.
     pub name: Option<String>,
     pub redirects: Vec<String>,
@@ -32,7 +32,7 @@ pub(super) struct Client {
     has_secret: bool,
 }
 
-impl Sealed for Client {
+impl Sealed for OAuthClient {
     const PREFIX: &str = "mcpc_";
 }
 
@@ -63,7 +63,8 @@ impl SignIn {
                 .find(|known| method == known)
                 .unwrap_or("none"),
         };
-        let client = Client { nonce: Some(random()?), has_secret: method != "none", ..self.describe(&asked) };
+        let client =
+            OAuthClient { nonce: Some(random()?), has_secret: method != "none", ..self.describe(&asked) };
         if client.redirects.is_empty() {
             let description = "none of the `redirect_uris` is allowed here; the operator can add one to `auth.sign_in.clients`";
             return Err(OAuthError::new("invalid_redirect_uri", description));
@@ -87,10 +88,10 @@ impl SignIn {
     }
 
     /// Clients list addresses for all their forms at once, so those that are not allowed are left out.
-    fn describe(&self, metadata: &Value) -> Client {
+    fn describe(&self, metadata: &Value) -> OAuthClient {
         let allowed = texts(&metadata["redirect_uris"])
             .filter(|redirect| redirects::is_allowed(&self.config.clients, redirect));
-        Client {
+        OAuthClient {
             name: metadata["client_name"]
                 .as_str()
                 .filter(|name| !name.trim().is_empty())
@@ -101,7 +102,11 @@ impl SignIn {
         }
     }
 
-    pub(super) async fn find_client(&self, id: &str, address: Option<IpAddr>) -> Result<Client, OAuthError> {
+    pub(super) async fn find_client(
+        &self,
+        id: &str,
+        address: Option<IpAddr>,
+    ) -> Result<OAuthClient, OAuthError> {
         if !id.contains("://") {
             return self.seals.open(id).ok_or(UNKNOWN);
         }
@@ -135,7 +140,7 @@ impl SignIn {
         if id.starts_with("https://") {
             return Ok(id);
         }
-        let client: Client = self.seals.open(&id).ok_or(UNKNOWN)?;
+        let client: OAuthClient = self.seals.open(&id).ok_or(UNKNOWN)?;
         if client.has_secret
             && self.seals.open(&secret).is_none_or(|ClientSecret(nonce)| nonce != client.nonce)
         {

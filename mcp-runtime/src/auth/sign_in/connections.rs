@@ -22,23 +22,23 @@ const ID_LENGTH: usize = 32;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Connection {
-    pub(super) holder: Holder,
+    pub(super) holder: PersonRef,
     pub subject: String,
     pub tenant: Option<String>,
-    pub client: ClientNote,
+    pub client: ClientInfo,
     /// What the person has granted. A token has those of them that the person still has.
     pub scopes: Vec<String>,
     pub(super) challenge: String,
     pub(super) redirect: String,
     pub created: Time,
     pub expires: Time,
-    pub(super) state: State,
+    pub(super) state: ConnectionState,
 }
 
 /// Where to look up whether a person still has standing.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Holder {
+pub(super) enum PersonRef {
     /// With the hash of the person's key.
     Key(String),
     /// With the name of the person's record, and its id.
@@ -46,7 +46,7 @@ pub(super) enum Holder {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct ClientNote {
+pub(crate) struct ClientInfo {
     /// The hash of its id.
     pub(super) id: String,
     /// As it gives it itself.
@@ -59,7 +59,7 @@ pub(crate) struct ClientNote {
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum State {
+pub(super) enum ConnectionState {
     Granted,
     Active {
         /// It is random, so that of two exchanges at once only one finds its own record.
@@ -84,7 +84,7 @@ impl Connection {
     }
 }
 
-impl ClientNote {
+impl ClientInfo {
     /// For the audit log and for lists. The part that can be trusted comes first.
     pub(crate) fn label(&self) -> String {
         let host = self.host.as_deref().unwrap_or("local");
@@ -93,7 +93,7 @@ impl ClientNote {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Listed {
+struct IndexEntry {
     id: String,
     person: String,
     expires: Time,
@@ -151,7 +151,7 @@ impl Connections {
     /// This comes before the connection is active, so that none works which cannot be found.
     pub(super) async fn add_to_list(&self, id: &str, connection: &Connection) -> Result<(), Unavailable> {
         let person = connection.person();
-        let new = Listed { id: id.to_owned(), person: person_hash(&person), expires: connection.expires };
+        let new = IndexEntry { id: id.to_owned(), person: person_hash(&person), expires: connection.expires };
         let own = self
             .list(&new.person)
             .await?
@@ -186,24 +186,28 @@ impl Connections {
         Ok(all)
     }
 
-    async fn read_each(&self, list: Vec<Listed>) -> Result<Vec<(String, Connection)>, Unavailable> {
+    async fn read_each(&self, list: Vec<IndexEntry>) -> Result<Vec<(String, Connection)>, Unavailable> {
         let mut found = Vec::new();
-        for Listed { id, .. } in list {
+        for IndexEntry { id, .. } in list {
             let active = self
                 .read(&id)
                 .await?
-                .filter(|(connection, _)| matches!(connection.state, State::Active { .. }));
+                .filter(|(connection, _)| matches!(connection.state, ConnectionState::Active { .. }));
             found.extend(active.map(|(connection, _)| (id, connection)));
         }
         Ok(found)
     }
 
-    async fn list(&self, person_hash: &str) -> Result<(Vec<Listed>, Option<String>), Unavailable> {
-        let (list, text) = self.0.read::<Vec<Listed>>(&list_key(person_hash)).await?.unzip();
+    async fn list(&self, person_hash: &str) -> Result<(Vec<IndexEntry>, Option<String>), Unavailable> {
+        let (list, text) = self.0.read::<Vec<IndexEntry>>(&list_key(person_hash)).await?.unzip();
         Ok((list.into_iter().flatten().filter(|listed| listed.expires > now()).collect(), text))
     }
 
-    async fn edit_list(&self, person: &Caller, edit: impl Fn(&mut Vec<Listed>)) -> Result<(), Unavailable> {
+    async fn edit_list(
+        &self,
+        person: &Caller,
+        edit: impl Fn(&mut Vec<IndexEntry>),
+    ) -> Result<(), Unavailable> {
         let hash = person_hash(person);
         for _ in 0..MAX_ATTEMPTS {
             let (mut list, text) = self.list(&hash).await?;

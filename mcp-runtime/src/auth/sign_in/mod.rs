@@ -47,10 +47,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 pub(crate) use self::authorize::{Authorization, Refused};
-pub(crate) use self::browser::{Redirect, Visitor, Welcome};
+pub(crate) use self::browser::{Redirect, SessionStart, Visitor};
 use self::connections::Connections;
 use self::documents::Documents;
-use self::provider::Provider;
+use self::provider::IdentityProvider;
 pub(crate) use self::request::{OAuthError, Parameters};
 use self::seal::Seals;
 use super::address::subscriber;
@@ -75,10 +75,10 @@ pub(crate) struct SignIn {
     store: Store,
     seals: Seals,
     keys: Option<Arc<KeyRing>>,
-    provider: Option<Arc<Provider>>,
+    provider: Option<Arc<IdentityProvider>>,
     documents: Arc<Documents>,
     /// It is not kept through a reload, so that new rules hold at once.
-    callers: access::Cache,
+    callers: access::AccessCache,
     /// Anybody can find the provider down, so that is logged only now and then.
     logged: Counters<()>,
     outgoing: Counters<Option<IpAddr>>,
@@ -105,11 +105,11 @@ impl SignIn {
             seals: Seals::new(secret.clone(), &config.name),
             keys,
             provider: same_provider.map_or_else(
-                || Provider::new(&own.provider).map(Arc::new),
+                || IdentityProvider::new(&own.provider).map(Arc::new),
                 |earlier| earlier.provider.clone(),
             ),
             documents: earlier.map(|earlier| earlier.documents.clone()).unwrap_or_default(),
-            callers: access::Cache::default(),
+            callers: access::AccessCache::default(),
             logged: Counters::default(),
             outgoing: Counters::default(),
         })

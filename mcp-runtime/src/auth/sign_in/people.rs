@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::SignIn;
-use super::connections::Holder;
-use super::provider::{Claims, Provider, ProviderError, ProviderToken};
+use super::connections::PersonRef;
+use super::provider::{Claims, IdentityProvider, ProviderError, ProviderToken};
 use super::request::OAuthError;
 use super::seal::{Seals, Time, after, now, random, until};
 use crate::api::caller::{Caller, claim};
@@ -27,7 +27,7 @@ const RECORD_LIFETIME: Duration = Duration::from_hours(121 * 24);
 /// How long a request may take to ask the provider, before another takes over.
 const TURN: Duration = Duration::from_secs(45);
 /// How long a request waits for another's answer. Clients give a refresh 30 seconds.
-const PATIENCE: Duration = Duration::from_secs(25);
+const TIMEOUT: Duration = Duration::from_secs(25);
 /// After an outage of the store, the request that had the turn needs a moment to save what it learnt.
 const BEFORE_TAKING_OVER: Duration = Duration::from_secs(3);
 
@@ -57,14 +57,14 @@ struct Person {
     expires: Time,
 }
 
-/// One person's place in the store.
+/// One person's entry in the store.
 #[derive(Clone)]
-struct Record {
+struct PersonRecord {
     store: Store,
     key: String,
 }
 
-impl Record {
+impl PersonRecord {
     fn new(store: &Store, name: &str) -> Self {
         Self { store: store.clone(), key: format!("person:{name}") }
     }
@@ -88,13 +88,13 @@ impl SignIn {
         &self,
         claims: Claims,
         token: Option<&ProviderToken>,
-    ) -> Result<(Holder, bool), OAuthError> {
+    ) -> Result<(PersonRef, bool), OAuthError> {
         let merged = claims.merged();
         let caller = identified(&self.config, merged.clone())
             .and_then(|caller| admitted(&self.config, &caller))
             .ok_or_else(|| {
-                let (subject, claims) =
-                    (merged.get("sub").map(Value::to_string), merged.keys().collect::<Vec<_>>());
+                let subject = merged.get("sub").map(Value::to_string);
+                let claims = merged.keys().collect::<Vec<_>>();
                 tracing::info!(
                     deployment = self.deployment,
                     subject,
@@ -107,7 +107,7 @@ impl SignIn {
     }
 
     /// Notes somebody whom the host has named.
-    pub(super) async fn remember_given(&self, caller: &Caller) -> Result<Holder, OAuthError> {
+    pub(super) async fn remember_given(&self, caller: &Caller) -> Result<PersonRef, OAuthError> {
         let given =
             (caller.subject().to_owned(), caller.tenant().map(str::to_owned), caller.scopes().to_vec());
         let claims = Claims { signed: caller.claims().clone(), ..Claims::default() };
@@ -120,10 +120,10 @@ impl SignIn {
         claims: Claims,
         given: Option<(String, Option<String>, Vec<String>)>,
         token: Option<String>,
-    ) -> Result<(Holder, bool), OAuthError> {
+    ) -> Result<(PersonRef, bool), OAuthError> {
         let provider = self.provider_and_client();
         let name = naming::owned_by(caller, &(&provider, claims.merged().get("sub")));
-        let record = Record::new(&self.store, &name);
+        let record = PersonRecord::new(&self.store, &name);
         let expires = after(now(), RECORD_LIFETIME);
         let new = Person {
             id: random()?,
@@ -146,7 +146,7 @@ impl SignIn {
                 None => new.clone(),
             };
             if record.write(text.as_deref(), Some(&person)).await? {
-                return Ok((Holder::Person(name, person.id), person.token.is_some()));
+                return Ok((PersonRef::Person(name, person.id), person.token.is_some()));
             }
         }
     }
@@ -155,11 +155,11 @@ impl SignIn {
     /// With `asked_since`, the provider is asked unless that has been done since then.
     pub(super) async fn standing(
         &self,
-        holder: &Holder,
+        holder: &PersonRef,
         asked_since: Option<Time>,
     ) -> Result<(Caller, bool), OAuthError> {
         let (caller, is_followed) = match holder {
-            Holder::Key(hash) => {
+            PersonRef::Key(hash) => {
                 let keys = self
                     .keys
                     .as_ref()
@@ -175,8 +175,8 @@ impl SignIn {
                     Err(_) => return Err(HAS_LEFT),
                 }
             }
-            Holder::Person(name, id) => {
-                let person = self.person(&Record::new(&self.store, name), id, asked_since).await?;
+            PersonRef::Person(name, id) => {
+                let person = self.person(&PersonRecord::new(&self.store, name), id, asked_since).await?;
                 let caller = match person.given {
                     Some((subject, tenant, scopes)) => {
                         Some(Caller::from_parts(subject, tenant, scopes, person.claims.merged()))
@@ -201,13 +201,14 @@ impl SignIn {
 
     async fn person(
         &self,
-        record: &Record,
+        record: &PersonRecord,
         id: &str,
         asked_since: Option<Time>,
     ) -> Result<Person, OAuthError> {
         let mut watch = self.store.watch(&record.key);
-        let deadline = after(now(), PATIENCE);
-        let (mut first_seen, mut has_waited) = (None, false);
+        let deadline = after(now(), TIMEOUT);
+        let mut first_seen = None;
+        let mut has_waited = false;
         while now() < deadline {
             let (person, text) = record.read().await?;
             let mut person = person
@@ -248,8 +249,8 @@ impl SignIn {
 
 /// One request's turn to ask the provider.
 struct Renewal {
-    record: Record,
-    provider: Arc<Provider>,
+    record: PersonRecord,
+    provider: Arc<IdentityProvider>,
     seals: Seals,
     person: Person,
 }
@@ -278,7 +279,9 @@ impl Renewal {
         };
         let store = record.store.clone();
         let save = move || {
-            let (record, turn, next) = (record.clone(), turn.clone(), next.clone());
+            let record = record.clone();
+            let turn = turn.clone();
+            let next = next.clone();
             async move {
                 // If the turn is no longer this one's, the person has signed in anew, or another has taken over.
                 while let (Some(held), text) = record.read().await?

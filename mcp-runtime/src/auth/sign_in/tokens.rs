@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::SignIn;
 use super::access::AccessToken;
-use super::connections::{Connection, State};
+use super::connections::{Connection, ConnectionState};
 use super::request::{OAuthError, Parameters};
 use super::seal::{Sealed, Time, after, now, random, until};
 use crate::api::caller::Caller;
@@ -28,9 +28,9 @@ const ENDED: OAuthError =
 
 /// Holds the connection's proof.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Code(pub String);
+pub(super) struct AuthorizationCode(pub String);
 
-impl Sealed for Code {
+impl Sealed for AuthorizationCode {
     const PREFIX: &str = "mcpg_";
 }
 
@@ -61,7 +61,7 @@ impl SignIn {
     async fn exchange(&self, client: &str, form: &Parameters) -> Result<Value, OAuthError> {
         let code = form.need("code", "send the `code`")?;
         let verifier = form.need("code_verifier", "send the `code_verifier`")?;
-        let Code(proof) = self.seals.open(code).ok_or(ENDED)?;
+        let AuthorizationCode(proof) = self.seals.open(code).ok_or(ENDED)?;
         let id = Connection::id(&proof);
         loop {
             let (mut connection, text) = self.connection_of(client, &id).await?;
@@ -73,7 +73,7 @@ impl SignIn {
             if form.get("redirect_uri")?.is_some_and(|sent| sent != connection.redirect) {
                 return Err(OAuthError::invalid_grant("the `redirect_uri` is not the one that got the code"));
             }
-            if !matches!(connection.state, State::Granted) {
+            if !matches!(connection.state, ConnectionState::Granted) {
                 self.disconnect(&id, &connection, "its code was used twice").await?;
                 return Err(OAuthError::invalid_grant(
                     "this code was used before, so its connection has ended; sign in again",
@@ -81,9 +81,11 @@ impl SignIn {
             }
             let caller = self.caller_of(&connection, None).await?;
             self.connections.add_to_list(&id, &connection).await?;
-            connection.state = State::Active { exchange: random()?, generation: 0, replaced: Vec::new() };
+            connection.state =
+                ConnectionState::Active { exchange: random()?, generation: 0, replaced: Vec::new() };
             if self.connections.write(&id, &connection, &text).await? {
-                let (subject, client) = (&connection.subject, connection.client.label());
+                let subject = &connection.subject;
+                let client = connection.client.label();
                 tracing::info!(
                     deployment = self.deployment,
                     subject,
@@ -110,7 +112,9 @@ impl SignIn {
         }
         loop {
             let (mut connection, text) = self.connection_of(client, &id).await?;
-            let State::Active { generation, replaced, .. } = &mut connection.state else { return Err(ENDED) };
+            let ConnectionState::Active { generation, replaced, .. } = &mut connection.state else {
+                return Err(ENDED);
+            };
             let is_present = sent == *generation;
             if is_present {
                 *generation += 1;

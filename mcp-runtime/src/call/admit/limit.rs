@@ -6,14 +6,14 @@ use std::time::Duration;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::memory::{self, Memory};
+use super::memory::{self, MemoryPermit};
 use crate::api::caller::Caller;
 use crate::call::failure::{Code, Failure};
 use crate::call::request::{Credential, Request};
 use crate::config::deployment::DeploymentConfig;
 use crate::config::limits::{Limits, Rate};
 use crate::deployment::operation::Operation;
-use crate::shares::{Holder, Lease, Pool};
+use crate::shares::{Pool, PoolPermit, PoolUser};
 use crate::store::{Store, naming};
 
 /// How many requests with answers a caller may send for each call that its rate allows.
@@ -30,7 +30,7 @@ static BLOCKING_CALLS: LazyLock<Pool> = LazyLock::new(|| Pool::new(1024));
 /// The permits and the rates of one deployment.
 pub(in crate::call) struct Limiter {
     /// The deployment, in the pools of the process.
-    holder: Holder,
+    holder: PoolUser,
     /// Has a token for each permit. It is closed when the deployment shuts down.
     calls: TaskTracker,
     /// The same permits, by caller, where callers are told apart.
@@ -43,19 +43,19 @@ pub(in crate::call) struct Limiter {
 
 /// Held while a request passes the steps, and then by its method, even if nobody waits for that any more.
 pub(in crate::call) struct Permit {
-    holder: Holder,
+    holder: PoolUser,
     /// Both are `None` while the method waits for a person.
     call: Option<TaskTrackerToken>,
-    share: Option<Lease>,
-    memory: Memory,
+    share: Option<PoolPermit>,
+    memory: MemoryPermit,
     /// What a blocking or a long method needs besides.
-    extras: Vec<Lease>,
+    extras: Vec<PoolPermit>,
 }
 
 impl Limiter {
     pub(in crate::call) fn new(store: Store) -> Self {
         Self {
-            holder: Holder::new_deployment(),
+            holder: PoolUser::new_deployment(),
             calls: TaskTracker::new(),
             shares: Pool::default(),
             long_calls: Pool::default(),
@@ -63,7 +63,7 @@ impl Limiter {
         }
     }
 
-    pub(in crate::call) fn holder(&self, config: &DeploymentConfig, caller: &Caller) -> Holder {
+    pub(in crate::call) fn holder(&self, config: &DeploymentConfig, caller: &Caller) -> PoolUser {
         if config.access.auth.identifies() { self.holder.with_caller(caller) } else { self.holder }
     }
 
@@ -74,7 +74,7 @@ impl Limiter {
             Credential::DefaultCaller => self.holder,
             Credential::Http(_) | Credential::Given => self.holder(config, &request.caller),
         };
-        Permit { holder, call: None, share: None, memory: Memory::new(holder), extras: Vec::new() }
+        Permit { holder, call: None, share: None, memory: MemoryPermit::new(holder), extras: Vec::new() }
     }
 
     pub(in crate::call) fn permit(
@@ -149,8 +149,8 @@ impl Limiter {
     ) -> Result<(), Failure> {
         let holder = permit.holder;
         if operation.is_blocking() {
-            let place = BLOCKING_CALLS.take(holder);
-            permit.extras.push(place.ok_or_else(|| Failure::busy("too many calls wait for a thread"))?);
+            let thread = BLOCKING_CALLS.take(holder);
+            permit.extras.push(thread.ok_or_else(|| Failure::busy("too many calls wait for a thread"))?);
         }
         if operation.policy.long_running {
             let has_share = || {
@@ -211,7 +211,7 @@ impl Permit {
     }
 
     /// Waits until a blocking method may have a thread.
-    pub(in crate::call) async fn thread(&self) -> Option<Lease> {
+    pub(in crate::call) async fn thread(&self) -> Option<PoolPermit> {
         THREADS.wait(self.holder).await
     }
 }

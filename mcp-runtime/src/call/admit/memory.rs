@@ -5,7 +5,7 @@
 use std::sync::LazyLock;
 
 use crate::schema::shape::Shapes;
-use crate::shares::{Holder, Lease, Pool};
+use crate::shares::{Pool, PoolPermit, PoolUser};
 
 /// In bytes, for all the deployments of a process.
 static BUDGET: LazyLock<Pool> = LazyLock::new(|| Pool::new(256 << 20));
@@ -17,13 +17,13 @@ const UNCOUNTED: usize = 32 << 10;
 const MOST_COUNTED: usize = 128 << 20;
 
 /// What one request holds of the budget.
-pub(crate) struct Memory {
-    holder: Holder,
-    lease: Option<Lease>,
+pub(crate) struct MemoryPermit {
+    holder: PoolUser,
+    lease: Option<PoolPermit>,
 }
 
-impl Memory {
-    pub(crate) fn new(holder: Holder) -> Self {
+impl MemoryPermit {
+    pub(crate) fn new(holder: PoolUser) -> Self {
         Self { holder, lease: None }
     }
 

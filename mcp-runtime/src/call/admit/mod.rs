@@ -7,7 +7,7 @@ mod find;
 mod limit;
 mod memory;
 
-pub(super) use self::find::{Found, find};
+pub(super) use self::find::{OperationLookup, find};
 pub(super) use self::limit::{Limiter, Permit};
-pub(crate) use self::memory::Memory;
+pub(crate) use self::memory::MemoryPermit;
 pub(super) use self::memory::of_decoded;

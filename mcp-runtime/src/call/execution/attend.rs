@@ -13,7 +13,7 @@ use super::identity::Hashes;
 use super::job::overdue;
 use super::key;
 use super::local::Execution;
-use super::record::{Record, Status, Task};
+use super::record::{ExecutionStatus, Record, Task};
 use crate::api::caller::Caller;
 use crate::api::cancellation::Cancellation;
 use crate::api::progress::Report;
@@ -23,7 +23,7 @@ use crate::call::question::{Answers, InputRequest};
 use crate::call::record::Ending;
 use crate::call::request::Answer;
 use crate::call::shared::SharedState;
-use crate::call::step::{Admitted, Context, Stop};
+use crate::call::step::{Admitted, StepContext, Stop};
 use crate::call::wait::{Interrupted, Wait};
 use crate::deployment::operation::Operation;
 use crate::store::Unavailable;
@@ -39,7 +39,7 @@ const READ_MARGIN: Duration = Duration::from_secs(5);
 
 /// How a request has come to an execution.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum RequestRole {
     Starter,
     /// It has brought the answers with which the method has gone on.
     Resumer,
@@ -54,7 +54,7 @@ pub(in crate::call) struct Attendance {
     shared: Arc<SharedState>,
     caller: Caller,
     pub(super) id: String,
-    role: Role,
+    role: RequestRole,
     /// By the ids of the questions.
     pub(super) answers: Answers,
     /// The claim and the pointers by which it was found.
@@ -67,12 +67,12 @@ pub(in crate::call) struct Attendance {
     /// Whether nobody has its id, unless it asks.
     pub(super) is_private: bool,
     local: Option<(Arc<Execution>, watch::Receiver<Record>)>,
-    client: Client,
+    client: FollowOptions,
     state: AttendanceState,
 }
 
 /// How the request's client follows an execution.
-pub(super) struct Client {
+pub(super) struct FollowOptions {
     pub takes_task: bool,
     pub poll_after: Option<Duration>,
     /// The hash of what it has sent, for the state that goes out with a question.
@@ -93,10 +93,10 @@ struct AttendanceState {
 }
 
 impl Attendance {
-    pub(super) fn new(admitted: Admitted<'_>, id: &str, role: Role) -> Box<Self> {
+    pub(super) fn new(admitted: Admitted<'_>, id: &str, role: RequestRole) -> Box<Self> {
         let context = admitted.context;
         let policy = &context.operation.policy;
-        let client = Client {
+        let client = FollowOptions {
             takes_task: admitted.is_task() && admitted.call.added.poll_id.is_none(),
             poll_after: policy
                 .poll_after
@@ -107,7 +107,12 @@ impl Attendance {
         Self::of(context, id, role, client)
     }
 
-    pub(super) fn of(context: Context<'_>, id: &str, role: Role, client: Client) -> Box<Self> {
+    pub(super) fn of(
+        context: StepContext<'_>,
+        id: &str,
+        role: RequestRole,
+        client: FollowOptions,
+    ) -> Box<Self> {
         let policy = &context.operation.policy;
         Box::new(Self {
             shared: context.shared.clone(),
@@ -123,7 +128,7 @@ impl Attendance {
             local: None,
             client,
             state: AttendanceState {
-                withdraws: role == Role::Starter && policy.may_ask && !policy.long_running,
+                withdraws: role == RequestRole::Starter && policy.may_ask && !policy.long_running,
                 ..AttendanceState::default()
             },
         })
@@ -135,7 +140,7 @@ impl Attendance {
     }
 
     /// Follows the execution until there is something to tell the client. The request has just passed the steps.
-    pub(in crate::call) async fn attend(&mut self, context: Context<'_>) -> Stop {
+    pub(in crate::call) async fn attend(&mut self, context: StepContext<'_>) -> Stop {
         self.state.has_waited = false;
         let mut answered = 0;
         let stop = loop {
@@ -144,7 +149,7 @@ impl Attendance {
                 Err(stop) => break stop,
             };
             if self.is_task(&record)
-                && (record.is_working() || self.role == Role::Starter)
+                && (record.is_working() || self.role == RequestRole::Starter)
                 && record.asking.is_none()
             {
                 break task(record, Vec::new());
@@ -175,7 +180,7 @@ impl Attendance {
     /// is an event too. It stops the request when that can wait no longer.
     async fn next_event(
         &mut self,
-        context: Context<'_>,
+        context: StepContext<'_>,
         answered: u32,
         has_deadline: bool,
     ) -> Result<Record, Stop> {
@@ -204,7 +209,8 @@ impl Attendance {
             let wait = wait.get_or_insert_with(|| {
                 if self.has_own_method(&latest) { Wait::new(None) } else { context.wait() }
             });
-            let follows_progress = self.role != Role::Starter && context.request.progress.is_heard();
+            let follows_progress =
+                self.role != RequestRole::Starter && context.request.progress.has_subscriber();
             let change = async {
                 let Some((_, changes)) = &mut self.local else { return watch.changed().await };
                 tokio::select! {
@@ -246,9 +252,11 @@ impl Attendance {
         }))
     }
 
-    async fn gone(&mut self, context: Context<'_>) -> Stop {
+    async fn gone(&mut self, context: StepContext<'_>) -> Stop {
         if self.sender.is_none() {
-            return self.deliver(context, Record { status: Status::Lost, ..Record::default() }).await;
+            return self
+                .deliver(context, Record { status: ExecutionStatus::Lost, ..Record::default() })
+                .await;
         }
         self.shared.records.remove_pointers(&self.id, &self.pointers).await;
         Stop::Retry
@@ -266,9 +274,9 @@ impl Attendance {
         }
     }
 
-    fn pass_on_progress(&mut self, context: Context<'_>, record: &Record) {
+    fn pass_on_progress(&mut self, context: StepContext<'_>, record: &Record) {
         // The method reports to the request that has started it by itself.
-        if self.role != Role::Starter && record.report != self.state.reported {
+        if self.role != RequestRole::Starter && record.report != self.state.reported {
             self.state.reported.clone_from(&record.report);
             record.report.iter().for_each(|report| context.request.progress.send(report.clone()));
         }
@@ -283,7 +291,7 @@ impl Attendance {
     }
 
     fn has_set_it_running(&self) -> bool {
-        matches!(self.role, Role::Starter | Role::Resumer)
+        matches!(self.role, RequestRole::Starter | RequestRole::Resumer)
     }
 
     /// Whether the method runs in this process for this request, and so is told when that leaves.
@@ -292,22 +300,22 @@ impl Attendance {
     }
 
     /// How long the request waits for an event. `None` if it waits to the end.
-    fn patience(&self, context: Context<'_>, record: &Record) -> Option<Duration> {
+    fn patience(&self, context: StepContext<'_>, record: &Record) -> Option<Duration> {
         let timeout = context.operation.policy.timeout;
         match self.role {
             _ if self.is_task(record) => Some(TASK_PATIENCE),
             _ if self.is_polled(record) => self.client.poll_after,
-            Role::Poller => None,
+            RequestRole::Poller => None,
             _ if context.operation.is_read() => Some(timeout + READ_MARGIN),
-            Role::Starter | Role::Resumer | Role::Repeat => Some(timeout),
+            RequestRole::Starter | RequestRole::Resumer | RequestRole::Repeat => Some(timeout),
         }
     }
 
-    fn give_up(&self, context: Context<'_>, record: Record, why: Interrupted) -> Stop {
+    fn give_up(&self, context: StepContext<'_>, record: Record, why: Interrupted) -> Stop {
         let timeout = context.operation.policy.timeout;
         let reply = if self.is_task(&record) {
             return task(Record { asking: None, ..record }, Vec::new());
-        } else if self.is_polled(&record) || self.role == Role::Poller {
+        } else if self.is_polled(&record) || self.role == RequestRole::Poller {
             record.into_reply(false)
         } else if why != Interrupted::Deadline || !self.has_set_it_running() {
             let message = "the call is still running; send it again later, unchanged, to wait for its result";
@@ -321,9 +329,10 @@ impl Attendance {
     }
 
     /// Gives the request the ending. From then on, the same call is new work.
-    async fn deliver(&mut self, context: Context<'_>, record: Record) -> Stop {
+    async fn deliver(&mut self, context: StepContext<'_>, record: Record) -> Stop {
         let SharedState { records, executions, .. } = &*self.shared;
-        let is_other_call = record.is_unshared && self.role == Role::Repeat && !self.pointers.is_empty();
+        let is_other_call =
+            record.is_unshared && self.role == RequestRole::Repeat && !self.pointers.is_empty();
         self.pointers.retain(|pointer| !record.pointers.contains(pointer));
         records.remove_pointers(&self.id, &[&record.pointers[..], &self.pointers].concat()).await;
         if is_other_call {
@@ -332,15 +341,19 @@ impl Attendance {
         if self.is_private && record.rounds == 0 {
             records.discard(&self.caller, &self.id).await;
         }
-        if self.role != Role::Starter {
+        if self.role != RequestRole::Starter {
             executions.forget_unattended(&self.caller, &self.id);
         }
         self.state.has_the_ending = true;
-        let is_completed = matches!(record.status, Status::Completed(_));
+        let is_completed = matches!(record.status, ExecutionStatus::Completed(_));
         let reply = record.into_reply(context.operation.is_read());
         match self.role {
-            Role::Starter | Role::Resumer if is_completed => Stop::Answer(Answer::Reply(reply), None),
-            Role::Repeat if is_completed => Stop::Answer(Answer::Replay(reply), Some(Ending::Replayed)),
+            RequestRole::Starter | RequestRole::Resumer if is_completed => {
+                Stop::Answer(Answer::Reply(reply), None)
+            }
+            RequestRole::Repeat if is_completed => {
+                Stop::Answer(Answer::Replay(reply), Some(Ending::Replayed))
+            }
             _ => Stop::Answer(Answer::Reply(reply), Some(Ending::Polled)),
         }
     }

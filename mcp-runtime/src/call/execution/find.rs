@@ -1,20 +1,20 @@
 //! Finds the execution that a request means, if it does not start a new one.
 
-use super::attend::{Attendance, Role};
+use super::attend::{Attendance, RequestRole};
 use super::identity::Comparison;
 use super::key;
 use super::local::UnattendedState;
-use super::record::{Record, Status};
+use super::record::{ExecutionStatus, Record};
 use crate::api::context::CallKind;
 use crate::call::failure::{Code, Failure, Ran};
 use crate::call::question::approvals::ApprovalUse;
-use crate::call::question::state::{Asked, State, answers_by_id};
+use crate::call::question::state::{Asked, RequestState, answers_by_id};
 use crate::call::record::Ending;
 use crate::call::request::Answer;
 use crate::call::step::{Admitted, Stop};
 use crate::store::naming;
 
-pub(in crate::call) enum Found {
+pub(in crate::call) enum ExecutionLookup {
     Execution(Box<Attendance>),
     /// There is none. A new one takes these pointers, so that the same call finds it.
     Nothing {
@@ -33,12 +33,15 @@ pub(in crate::call) fn is_possible(admitted: Admitted<'_>) -> bool {
             && (call.added.key.get().is_some() || context.shared.executions.has_unattended(call)))
 }
 
-pub(in crate::call) async fn find(admitted: Admitted<'_>, state: Option<&State>) -> Result<Found, Stop> {
+pub(in crate::call) async fn find(
+    admitted: Admitted<'_>,
+    state: Option<&RequestState>,
+) -> Result<ExecutionLookup, Stop> {
     let Admitted { context, call, .. } = admitted;
     if state.is_some_and(|state| state.sent != admitted.hashes().sent) {
         return Err(Stop::foreign_state());
     }
-    let declared = state.and_then(State::declared);
+    let declared = state.and_then(RequestState::declared);
     if let Some(Asked::ByMethod { execution, ids }) = state.map(|state| &state.asked) {
         let mut attendance = match by_id(admitted, execution).await? {
             Some(attendance) => attendance,
@@ -47,18 +50,18 @@ pub(in crate::call) async fn find(admitted: Admitted<'_>, state: Option<&State>)
         if attendance.id == *execution {
             attendance.answers = answers_by_id(context, ids);
         }
-        return Ok(Found::Execution(attendance));
+        return Ok(ExecutionLookup::Execution(attendance));
     }
     if let Some(id) = call.added.poll_id.as_ref().filter(|_| !admitted.is_dry_run()) {
-        return Ok(Found::Execution(by_poll_id(admitted, id).await?));
+        return Ok(ExecutionLookup::Execution(by_poll_id(admitted, id).await?));
     }
     if let Some(attendance) = by_key(admitted).await? {
-        return Ok(Found::Execution(attendance));
+        return Ok(ExecutionLookup::Execution(attendance));
     }
     if let Some(asked) = declared {
         match context.shared.approvals.use_of(&asked.id).await? {
             Some(ApprovalUse::Ran { execution, .. }) => {
-                return Ok(Found::Execution(
+                return Ok(ExecutionLookup::Execution(
                     by_id(admitted, &execution).await?.ok_or_else(Failure::approval_used)?,
                 ));
             }
@@ -69,10 +72,10 @@ pub(in crate::call) async fn find(admitted: Admitted<'_>, state: Option<&State>)
         }
     }
     if call.added.key.get().is_some() {
-        return Ok(Found::Nothing { pointers: Vec::new() });
+        return Ok(ExecutionLookup::Nothing { pointers: Vec::new() });
     }
     match unattended(admitted)? {
-        Some(attendance) => Ok(Found::Execution(attendance)),
+        Some(attendance) => Ok(ExecutionLookup::Execution(attendance)),
         None => by_arguments(admitted).await,
     }
 }
@@ -82,7 +85,7 @@ async fn by_id(admitted: Admitted<'_>, id: &str) -> Result<Option<Box<Attendance
     let shared = admitted.context.shared;
     let exists = shared.executions.get(id).is_some()
         || shared.records.peek(&admitted.call.caller, id).await?.is_some();
-    Ok(exists.then(|| Attendance::new(admitted, id, Role::Repeat)))
+    Ok(exists.then(|| Attendance::new(admitted, id, RequestRole::Repeat)))
 }
 
 fn forgotten(admitted: Admitted<'_>) -> Failure {
@@ -125,7 +128,7 @@ async fn by_poll_id(admitted: Admitted<'_>, id: &str) -> Result<Box<Attendance>,
             return Err(Failure::outcome_unknown(message).into());
         }
     }
-    let mut attendance = Attendance::new(admitted, id, Role::Poller);
+    let mut attendance = Attendance::new(admitted, id, RequestRole::Poller);
     attendance.pointers = pointers(admitted);
     Ok(attendance)
 }
@@ -135,11 +138,11 @@ async fn by_key(admitted: Admitted<'_>) -> Result<Option<Box<Attendance>>, Stop>
     let Some(earlier) = key::find(&admitted.context.shared.store, &name, admitted.hashes()).await? else {
         return Ok(None);
     };
-    let mut attendance = Attendance::new(admitted, &earlier.id, Role::Repeat);
+    let mut attendance = Attendance::new(admitted, &earlier.id, RequestRole::Repeat);
     attendance.key = Some(name);
     attendance.sender = Some(admitted.context.shared.senders.of(admitted.call));
     attendance.check_sender(&earlier)?;
-    if let Status::Completed(reply) = earlier.status {
+    if let ExecutionStatus::Completed(reply) = earlier.status {
         return Err(Stop::Answer(Answer::Replay(reply), Some(Ending::Replayed)));
     }
     Ok(Some(attendance))
@@ -154,7 +157,7 @@ fn unattended(admitted: Admitted<'_>) -> Result<Option<Box<Attendance>>, Stop> {
     let sender = context.shared.senders.of(call);
     match context.shared.executions.find_unattended(call, &admitted.hashes().sent, &sender) {
         Some((id, UnattendedState::Running(execution))) => {
-            let mut attendance = Attendance::new(admitted, &id, Role::Repeat);
+            let mut attendance = Attendance::new(admitted, &id, RequestRole::Repeat);
             attendance.sender = Some(sender);
             attendance.attach(execution);
             Ok(Some(attendance))
@@ -165,12 +168,13 @@ fn unattended(admitted: Admitted<'_>) -> Result<Option<Box<Attendance>>, Stop> {
 }
 
 /// The same call, if it is polled work or its method asks.
-async fn by_arguments(admitted: Admitted<'_>) -> Result<Found, Stop> {
+async fn by_arguments(admitted: Admitted<'_>) -> Result<ExecutionLookup, Stop> {
     let Admitted { context, call, .. } = admitted;
-    let (shared, policy) = (context.shared, &context.operation.policy);
+    let shared = context.shared;
+    let policy = &context.operation.policy;
     let may_be_polled = policy.poll_after.is_some() && !admitted.is_dry_run();
     if !(policy.may_ask || may_be_polled) || admitted.early_answers().is_some() {
-        return Ok(Found::Nothing { pointers: Vec::new() });
+        return Ok(ExecutionLookup::Nothing { pointers: Vec::new() });
     }
     let pointers = pointers(admitted);
     let sender = shared.senders.of(call);
@@ -184,13 +188,13 @@ async fn by_arguments(admitted: Admitted<'_>) -> Result<Found, Stop> {
         let found: Result<_, Failure> = found.await;
         let Ok(Some(record)) = found else { continue };
         if record.sender.as_ref().is_some_and(|only| *only != sender) {
-            return Ok(Found::Nothing { pointers: Vec::new() });
+            return Ok(ExecutionLookup::Nothing { pointers: Vec::new() });
         }
         if record.is_working() {
-            let mut attendance = Attendance::new(admitted, &record.id, Role::Repeat);
+            let mut attendance = Attendance::new(admitted, &record.id, RequestRole::Repeat);
             attendance.sender = Some(sender);
             attendance.pointers = pointers;
-            return Ok(Found::Execution(attendance));
+            return Ok(ExecutionLookup::Execution(attendance));
         }
         // An ending that was never delivered is not passed off as new.
         shared.records.remove_pointers(&record.id, &[&record.pointers[..], &pointers].concat()).await;
@@ -198,7 +202,7 @@ async fn by_arguments(admitted: Admitted<'_>) -> Result<Found, Stop> {
             return Err(record.undelivered().into());
         }
     }
-    Ok(Found::Nothing {
+    Ok(ExecutionLookup::Nothing {
         pointers: if policy.may_ask || admitted.is_polled() { pointers } else { Vec::new() },
     })
 }

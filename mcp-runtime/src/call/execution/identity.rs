@@ -14,7 +14,7 @@ const VOLATILE_HEADERS: [&str; 7] =
     ["content-", "mcp-name", "trace", "x-request-id", "x-correlation-id", "x-amzn-trace-id", "x-b3-"];
 
 /// A call's arguments. Their hashes are worked out when they are first needed, which for most calls is never.
-pub(in crate::call) struct Identity {
+pub(in crate::call) struct CallIdentity {
     pub arguments: Arguments,
     whole: OnceLock<Box<Hashes>>,
     without_key: OnceLock<Box<Hashes>>,
@@ -41,7 +41,7 @@ pub(super) enum Comparison {
     Unknown,
 }
 
-impl Identity {
+impl CallIdentity {
     pub(in crate::call) fn new(arguments: Arguments) -> Self {
         Self { arguments, whole: OnceLock::new(), without_key: OnceLock::new() }
     }

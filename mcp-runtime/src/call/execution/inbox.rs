@@ -5,16 +5,16 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::api::caller::Caller;
-use crate::call::question::{QUESTION_LIFETIME, Verdicts};
+use crate::call::question::{QUESTION_LIFETIME, Resolutions};
 use crate::store::{Account, Put, Store, Unavailable, Watch, encode, naming};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Message {
+pub(super) enum InboxMessage {
     /// Approvers have the request with this call name. The method waits for as long as that is open.
     Referred(String),
     /// The random id tells apart two requests that bring the same answers, so that only one counts as the first.
-    Answered(Verdicts, String),
+    Answered(Resolutions, String),
 }
 
 pub(super) struct Inbox<'a> {
@@ -33,7 +33,7 @@ impl<'a> Inbox<'a> {
         self.store.watch(&self.key)
     }
 
-    pub(super) async fn read(&self) -> Result<Option<(Message, String)>, Unavailable> {
+    pub(super) async fn read(&self) -> Result<Option<(InboxMessage, String)>, Unavailable> {
         self.store.read(&self.key).await
     }
 
@@ -41,7 +41,7 @@ impl<'a> Inbox<'a> {
     pub(super) async fn write(
         &self,
         over: Option<&str>,
-        message: &Message,
+        message: &InboxMessage,
         longer: Duration,
     ) -> Result<bool, Unavailable> {
         let ttl = (2 * QUESTION_LIFETIME).saturating_add(longer);

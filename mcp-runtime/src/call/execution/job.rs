@@ -19,8 +19,8 @@ use crate::api::writes::ApprovedPreview;
 use crate::call::admit::Permit;
 use crate::call::caught::unwinding;
 use crate::call::failure::{Code, Failure, Ran};
-use crate::call::handler::Outgoing;
-use crate::call::output::{Reply, SizeLimits, hide, shape};
+use crate::call::handler::HandlerRequest;
+use crate::call::output::{OutputOptions, Reply, hide, to_reply};
 use crate::call::question::MethodAsker;
 use crate::call::record::CallRecord;
 use crate::call::shared::SharedState;
@@ -36,7 +36,7 @@ pub(in crate::call) struct Job {
     pub permit: Option<Permit>,
     /// `None` for the dry run of a preview, which is a part of another call.
     pub record: Option<Box<CallRecord>>,
-    pub sizes: SizeLimits,
+    pub sizes: OutputOptions,
     /// When the method started, if an interceptor is to be told how long it took.
     pub started: Option<Instant>,
     pub approved: Option<ApprovedPreview>,
@@ -48,7 +48,7 @@ impl Job {
     pub(in crate::call) async fn run_in_request(mut self: Box<Self>, values: Values) -> Reply {
         let signal_unless_answered = self.call.cancellation.drop_guard();
         let shared = self.shared.clone();
-        let _unsettled = shared.unsettled.token();
+        let _unsettled = shared.in_flight.token();
         let run = async {
             let ended = within(self.operation.policy.timeout, pin!(self.call_method(values))).await;
             let (reply, outcome) = self.conclude(ended, None);
@@ -97,13 +97,15 @@ impl Job {
         adjust: fn(Finished) -> Finished,
     ) -> BoxFuture<'static, Finished> {
         self.started = self.shared.hooks.has_interceptors().then(Instant::now);
-        let (shared, call) = (self.shared.clone(), self.call.clone());
+        let shared = self.shared.clone();
+        let call = self.call.clone();
         match self.operation.declared.call {
             Method::Async(method) => {
                 Box::pin(async move { shared.hooks.around(&call, method(values).map(adjust)).await })
             }
             Method::Handler(_) => {
-                let (outgoing, sizes) = (values.take_boxed::<Outgoing>(), self.sizes);
+                let outgoing = values.take_boxed::<HandlerRequest>();
+                let sizes = self.sizes;
                 Box::pin(async move { shared.hooks.around(&call, pin!(outgoing.send(sizes))).await })
             }
             // A blocking method cannot be dropped, so its thread takes the permit along.
@@ -140,7 +142,7 @@ impl Job {
         };
         let is_read = operation.is_read() || call.added.dry_run.is_requested();
         let (result, error) = match ended {
-            Some(Ok(returned)) => (shape(operation, self.sizes, call, returned), None),
+            Some(Ok(returned)) => (to_reply(operation, self.sizes, call, returned), None),
             Some(Err(error)) if error.is_uncertain && !is_read => {
                 let unknown = Failure::failed_midway(error.message());
                 let error = as_error(&unknown);

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::identity::{Comparison, Hashes};
-use super::record::{Record, Status};
+use super::record::{ExecutionStatus, Record};
 use super::stored::ReleasedFailure;
 use crate::api::context::Call;
 use crate::call::failure::{Code, Failure};
@@ -45,9 +45,10 @@ impl ClaimRecord {
         let record = Record { sender: self.sender, ..Record::default() };
         match self.state {
             ClaimState::Running(id) => Record { id, ..record },
-            ClaimState::Done(reply) => {
-                Record { status: Status::Completed(self.failure.map_or(reply, Reply::Failed)), ..record }
-            }
+            ClaimState::Done(reply) => Record {
+                status: ExecutionStatus::Completed(self.failure.map_or(reply, Reply::Failed)),
+                ..record
+            },
         }
     }
 }
@@ -94,7 +95,7 @@ pub(super) async fn look(
         return Ok(None);
     }
     if record.is_working() && leases.has_abandoned(id, name, &text).await? {
-        record.status = Status::Lost;
+        record.status = ExecutionStatus::Lost;
     }
     Ok(Some(record))
 }

@@ -35,11 +35,11 @@ mod task;
 mod worker;
 
 pub(super) use self::attend::Attendance;
-pub(super) use self::find::{Found, find, is_possible};
-pub(super) use self::identity::{Hashes, Identity, Senders};
+pub(super) use self::find::{ExecutionLookup, find, is_possible};
+pub(super) use self::identity::{CallIdentity, Hashes, Senders};
 pub(super) use self::job::Job;
 pub(super) use self::local::LocalExecutions;
 pub(super) use self::record::Records;
-pub(crate) use self::record::{Status, Task};
+pub(crate) use self::record::{ExecutionStatus, Task};
 pub(super) use self::start::{Started, needs_names, reserve, start};
 pub(super) use self::task::attend_task;

@@ -43,7 +43,7 @@ pub(crate) struct Record {
     pub expires: Timestamp,
     /// The latest progress in words, or why a cancelled method gave up.
     pub message: Option<String>,
-    pub status: Status,
+    pub status: ExecutionStatus,
     pub(super) report: Option<Report>,
     /// The questions at which the method waits, and how many such rounds there have been.
     pub(super) asking: Option<Round>,
@@ -67,7 +67,7 @@ pub(crate) struct Record {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Status {
+pub(crate) enum ExecutionStatus {
     #[default]
     Working,
     Completed(Reply),
@@ -85,7 +85,7 @@ pub(crate) struct Task {
 
 impl Record {
     pub(super) fn is_working(&self) -> bool {
-        matches!(self.status, Status::Working)
+        matches!(self.status, ExecutionStatus::Working)
     }
 
     /// Notes a change at this moment, from which the record is kept for `ttl`.
@@ -94,7 +94,7 @@ impl Record {
         self.expires = from_now(ttl);
     }
 
-    pub(super) fn end(&mut self, status: Status, message: Option<String>, ttl: Duration) {
+    pub(super) fn end(&mut self, status: ExecutionStatus, message: Option<String>, ttl: Duration) {
         self.status = status;
         self.message = message;
         self.report = None;
@@ -114,8 +114,8 @@ impl Record {
     /// What a request that has waited for it gets.
     pub(super) fn into_reply(self, is_read: bool) -> Reply {
         let failure = match self.status {
-            Status::Completed(reply) => return reply,
-            Status::Working => {
+            ExecutionStatus::Completed(reply) => return reply,
+            ExecutionStatus::Working => {
                 let progress = self.message.map(|line| format!("\nProgress: {line}")).unwrap_or_default();
                 let message = format!(
                     "the work goes on. To wait for its result, call this tool again with the same arguments and \
@@ -124,7 +124,7 @@ impl Record {
                 );
                 Failure::new(Code::StillRunning, Ran::Unknown, message)
             }
-            Status::Cancelled => {
+            ExecutionStatus::Cancelled => {
                 let reason = self
                     .message
                     .as_ref()
@@ -137,12 +137,12 @@ impl Record {
                 self.message.iter().for_each(|reason| failure.mark_quote(reason));
                 failure
             }
-            Status::Lost if is_read => {
+            ExecutionStatus::Lost if is_read => {
                 let message = "the server stopped while it ran this call, which only reads; make the call anew, \
                     without any `poll_id`";
                 Failure::new(Code::Unavailable, Ran::Unknown, message)
             }
-            Status::Lost => Failure::outcome_unknown(
+            ExecutionStatus::Lost => Failure::outcome_unknown(
                 "the server stopped while it ran this call, which may or may not have taken effect. Look at the \
                  data, and make a new call only if it is still to do",
             ),
@@ -152,11 +152,12 @@ impl Record {
 
     /// What an identical write is told, once, if this one's ending has reached nobody.
     pub(super) fn undelivered(self) -> Failure {
-        let (time, status) = (self.updated, self.status.clone());
+        let time = self.updated;
+        let status = self.status.clone();
         let reply = self.into_reply(false);
         let is_own_text = matches!(&reply, Reply::Failed(failure) if failure.quote.is_none());
         let (ending, data) = match reply {
-            Reply::Failed(failure) if status == Status::Lost => return *failure,
+            Reply::Failed(failure) if status == ExecutionStatus::Lost => return *failure,
             Reply::Failed(failure) => ("this error: ", failure.to_string()),
             Reply::Data { json, .. } => ("this result: ", json),
             Reply::Content(ref parts) if let [Part::Text(text)] = &parts[..] => {
@@ -217,7 +218,7 @@ impl Records {
         if self.leases.has_abandoned(id, &key(caller, id), &text).await? {
             let remaining =
                 Duration::try_from(record.expires.duration_since(Timestamp::now())).unwrap_or_default();
-            record.end(Status::Lost, None, remaining);
+            record.end(ExecutionStatus::Lost, None, remaining);
             self.write(caller, Some(&text), &record).await?;
         }
         self.peek(caller, id).await
@@ -277,7 +278,7 @@ impl Records {
         };
         record.is_stored = true;
         if let Some(failure) = record.failure.take() {
-            record.status = Status::Completed(Reply::Failed(failure));
+            record.status = ExecutionStatus::Completed(Reply::Failed(failure));
         }
         Ok(Some((record, text)))
     }

@@ -13,12 +13,12 @@ use serde::Deserialize;
 use tokio::sync::watch;
 use ulid::Ulid;
 
-use super::attend::{Attendance, Role};
+use super::attend::{Attendance, RequestRole};
 use super::job::Job;
 use super::key::{self, Claim};
 use super::local::Execution;
 use super::record::Record;
-use super::worker::{Names, Worker, lifetime};
+use super::worker::{StoreClaims, Worker, lifetime};
 use crate::api::ask::AskerSlot;
 use crate::api::cancellation::Cancellation;
 use crate::api::generated::tool::Values;
@@ -30,7 +30,7 @@ use crate::store::{Account, Put, Reservation, Unavailable, encode, naming};
 /// What a call holds in the store, from just before its method starts.
 #[derive(Default)]
 pub(in crate::call) struct Reserved {
-    names: Names,
+    names: StoreClaims,
     record: Option<Record>,
     taken: Vec<Reservation>,
     /// Whether a state that a client has leads to the record.
@@ -100,7 +100,8 @@ impl Reserved {
         approval: Option<&Approval>,
     ) -> Result<bool, Unavailable> {
         let Admitted { context, call, .. } = admitted;
-        let (shared, caller) = (context.shared, &call.caller);
+        let shared = context.shared;
+        let caller = &call.caller;
         let lease = if needs_record(admitted, approval) {
             shared.leases.take().await?
         } else {
@@ -120,7 +121,8 @@ impl Reserved {
             has_all = self.hold(shared.records.create(caller, &record, &lease).await?);
         }
         if let Some(name) = key::name_of(call) {
-            let (hashes, owner) = (admitted.hashes().clone(), Account::new(caller, "writes"));
+            let hashes = admitted.hashes().clone();
+            let owner = Account::new(caller, "writes");
             let claim = Claim { name, hashes, owner, kept: context.config.writes.idempotency_ttl };
             has_all = has_all
                 && self
@@ -182,7 +184,7 @@ pub(in crate::call) fn start(
         asker
     });
     let record = record.unwrap_or_else(|| new_record(admitted, Ulid::generate().to_string()));
-    let mut attendance = Attendance::new(admitted, &record.id, Role::Starter);
+    let mut attendance = Attendance::new(admitted, &record.id, RequestRole::Starter);
     attendance.key = names.claim.as_ref().map(|claim| claim.name.clone());
     attendance.is_private = record.is_stored && !is_confirmed && !admitted.is_task() && !admitted.is_polled();
     let is_found_again =

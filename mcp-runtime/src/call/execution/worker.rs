@@ -12,7 +12,7 @@ use tracing::Instrument;
 use super::job::Job;
 use super::key::Claim;
 use super::local::Execution;
-use super::record::{MAX_MESSAGE, Record, Status};
+use super::record::{ExecutionStatus, MAX_MESSAGE, Record};
 use super::stored;
 use crate::api::BoxFuture;
 use crate::api::generated::output::Finished;
@@ -39,7 +39,7 @@ pub(super) fn lifetime(timeout: Duration, kept: Duration) -> Duration {
 
 /// What an execution holds in the store beside its record.
 #[derive(Default)]
-pub(super) struct Names {
+pub(super) struct StoreClaims {
     /// Held until the end is stored. `None` if the store knows nothing of the execution.
     pub lease: Option<Arc<Lease>>,
     pub claim: Option<Claim>,
@@ -64,7 +64,7 @@ struct Run {
     id: String,
     is_stored: bool,
     operation: Arc<Operation>,
-    names: Names,
+    names: StoreClaims,
 }
 
 /// Why a read is dropped.
@@ -78,7 +78,7 @@ impl Worker {
         job: Box<Job>,
         method: BoxFuture<'static, Finished>,
         execution: Arc<Execution>,
-        names: Names,
+        names: StoreClaims,
         asker: Option<Arc<MethodAsker>>,
     ) {
         let shared = job.shared.clone();
@@ -92,7 +92,7 @@ impl Worker {
         let is_stale = run.execution.senders.is_some() && shared.hooks.has_wrappers();
         let worker = Self { job, asker, run, stored_report: None, is_stale, renewed: Instant::now() };
         let halt = shared.halt.clone();
-        shared.unsettled.spawn(
+        shared.in_flight.spawn(
             Box::pin(async move { halt.run_until_cancelled(worker.work(method)).await }).in_current_span(),
         );
     }
@@ -129,16 +129,16 @@ impl Worker {
                     && !failure.is(Code::ResultNotSent)
                     && !failure.is(Code::OutcomeUnknown) =>
             {
-                (Status::Cancelled, Some(cut(&failure.to_string(), MAX_MESSAGE)))
+                (ExecutionStatus::Cancelled, Some(cut(&failure.to_string(), MAX_MESSAGE)))
             }
-            Some(reply) => (Status::Completed(reply.clone()), None),
-            None => (Status::Cancelled, None),
+            Some(reply) => (ExecutionStatus::Completed(reply.clone()), None),
+            None => (ExecutionStatus::Cancelled, None),
         };
         // Nobody is woken yet. But a request whose time runs out during the next steps finds its result.
         execution.state.send_if_modified(|record| {
             let is_own = record.rounds == 0 && !execution.call.cancellation.is_cancelled();
             record.is_unshared = !job.operation.policy.long_running
-                && if run.operation.is_read() { status == Status::Cancelled } else { is_own };
+                && if run.operation.is_read() { status == ExecutionStatus::Cancelled } else { is_own };
             record.end(status, message, execution.kept);
             false
         });
@@ -262,10 +262,11 @@ impl Run {
         if !self.is_stored {
             return Ok(());
         }
-        let (records, caller) = (&self.shared.records, &self.execution.call.caller);
+        let records = &self.shared.records;
+        let caller = &self.execution.call.caller;
         match (records.update(caller, &record).await, &record.status) {
-            (Err(Unavailable::Full), Status::Completed(reply)) => {
-                record.status = Status::Completed(brief(reply));
+            (Err(Unavailable::Full), ExecutionStatus::Completed(reply)) => {
+                record.status = ExecutionStatus::Completed(brief(reply));
                 records.update(caller, &record).await.map(drop)
             }
             (updated, _) => updated.map(drop),
@@ -281,7 +282,7 @@ impl Drop for Run {
         // It is still working only if the process has given up on it.
         self.execution.state.send_modify(|record| {
             if record.is_working() {
-                record.end(Status::Lost, None, self.execution.kept);
+                record.end(ExecutionStatus::Lost, None, self.execution.kept);
             }
         });
     }

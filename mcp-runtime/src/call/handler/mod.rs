@@ -1,7 +1,7 @@
 //! Runs a tool that is a web handler: makes an HTTP request of the checked arguments, and reads the response.
 //!
 //! [`prepare`] stands where a method's parameters are injected. All that can fail before the service has the
-//! request fails there, so that no key is used up and nobody is asked in vain. [`Outgoing::send`] stands where a
+//! request fails there, so that no key is used up and nobody is asked in vain. [`HandlerRequest::send`] stands where a
 //! method is called. `request.rs` writes the URI and the body, `response.rs` reads what comes back, and
 //! `output/response.rs` makes the reply.
 //!
@@ -25,9 +25,9 @@ use self::request::Written;
 use super::caught::catching;
 use super::failure::{Code, Failure, Ran};
 use super::hooks::before_the_method;
-use super::output::SizeLimits;
+use super::output::OutputOptions;
 use super::request::Credential;
-use super::step::Context;
+use super::step::StepContext;
 use crate::api::context::Call;
 use crate::api::error::ToolError;
 use crate::api::generated::erased::Erased;
@@ -37,30 +37,30 @@ use crate::auth::key_file;
 use crate::deadline::within;
 use crate::deployment::handler::Handler;
 use crate::deployment::operation::Operation;
-use crate::service::{Address, Connection, Service};
+use crate::service::{Address, Service, Upstream};
 
 /// How long a write's response is still waited for once its time is up. A retry with its key learns what came.
 const OVERTIME: Duration = Duration::from_mins(5);
 
 /// A request that is ready to go.
-pub(super) struct Outgoing {
+pub(super) struct HandlerRequest {
     operation: Arc<Operation>,
     handles: &'static Handles,
-    connection: Connection,
+    upstream: Upstream,
     request: http::Request<Body>,
     has_key: bool,
 }
 
 /// Takes the JSON of each of the operation's parameters.
 pub(super) async fn prepare(
-    context: Context<'_>,
+    context: StepContext<'_>,
     handler: &Handler,
     service: &Service,
     call: &Call,
     values: &mut [Option<Erased>],
-) -> Result<Box<Outgoing>, Failure> {
-    let Context { operation, shared, .. } = context;
-    let invalid = |faults| Failure::invalid_arguments(call.kind(), faults);
+) -> Result<Box<HandlerRequest>, Failure> {
+    let StepContext { operation, shared, .. } = context;
+    let invalid = |errors| Failure::invalid_arguments(call.kind(), errors);
     let Written { uri, body } = request::write(operation, handler, values).map_err(invalid)?;
     // The router's guard stops any request. Asking it now spares a key, and a person's yes.
     if let (Service::Router(router), [_, ..]) = (service, &handler.variables[..])
@@ -78,24 +78,24 @@ pub(super) async fn prepare(
         Box::pin(before_the_method(operation, async { hook(call, &mut head).await })).await?;
         request = http::Request::from_parts(head, body);
     }
-    let connection = match service {
-        Service::Router(router) => Connection::Router(router.clone()),
+    let upstream = match service {
+        Service::Router(router) => Upstream::Router(router.clone()),
         Service::Remote(address) => Box::pin(connect(operation, address)).await?,
     };
     let has_key = call.added.key.get().is_some();
-    Ok(Box::new(Outgoing {
+    Ok(Box::new(HandlerRequest {
         operation: operation.clone(),
         handles: handler.handles,
-        connection,
+        upstream,
         request,
         has_key,
     }))
 }
 
 /// It is a step of its own, as a failure here shows that no handler has run.
-async fn connect(operation: &Operation, address: &Address) -> Result<Connection, Failure> {
+async fn connect(operation: &Operation, address: &Address) -> Result<Upstream, Failure> {
     let connected = within(operation.policy.timeout, pin!(address.connect())).await;
-    connected.unwrap_or_else(|| Err(std::io::ErrorKind::TimedOut.into())).map(Connection::Remote).map_err(|error| {
+    connected.unwrap_or_else(|| Err(std::io::ErrorKind::TimedOut.into())).map(Upstream::Remote).map_err(|error| {
         tracing::error!(tool = operation.name(), service = ?address.authority, %error, "the service cannot be reached");
         let message = "the service behind this tool does not answer, so this request was refused; send it again \
             later, unchanged";
@@ -110,7 +110,7 @@ fn leads_elsewhere(operation: &Operation, handles: &Handles) -> String {
 /// Gives the request all but its URI. Of the client's own, it gets only the address and perhaps the credential.
 fn fill_in(
     request: &mut http::Request<Body>,
-    context: Context<'_>,
+    context: StepContext<'_>,
     handler: &Handler,
     service: &Service,
     call: &Call,
@@ -148,12 +148,12 @@ fn fill_in(
     Ok(())
 }
 
-impl Outgoing {
+impl HandlerRequest {
     /// The tool's timeout is the request's limit. Those here only end what outlasts the request.
-    pub(super) async fn send(self: Box<Self>, sizes: SizeLimits) -> Finished {
-        let Self { operation, handles, connection, request, has_key } = *self;
+    pub(super) async fn send(self: Box<Self>, sizes: OutputOptions) -> Finished {
+        let Self { operation, handles, upstream, request, has_key } = *self;
         let timeout = operation.policy.timeout;
-        let sent = connection.send(handles, request).map_err(ToolError::internal);
+        let sent = upstream.send(handles, request).map_err(ToolError::internal);
         let response = within(timeout + OVERTIME, pin!(catching(sent))).await;
         let response = response.unwrap_or_else(|| Err(ToolError::internal("the service has not answered")));
         match response.map_err(ToolError::uncertain)? {

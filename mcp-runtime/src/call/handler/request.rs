@@ -9,8 +9,8 @@ use std::fmt::Write;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::api::generated::erased::Erased;
-use crate::api::generated::handles::Place;
-use crate::deployment::handler::{Handler, Variable};
+use crate::api::generated::handles::RequestPart;
+use crate::deployment::handler::{Handler, PathVariable};
 use crate::deployment::operation::Operation;
 use crate::json::{Json, MAX_DEPTH, Type, scalar};
 use crate::text::cut;
@@ -29,16 +29,19 @@ pub(super) fn write(
     handler: &Handler,
     values: &[Option<Erased>],
 ) -> Result<Written, Vec<String>> {
-    let mut writer = Writer { operation, faults: Vec::new() };
-    let (mut query, mut body) = (String::new(), None);
-    for (place, value) in handler.places.iter().zip(values) {
+    let mut writer = Writer { operation, errors: Vec::new() };
+    let mut query = String::new();
+    let mut body = None;
+    for (part, value) in handler.parts.iter().zip(values) {
         let Some(json) = json_of(value.as_ref()) else { continue };
-        match place {
-            Place::Variable(_) | Place::Path => {}
-            Place::Query => writer.pairs(json, &mut query),
-            Place::Json => body = Some(("application/json", json.to_owned())),
-            Place::Text => body = text_of(json).map(|text| ("text/plain; charset=utf-8", text.into_owned())),
-            Place::Form => {
+        match part {
+            RequestPart::Variable(_) | RequestPart::Path => {}
+            RequestPart::Query => writer.pairs(json, &mut query),
+            RequestPart::Json => body = Some(("application/json", json.to_owned())),
+            RequestPart::Text => {
+                body = text_of(json).map(|text| ("text/plain; charset=utf-8", text.into_owned()))
+            }
+            RequestPart::Form => {
                 let mut form = String::new();
                 writer.pairs(json, &mut form);
                 body = Some(("application/x-www-form-urlencoded", form));
@@ -49,15 +52,15 @@ pub(super) fn write(
     if !query.is_empty() {
         _ = write!(uri, "?{query}");
     }
-    if !writer.faults.is_empty() {
-        return Err(writer.faults);
+    if !writer.errors.is_empty() {
+        return Err(writer.errors);
     }
     let too_long =
         |_| vec!["arguments: those that go into the service's URL are over 64 KB; send less".to_owned()];
     Ok(Written { uri: uri.try_into().map_err(too_long)?, body })
 }
 
-/// The fault of a call in which one of these variables has the value of another route's segment.
+/// The validation error of a call in which one of these variables has the value of another route's segment.
 pub(super) fn leads_elsewhere(operation: &Operation, variables: &[&str]) -> String {
     let names: Vec<&str> = variables.iter().map(|name| listed_name(operation, name)).collect();
     format!(
@@ -92,23 +95,23 @@ fn text_of(json: &str) -> Option<Cow<'_, str>> {
 
 struct Writer<'a> {
     operation: &'a Operation,
-    faults: Vec<String>,
+    errors: Vec<String>,
 }
 
 impl Writer<'_> {
     fn refuse(&mut self, name: &str, why: &str) {
         let name = cut(listed_name(self.operation, name), 64).replace(char::is_control, " ");
-        self.faults.push(format!("{name}: {why}"));
+        self.errors.push(format!("{name}: {why}"));
     }
 
     fn path(&mut self, handler: &Handler, values: &[Option<Erased>]) -> String {
         let mut path = String::with_capacity(2 * handler.handles.path.len());
-        for (position, Variable { before, name, reserved }) in handler.variables.iter().enumerate() {
+        for (position, PathVariable { before, name, reserved }) in handler.variables.iter().enumerate() {
             path.push_str(before);
-            let mut params = handler.places.iter().zip(values);
-            let value = params.find_map(|(place, value)| match place {
-                Place::Variable(own) if *own == position => text_of(json_of(value.as_ref())?),
-                Place::Path => member(json_of(value.as_ref())?, name).map(Cow::Owned),
+            let mut params = handler.parts.iter().zip(values);
+            let value = params.find_map(|(part, value)| match part {
+                RequestPart::Variable(own) if *own == position => text_of(json_of(value.as_ref())?),
+                RequestPart::Path => member(json_of(value.as_ref())?, name).map(Cow::Owned),
                 _ => None,
             });
             match value.as_deref() {
@@ -117,7 +120,7 @@ impl Writer<'_> {
                     self.refuse(name, "it goes into a URL's path, so it cannot be empty, `.` or `..`");
                 }
                 Some(value) if reserved.contains(value) => {
-                    self.faults.push(leads_elsewhere(self.operation, &[name]));
+                    self.errors.push(leads_elsewhere(self.operation, &[name]));
                 }
                 Some(value) => path.extend(utf8_percent_encode(value, ENCODED)),
             }
@@ -145,7 +148,8 @@ impl Writer<'_> {
                 ),
                 Some(items) => {
                     for item in items {
-                        let (key, item) = (utf8_percent_encode(&name, ENCODED), utf8_percent_encode(&item, ENCODED));
+                        let key = utf8_percent_encode(&name, ENCODED);
+                        let item = utf8_percent_encode(&item, ENCODED);
                         _ = write!(out, "{}{key}={item}", if out.is_empty() { "" } else { "&" });
                     }
                 }

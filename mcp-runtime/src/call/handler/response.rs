@@ -12,7 +12,7 @@ use http_body_util::BodyExt;
 
 use crate::api::error::ToolError;
 use crate::api::generated::output::{Finished, ResponseBody, Returned};
-use crate::call::output::SizeLimits;
+use crate::call::output::OutputOptions;
 use crate::deadline::within;
 use crate::service::status;
 
@@ -38,7 +38,7 @@ pub(super) async fn error(response: Response<Body>, timeout: Duration, has_key: 
 /// A handler can do its work while it streams. So a write has succeeded only once such a body has ended.
 pub(super) async fn success(
     response: &mut Response<Body>,
-    sizes: SizeLimits,
+    sizes: OutputOptions,
     time: Duration,
     is_write: bool,
 ) -> Finished {
@@ -86,7 +86,8 @@ enum Read {
 
 /// Keeps up to `limit` bytes, and reads up to `most`.
 async fn read(mut body: Body, limit: usize, most: usize) -> Result<Read, axum::Error> {
-    let (mut bytes, mut size) = (Vec::new(), 0);
+    let mut bytes = Vec::new();
+    let mut size = 0;
     while let Some(frame) = body.frame().await {
         let Ok(data) = frame?.into_data() else { continue };
         size += data.len();

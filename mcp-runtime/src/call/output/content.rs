@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::reply::Part;
-use super::{SizeLimits, check_size};
+use super::{OutputOptions, check_size};
 use crate::api::content::{Content, Media};
 use crate::call::failure::Failure;
 use crate::deployment::operation::Operation;
@@ -12,10 +12,11 @@ use crate::deployment::operation::Operation;
 /// Gives one part for each item, in their order.
 pub(super) fn parts(
     operation: &Operation,
-    limits: SizeLimits,
+    limits: OutputOptions,
     content: Vec<Content>,
 ) -> Result<Vec<Part>, Failure> {
-    let (mut text_size, mut binary_size) = (0, 0);
+    let mut text_size = 0;
+    let mut binary_size = 0;
     for Content(media) in &content {
         match media {
             Media::Text(text) if limits.downloads => binary_size += text.len(),

@@ -4,7 +4,7 @@
 use serde_json::value::RawValue;
 
 use super::page::{first_item_too_large, pick_from_each};
-use super::{SizeLimits, hidden};
+use super::{OutputOptions, hidden};
 use crate::api::context::AddedValues;
 use crate::api::cursor_page::CursorPage;
 use crate::call::failure::Failure;
@@ -17,7 +17,7 @@ const FRAME: usize = 50;
 /// `keys` has the JSON of each item's key.
 pub(super) fn finish(
     operation: &Operation,
-    limits: SizeLimits,
+    limits: OutputOptions,
     added: &AddedValues,
     json: &str,
     keys: &[String],
@@ -65,7 +65,8 @@ pub(super) fn finish(
 
 /// The index of the last item at which the page can end. `None` when not even the first one fits.
 fn last_to_fit(cursors: &Cursors, items: &[&RawValue], keys: &[String], limit: usize) -> Option<usize> {
-    let (mut size, mut last) = (FRAME, None);
+    let mut size = FRAME;
+    let mut last = None;
     for (index, (item, key)) in items.iter().zip(keys).enumerate() {
         size += item.get().len() + 1;
         if size + cursors.length(key.len()) <= limit {

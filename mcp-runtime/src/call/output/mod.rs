@@ -35,12 +35,12 @@ const MAX_LISTED_RESOURCES: usize = 100_000;
 /// The result of a method that returns nothing. Some clients drop one that has no content at all.
 const DONE: &str = "Done.";
 
-/// The advice for a result that no other call would mend.
-const FOR_THE_OPERATOR: &str = "Tell the user that this is for the server's operator to mend";
+/// The advice for a result that no other call would fix.
+const FOR_THE_OPERATOR: &str = "Tell the user that this is for the server's operator to fix";
 
 /// Sizes are in bytes. Text fills a model's context and binary content does not, so each has its own limit.
 #[derive(Clone, Copy)]
-pub(super) struct SizeLimits {
+pub(super) struct OutputOptions {
     result_size: usize,
     page_size: usize,
     content_size: usize,
@@ -52,7 +52,7 @@ pub(super) struct SizeLimits {
     pub is_preview: bool,
 }
 
-impl SizeLimits {
+impl OutputOptions {
     pub(super) fn of(limits: &Limits, downloads: bool, checks_schema: bool) -> Self {
         let content_size =
             if downloads { limits.content_size.max(limits.result_size) } else { limits.content_size };
@@ -75,9 +75,9 @@ impl SizeLimits {
 }
 
 /// An error here means that the method succeeded, and that its value cannot be sent.
-pub(super) fn shape(
+pub(super) fn to_reply(
     operation: &Operation,
-    limits: SizeLimits,
+    limits: OutputOptions,
     call: &Call,
     returned: Returned,
 ) -> Result<Reply, Failure> {
@@ -96,7 +96,7 @@ pub(super) fn shape(
 
 fn reply_of(
     operation: &Operation,
-    limits: SizeLimits,
+    limits: OutputOptions,
     call: &Call,
     returned: Returned,
 ) -> Result<Reply, Failure> {
@@ -148,7 +148,7 @@ fn reply_of(
 /// Makes a tool's value an object.
 fn data(
     operation: &Operation,
-    limits: SizeLimits,
+    limits: OutputOptions,
     AddedValues { fields, page: asked, .. }: &AddedValues,
     json: String,
 ) -> Result<Reply, Failure> {
@@ -181,7 +181,7 @@ fn data(
     Ok(Reply::Data { json, text })
 }
 
-fn shown(operation: &Operation, limits: SizeLimits, json: String, has_frame: bool) -> String {
+fn shown(operation: &Operation, limits: OutputOptions, json: String, has_frame: bool) -> String {
     if limits.is_preview { json } else { operation.output.hidden.remove_from(json, has_frame) }
 }
 
@@ -194,7 +194,8 @@ fn check_size(operation: &Operation, size: usize, limit: usize) -> Result<(), Fa
         return Ok(());
     }
     let advice = if operation.is_read() { "; make a narrower request" } else { "" };
-    let (size, limit) = (ByteSize(size as u64), ByteSize(limit as u64));
+    let size = ByteSize(size as u64);
+    let limit = ByteSize(limit as u64);
     Err(Failure::new(
         Code::ResultTooLarge,
         Ran::Yes,

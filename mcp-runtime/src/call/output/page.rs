@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use bytesize::ByteSize;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::{SizeLimits, hidden};
+use super::{OutputOptions, hidden};
 use crate::api::page::Page;
 use crate::call::failure::{Code, Failure, Ran};
 use crate::deployment::operation::Operation;
@@ -46,7 +46,7 @@ pub(super) fn pick_from_each(
 pub(super) fn cut(
     operation: &Operation,
     json: String,
-    limits: SizeLimits,
+    limits: OutputOptions,
     asked: u64,
 ) -> Result<String, Failure> {
     let limit = limits.result_size;
@@ -67,7 +67,8 @@ pub(super) fn cut(
         let next = (offset + 1 < total).then(|| format!("`offset` {}", offset + 1));
         return Err(first_item_too_large(operation, first, limit, next));
     }
-    let (mut size, room) = (FRAME, limits.page_size.max(FRAME + first.get().len() + 1));
+    let mut size = FRAME;
+    let room = limits.page_size.max(FRAME + first.get().len() + 1);
     items.retain(|item| {
         size += item.get().len() + 1;
         size <= room

@@ -1,7 +1,7 @@
 //! Makes files of what a resource returns, as a client takes nothing else from one.
 
 use super::reply::{Part, Reply};
-use super::{SizeLimits, content};
+use super::{OutputOptions, content};
 use crate::api::content::Content;
 use crate::call::failure::{Failure, Ran};
 use crate::deployment::operation::Operation;
@@ -17,7 +17,7 @@ pub(super) fn content_of(json: String) -> Vec<Content> {
 pub(super) fn files(
     operation: &Operation,
     resource: &ServedResource,
-    mut limits: SizeLimits,
+    mut limits: OutputOptions,
     uri: &str,
     content: Vec<Content>,
 ) -> Result<Reply, Failure> {

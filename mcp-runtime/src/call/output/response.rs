@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::reply::Reply;
-use super::{SizeLimits, content, data};
+use super::{OutputOptions, content, data};
 use crate::api::content::Content;
 use crate::api::context::AddedValues;
 use crate::api::generated::output::ResponseBody;
@@ -15,9 +15,13 @@ use crate::call::failure::{Code, Failure, Ran};
 use crate::deployment::operation::Operation;
 use crate::schema::output::Layout;
 
-pub(super) fn reply(operation: &Operation, limits: SizeLimits, body: ResponseBody) -> Result<Reply, Failure> {
+pub(super) fn reply(
+    operation: &Operation,
+    limits: OutputOptions,
+    body: ResponseBody,
+) -> Result<Reply, Failure> {
     let is_unproven = operation.handler.as_ref().is_some_and(|handler| handler.has_unproven_schema);
-    let limits = SizeLimits { checks_schema: limits.checks_schema || is_unproven, ..limits };
+    let limits = OutputOptions { checks_schema: limits.checks_schema || is_unproven, ..limits };
     let layout = operation.output.layout;
     let (media_type, bytes) = match body {
         _ if layout == Layout::Nothing => {

@@ -4,7 +4,7 @@ use std::mem::take;
 use std::sync::{Arc, Weak};
 
 use super::Pipeline;
-use crate::call::execution::{Status, Task};
+use crate::call::execution::{ExecutionStatus, Task};
 use crate::call::output::hide;
 use crate::call::request::Answer;
 use crate::deployment::operation::Operation;
@@ -29,11 +29,11 @@ impl Pipeline {
 pub(super) fn in_task(operation: &Operation, mut task: Task) -> Task {
     let record = &mut task.record;
     record.status = match take(&mut record.status) {
-        Status::Completed(reply) => Status::Completed(hide::in_reply(operation, reply)),
+        ExecutionStatus::Completed(reply) => ExecutionStatus::Completed(hide::in_reply(operation, reply)),
         status => status,
     };
     // It is the text of the error with which the method gave up, which can be a response's body.
-    if record.status == Status::Cancelled && !operation.output.hidden.is_empty() {
+    if record.status == ExecutionStatus::Cancelled && !operation.output.hidden.is_empty() {
         record.message = None;
     }
     task

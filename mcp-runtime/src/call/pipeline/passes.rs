@@ -15,7 +15,7 @@ use crate::call::question::route::{self, DECISION_WAIT};
 use crate::call::question::{Questions, Responses, ask_client};
 use crate::call::record::Ending;
 use crate::call::request::{Answer, Request};
-use crate::call::step::{Context, Stop};
+use crate::call::step::{StepContext, Stop};
 use crate::call::wait::Interrupted;
 
 /// How often a request makes a further pass because another was faster in the store.
@@ -147,7 +147,7 @@ impl Pipeline {
 
 /// Asks a declared confirmation of a client that waits, and gives what a current client would send back.
 async fn confirm_at_client(
-    context: Context<'_>,
+    context: StepContext<'_>,
     Questions { requests, state }: Questions,
 ) -> Result<Responses, Stop> {
     let client =

@@ -18,14 +18,14 @@ use crate::call::decode::decode;
 use crate::call::execution::Job;
 use crate::call::failure::{Failure, Ran};
 use crate::call::handler;
-use crate::call::output::SizeLimits;
+use crate::call::output::OutputOptions;
 use crate::call::question::Approval;
 use crate::call::question::declared::{self, Confirmation};
 use crate::call::question::preview::Preview;
 use crate::call::question::route;
-use crate::call::question::state::State;
+use crate::call::question::state::RequestState;
 use crate::call::request::Request;
-use crate::call::step::{Admitted, Context, Stop};
+use crate::call::step::{Admitted, StepContext, Stop};
 use crate::call::transaction::OpenTransaction;
 use crate::deployment::operation::Operation;
 use crate::store::naming;
@@ -35,13 +35,13 @@ impl Pipeline {
     pub(super) async fn confirm(
         &self,
         admitted: Admitted<'_>,
-        state: Option<&State>,
+        state: Option<&RequestState>,
         passes: &mut Passes,
         object: ApiObject,
         values: Vec<Option<Erased>>,
     ) -> Result<(Values, Option<Approval>, Option<ApprovedPreview>), Stop> {
         let Admitted { context, call, .. } = admitted;
-        let asked = state.and_then(State::declared);
+        let asked = state.and_then(RequestState::declared);
         if declared::question_of(admitted).is_none() && asked.is_none() {
             if !admitted.is_dry_run()
                 && let Some(no) = route::declined_call(context, &admitted.hashes_without_key().sent).await?
@@ -71,12 +71,12 @@ impl Pipeline {
 
     /// The dry run of a tool with `preview`. It is a part of the call, and has no record of its own.
     async fn dry_run(&self, admitted: Admitted<'_>, object: ApiObject) -> Result<Preview, Failure> {
-        let Admitted { context: Context { shared, config, operation, request, .. }, call, .. } = admitted;
+        let Admitted { context: StepContext { shared, config, operation, request, .. }, call, .. } = admitted;
         // The pass's own permit counts for it.
         let mut permit = shared.limiter.empty_permit(config, request);
         shared.limiter.allow_method(&config.limits, operation, &mut permit)?;
-        let bound = decode(operation, &config.ignore_arguments, request).await?.bound;
-        let added = AddedValues { dry_run: DryRun::new(true), ..bound.added };
+        let params = decode(operation, &config.ignore_arguments, request).await?.params;
+        let added = AddedValues { dry_run: DryRun::new(true), ..params.added };
         let call = self.new_call(
             operation,
             request,
@@ -84,7 +84,7 @@ impl Pipeline {
             added,
             (call.headers.clone(), call.extensions.clone()),
         );
-        let mut values = self.inject(admitted.context, &call, object, bound.values).await?;
+        let mut values = self.inject(admitted.context, &call, object, params.values).await?;
         let transaction = self.begin(operation, &call, &mut values).await?;
         let call = Arc::new(Call { progress: Progress::new(), ..call });
         let mut job = self.job(admitted.context, call, permit, transaction);
@@ -95,7 +95,7 @@ impl Pipeline {
     /// Completes the values of a method's parameters. A web handler's one value is its request.
     pub(super) async fn inject(
         &self,
-        context: Context<'_>,
+        context: StepContext<'_>,
         call: &Call,
         object: ApiObject,
         mut values: Vec<Option<Erased>>,
@@ -125,7 +125,11 @@ impl Pipeline {
     }
 
     /// Counts a new call against its tool's rate, once.
-    pub(super) async fn count_call(&self, context: Context<'_>, passes: &mut Passes) -> Result<(), Failure> {
+    pub(super) async fn count_call(
+        &self,
+        context: StepContext<'_>,
+        passes: &mut Passes,
+    ) -> Result<(), Failure> {
         if context.operation.policy.rate.is_none() || replace(&mut passes.is_counted_as_call, true) {
             return Ok(());
         }
@@ -140,7 +144,7 @@ impl Pipeline {
 
     pub(super) fn job(
         &self,
-        Context { operation, request, .. }: Context<'_>,
+        StepContext { operation, request, .. }: StepContext<'_>,
         call: Arc<Call>,
         permit: Permit,
         transaction: Option<OpenTransaction>,
@@ -151,7 +155,7 @@ impl Pipeline {
             call,
             permit: Some(permit),
             record: None,
-            sizes: SizeLimits::of(
+            sizes: OutputOptions::of(
                 &self.table.config.limits,
                 request.abilities.downloads,
                 self.shared.checks_results,
@@ -204,7 +208,7 @@ impl Pipeline {
             extensions.insert(AskerSlot::default());
         }
         // A later request can ask how far the method has come, even if this one does not.
-        let is_followed = (policy.long_running || policy.may_ask) && !request.progress.is_heard();
+        let is_followed = (policy.long_running || policy.may_ask) && !request.progress.has_subscriber();
         Call {
             deployment: self.shared.info.clone(),
             tool: operation.id.clone(),
@@ -212,7 +216,7 @@ impl Pipeline {
             headers,
             extensions,
             arguments: arguments.clone(),
-            progress: if is_followed { Progress::heard() } else { request.progress.clone() },
+            progress: if is_followed { Progress::subscribed() } else { request.progress.clone() },
             cancellation: Cancellation::new(),
             added,
             approved: OnceLock::new(),

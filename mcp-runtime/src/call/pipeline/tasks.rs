@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Pipeline, hide};
-use crate::call::execution::{self, Status, Task};
+use crate::call::execution::{self, ExecutionStatus, Task};
 use crate::call::question::Answers;
 use crate::call::request::Request;
 use crate::deployment::operation::Operation;
@@ -27,7 +27,7 @@ impl Pipeline {
     pub(crate) async fn cancel_task(&self, request: &Request, id: &str) -> Result<Option<Task>, Unavailable> {
         let Some((operation, task)) = self.find_task(request, id).await? else { return Ok(None) };
         // A lost task's worker may only have been cut off from the store, and still be at work.
-        if matches!(task.record.status, Status::Working | Status::Lost) {
+        if matches!(task.record.status, ExecutionStatus::Working | ExecutionStatus::Lost) {
             self.shared.records.cancel(&request.caller, id).await?;
         }
         Ok(Some(hide::in_task(operation, task)))

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::forms::ELICITATION;
-use super::{InputRequest, InputResponse, Verdict};
+use super::{InputRequest, InputResponse, Resolution};
 use crate::schema::object;
 
 /// The key of the question, and the name of its form's one field.
@@ -18,23 +18,25 @@ pub(crate) fn confirmation_schema() -> Value {
 }
 
 /// `None` if this is no answer to such a question.
-pub(super) fn read_answer(question: &InputRequest, answer: &InputResponse) -> Option<Verdict> {
-    let unanswered = |why: &str| Verdict::Unanswered(why.to_owned());
+pub(super) fn read_answer(question: &InputRequest, answer: &InputResponse) -> Option<Resolution> {
+    let unanswered = |why: &str| Resolution::Unanswered(why.to_owned());
     Some(match (question, answer) {
         (_, InputResponse::Missing(why)) => unanswered(why),
         // The method has written this request itself, and gets the client's result as it came.
-        (InputRequest::Other { method, .. }, _) if method == ELICITATION => Verdict::Answered(answer.clone()),
-        (_, InputResponse::Declined) => Verdict::Declined(None),
+        (InputRequest::Other { method, .. }, _) if method == ELICITATION => {
+            Resolution::Answered(answer.clone())
+        }
+        (_, InputResponse::Declined) => Resolution::Declined(None),
         (_, InputResponse::Cancelled) => {
             unanswered("the question was closed with no answer, perhaps as nobody is at the client")
         }
         (InputRequest::Other { .. }, _) | (InputRequest::Form { .. }, InputResponse::Accepted(_)) => {
-            Verdict::Answered(answer.clone())
+            Resolution::Answered(answer.clone())
         }
         (_, InputResponse::Other(_)) => return None,
         (InputRequest::Confirmation { .. }, InputResponse::Accepted(_)) => match read_confirmation(answer) {
-            Some(true) => Verdict::Approved(None),
-            Some(false) => Verdict::Declined(None),
+            Some(true) => Resolution::Approved(None),
+            Some(false) => Resolution::Declined(None),
             None => unanswered("the form came back with no yes or no in it"),
         },
     })

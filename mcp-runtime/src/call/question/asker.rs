@@ -1,7 +1,7 @@
 //! The runtime's side of one method's `Ask`: its open questions, and what it has been told so far.
 //!
 //! The method puts a question here, and waits. The execution's worker takes the open questions as a
-//! [`Round`], and brings back their [`Verdicts`].
+//! [`Round`], and brings back their [`Resolutions`].
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::mem::take;
@@ -13,8 +13,8 @@ use tokio::sync::{Notify, oneshot};
 use super::answer::read_answer;
 use super::approvals::{RejectedAnswer, ShownAnswer};
 use super::{
-    Approval, Capability, CapabilitySet, InputRequest, InputResponse, Question, Round, Subject, Verdict,
-    Verdicts, forms,
+    Approval, Capability, CapabilitySet, InputRequest, InputResponse, Question, Resolution, Resolutions,
+    Round, Subject, forms,
 };
 use crate::api::BoxFuture;
 use crate::api::ask::{Asker, Query};
@@ -27,7 +27,7 @@ use crate::audit::ApprovalNote;
 use crate::call::caught::unwinding;
 use crate::call::failure::{Failure, Ran};
 use crate::legible::legible;
-use crate::schema::form::Form;
+use crate::schema::form::FormSchema;
 use crate::schema::ordered;
 use crate::store::naming;
 use crate::text::{cut, listed, visible};
@@ -96,7 +96,7 @@ struct Open {
     question: Question,
     /// As the method has put it, without the errors of a wrong answer.
     text: String,
-    form: Option<Arc<Form>>,
+    form: Option<Arc<FormSchema>>,
     waiter: oneshot::Sender<Result<Erased, AskError>>,
 }
 
@@ -181,17 +181,17 @@ impl MethodAsker {
             !request.is_confirmation()
                 && early.digest.as_ref().is_none_or(|digest| *digest == self.digest(&request))
         });
-        let verdict = if notes.declined.contains(&(key.to_owned(), text.clone())) {
-            Some(Verdict::Declined(None))
+        let resolution = if notes.declined.contains(&(key.to_owned(), text.clone())) {
+            Some(Resolution::Declined(None))
         } else if self.is_dry_run && request.is_confirmation() {
-            Some(Verdict::Approved(None))
+            Some(Resolution::Approved(None))
         } else {
             early.and_then(|early| read_answer(&request, &early.answer))
         };
         let question = Question { id: notes.new_id(key), key: key.to_owned(), request };
         let open = Open { question, text, form, waiter };
-        match verdict {
-            Some(verdict) => _ = self.settle(&mut notes, open, verdict),
+        match resolution {
+            Some(resolution) => _ = self.settle(&mut notes, open, resolution),
             None => notes.open.push(open),
         }
         Ok(())
@@ -241,25 +241,25 @@ impl MethodAsker {
         }
     }
 
-    /// Lets the method go on with these. A question that has no verdict stays open. Gives the approvals of the
+    /// Lets the method go on with these. A question that has no resolution stays open. Gives the approvals of the
     /// page's answers that did not fit.
-    pub(in crate::call) fn resolve(&self, mut verdicts: Verdicts) -> Vec<Approval> {
+    pub(in crate::call) fn resolve(&self, mut resolutions: Resolutions) -> Vec<Approval> {
         let mut refused = Vec::new();
         let mut notes = self.notes();
         let (confirmations, others): (Vec<_>, Vec<_>) =
             take(&mut notes.open).into_iter().partition(|open| open.question.request.is_confirmation());
         let mut do_all_fit = true;
         for open in others.into_iter().chain(confirmations) {
-            match verdicts.remove(&open.question.id) {
+            match resolutions.remove(&open.question.id) {
                 // This yes came together with an answer that is about to change.
-                Some(Verdict::Approved(None)) if !do_all_fit => notes.ask_again(open),
-                Some(verdict) => {
-                    let of_page = if let Verdict::AnsweredOnPage(_, approval) = &verdict {
+                Some(Resolution::Approved(None)) if !do_all_fit => notes.ask_again(open),
+                Some(resolution) => {
+                    let of_page = if let Resolution::AnsweredOnPage(_, approval) = &resolution {
                         Some(approval.clone())
                     } else {
                         None
                     };
-                    if !self.settle(&mut notes, open, verdict) {
+                    if !self.settle(&mut notes, open, resolution) {
                         do_all_fit = false;
                         refused.extend(of_page);
                     }
@@ -271,19 +271,19 @@ impl MethodAsker {
     }
 
     /// False if the answer does not fit, and the question is asked again.
-    fn settle(&self, notes: &mut Notes, mut open: Open, verdict: Verdict) -> bool {
+    fn settle(&self, notes: &mut Notes, mut open: Open, resolution: Resolution) -> bool {
         let is_confirmation = open.question.request.is_confirmation();
-        let result = match verdict {
-            Verdict::Approved(approval) => {
+        let result = match resolution {
+            Resolution::Approved(approval) => {
                 notes.approval = approval.and_then(|approval| approval.note()).or(notes.approval.take());
                 notes.approved.push(quoted(&open.text));
                 Ok((erase(()), true.into()))
             }
-            Verdict::AnsweredOnPage(answer, approval) => {
+            Resolution::AnsweredOnPage(answer, approval) => {
                 notes.approval = approval.note();
-                return self.settle(notes, open, Verdict::Answered(InputResponse::Accepted(answer)));
+                return self.settle(notes, open, Resolution::Answered(InputResponse::Accepted(answer)));
             }
-            Verdict::Answered(answer) => match unwinding(|| {
+            Resolution::Answered(answer) => match unwinding(|| {
                 forms::read(&open.question.request, open.form.as_deref(), &answer, MAX_ANSWER)
             }) {
                 Ok(Ok(value)) => Ok(value),
@@ -297,17 +297,17 @@ impl MethodAsker {
                 }
                 Err(panic) => Err((AskError::Unanswered, Failure::of_application(&panic, Ran::Yes))),
             },
-            Verdict::Declined(approval) => {
+            Resolution::Declined(approval) => {
                 notes.approval = approval.or(notes.approval.take());
                 notes.declined.insert((open.question.key.clone(), open.text.clone()));
                 Err((AskError::Declined, Failure::declined_question()))
             }
-            Verdict::Unanswered(why) if is_confirmation => {
+            Resolution::Unanswered(why) if is_confirmation => {
                 Err((AskError::Unanswered, Failure::unconfirmed(&why)))
             }
-            Verdict::Unanswered(why) => Err((AskError::Unanswered, Failure::unanswered(&why))),
-            Verdict::CannotConfirm(why) => Err((AskError::Unsupported, Failure::unconfirmed(&why))),
-            Verdict::Lacks(missing) => Err((AskError::Unsupported, Failure::missing_capability(missing))),
+            Resolution::Unanswered(why) => Err((AskError::Unanswered, Failure::unanswered(&why))),
+            Resolution::CannotConfirm(why) => Err((AskError::Unsupported, Failure::unconfirmed(&why))),
+            Resolution::Lacks(missing) => Err((AskError::Unsupported, Failure::missing_capability(missing))),
         };
         let (answer, shown) = match result {
             Ok((value, shown)) => (Ok(value), shown),

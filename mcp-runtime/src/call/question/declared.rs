@@ -12,12 +12,12 @@ use ulid::Ulid;
 use super::answer::{APPROVE, read_confirmation};
 use super::approvals::{ApprovalStatus, PreviewDigest};
 use super::preview::Preview;
-use super::route::{Declared, Referral, Route, is_left_to_client, route};
-use super::state::{Asked, DeclaredQuestion, State};
-use super::{Approval, InputRequest, InputResponse, QUESTION_LIFETIME, Subject, Verdict, from_now};
+use super::route::{Declared, Recipient, Referral, is_left_to_client, route};
+use super::state::{Asked, DeclaredQuestion, RequestState};
+use super::{Approval, InputRequest, InputResponse, QUESTION_LIFETIME, Resolution, Subject, from_now};
 use crate::call::failure::Failure;
-use crate::call::step::{Admitted, Context, Stop};
-use crate::deployment::question::Question;
+use crate::call::step::{Admitted, StepContext, Stop};
+use crate::deployment::question::ConfirmTemplate;
 use crate::legible::without_needless_escapes;
 
 /// The question's key where the method has questions of its own, one of which could be [`APPROVE`].
@@ -29,7 +29,7 @@ const MAX_IN_HEADLINE: usize = 120;
 /// A call's confirmation, to which nobody has said no.
 pub(in crate::call) struct Confirmation<'a> {
     admitted: Admitted<'a>,
-    question: Option<&'a Question>,
+    question: Option<&'a ConfirmTemplate>,
     /// As [`DeclaredQuestion::shown`], for this request.
     shown: String,
     /// The question that the client has come back to, unless it has expired.
@@ -40,12 +40,12 @@ pub(in crate::call) struct Confirmation<'a> {
 }
 
 /// The question that this call has to ask first, if any.
-pub(in crate::call) fn question_of(admitted: Admitted<'_>) -> Option<&Question> {
+pub(in crate::call) fn question_of(admitted: Admitted<'_>) -> Option<&ConfirmTemplate> {
     let question = admitted.context.operation.policy.question.as_ref();
     question.filter(|_| !admitted.is_dry_run() && !is_left_to_client(admitted.context))
 }
 
-fn answer_to<'a>(context: Context<'a>, asked: &DeclaredQuestion) -> Option<&'a InputResponse> {
+fn answer_to<'a>(context: StepContext<'a>, asked: &DeclaredQuestion) -> Option<&'a InputResponse> {
     context.request.responses.as_ref()?.answers.get(&asked.key)
 }
 
@@ -78,7 +78,7 @@ impl<'a> Confirmation<'a> {
         let mut confirmation =
             Self { admitted, question, shown, asked: asked.filter(is_live), referral: None, yes: None };
         match route {
-            Route::Settled(Verdict::Approved(_)) => {
+            Recipient::Settled(Resolution::Approved(_)) => {
                 confirmation.yes = asked.map(|asked| Approval {
                     id: asked.id.clone(),
                     decided_by: None,
@@ -86,13 +86,17 @@ impl<'a> Confirmation<'a> {
                     keep: Duration::ZERO,
                 });
             }
-            Route::Settled(Verdict::Declined(approval)) => return Err(Failure::declined(approval).into()),
-            Route::Settled(Verdict::Unanswered(why) | Verdict::CannotConfirm(why)) => {
+            Recipient::Settled(Resolution::Declined(approval)) => {
+                return Err(Failure::declined(approval).into());
+            }
+            Recipient::Settled(Resolution::Unanswered(why) | Resolution::CannotConfirm(why)) => {
                 return Err(unconfirmed(&why));
             }
-            Route::Settled(Verdict::Answered(_) | Verdict::AnsweredOnPage(..) | Verdict::Lacks(_))
-            | Route::Client => {}
-            Route::Approvers(referral) => {
+            Recipient::Settled(
+                Resolution::Answered(_) | Resolution::AnsweredOnPage(..) | Resolution::Lacks(_),
+            )
+            | Recipient::Client => {}
+            Recipient::Approvers(referral) => {
                 // This request has waited for that very approval, and another has taken it.
                 if referral.request(ApprovalStatus::Used).is_some_and(|used| seen.as_ref() == Some(&used.id))
                 {
@@ -167,7 +171,7 @@ impl<'a> Confirmation<'a> {
             preview: digest,
             expires: from_now(QUESTION_LIFETIME),
         };
-        let state = State { sent: sent.to_owned(), asked: Asked::Declared(question) };
+        let state = RequestState { sent: sent.to_owned(), asked: Asked::Declared(question) };
         Err(Stop::Ask(
             state.send_with(context, vec![(key.to_owned(), InputRequest::Confirmation { message })]).into(),
         ))
@@ -177,7 +181,7 @@ impl<'a> Confirmation<'a> {
 /// `show` is given the JSON of each value that the question quotes.
 fn text(
     admitted: Admitted<'_>,
-    question: &Question,
+    question: &ConfirmTemplate,
     preview: Option<&Preview>,
     show: fn(String) -> String,
 ) -> String {

@@ -13,17 +13,17 @@ use crate::api::generated::erased::{Erased, erase};
 use crate::arguments::{self, Decoded};
 use crate::json::JsonText;
 use crate::legible::without_needless_escapes;
-use crate::schema::form::Form;
+use crate::schema::form::FormSchema;
 
 /// Each type's form, made when it is first asked. The program's types are its bound.
-static FORMS: Mutex<BTreeMap<TypeId, Arc<Form>>> = Mutex::new(BTreeMap::new());
+static FORMS: Mutex<BTreeMap<TypeId, Arc<FormSchema>>> = Mutex::new(BTreeMap::new());
 
 pub(super) const ELICITATION: &str = "elicitation/create";
 const SAMPLING: &str = "sampling/createMessage";
 const ROOTS: &str = "roots/list";
 
 /// What goes out for a method's question, and the form that checks its answer. Fails with the author's mistake.
-pub(super) fn request_of(query: Query) -> Result<(InputRequest, Option<Arc<Form>>), String> {
+pub(super) fn request_of(query: Query) -> Result<(InputRequest, Option<Arc<FormSchema>>), String> {
     match query {
         Query::Confirm { message } => {
             Ok((InputRequest::Confirmation { message: without_needless_escapes(&message) }, None))
@@ -46,12 +46,12 @@ pub(super) fn request_of(query: Query) -> Result<(InputRequest, Option<Arc<Form>
     }
 }
 
-fn form_of(ty: FormType) -> Result<Arc<Form>, String> {
+fn form_of(ty: FormType) -> Result<Arc<FormSchema>, String> {
     let forms = || FORMS.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(form) = forms().get(&ty.id) {
         return Ok(form.clone());
     }
-    let form = Arc::new(Form::new(ty).map_err(|why| format!("`{}` cannot be a form: {why}", ty.name))?);
+    let form = Arc::new(FormSchema::new(ty).map_err(|why| format!("`{}` cannot be a form: {why}", ty.name))?);
     forms().insert(ty.id, form.clone());
     Ok(form)
 }
@@ -59,7 +59,7 @@ fn form_of(ty: FormType) -> Result<Arc<Form>, String> {
 /// The value that the method gets, and the JSON that it was made of. It fails with the validation errors.
 pub(super) fn read(
     request: &InputRequest,
-    form: Option<&Form>,
+    form: Option<&FormSchema>,
     answer: &InputResponse,
     max_size: usize,
 ) -> Result<(Erased, Value), Vec<String>> {
@@ -71,8 +71,8 @@ pub(super) fn read(
     if sent.get().len() > max_size {
         return Err(vec![format!("it is over the limit of {} KiB", max_size >> 10)]);
     }
-    let Decoded { arguments, mut bound } = arguments::decode(&form.input, &[], Some(&sent))?;
-    let value = bound.values.pop().flatten().ok_or_else(Vec::new)?;
+    let Decoded { arguments, mut params } = arguments::decode(&form.input, &[], Some(&sent))?;
+    let value = params.values.pop().flatten().ok_or_else(Vec::new)?;
     Ok((value, arguments.json.parse().unwrap_or_default()))
 }
 

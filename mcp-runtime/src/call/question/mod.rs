@@ -153,7 +153,7 @@ pub(super) struct Subject {
 /// What a question has come to.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Verdict {
+pub(super) enum Resolution {
     /// The client's answer to a form or a request. Nobody has checked it yet.
     Answered(InputResponse),
     /// An answer that was given on the page. The form's type has not checked it yet.
@@ -169,7 +169,7 @@ pub(super) enum Verdict {
 }
 
 /// By the id of the question.
-pub(super) type Verdicts = BTreeMap<String, Verdict>;
+pub(super) type Resolutions = BTreeMap<String, Resolution>;
 
 /// A yes that holds once.
 #[derive(Clone, Serialize, Deserialize)]

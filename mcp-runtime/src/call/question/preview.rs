@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::approvals::{PreviewDigest, ShownPreview};
 use crate::call::failure::{Failure, Ran};
 use crate::call::output::{Reply, hide};
-use crate::call::step::Context;
+use crate::call::step::StepContext;
 use crate::deployment::operation::Operation;
 use crate::json::{Json, MAX_DEPTH, write_normalized};
 use crate::text::{cut, object_text, visible};
@@ -51,7 +51,10 @@ impl Preview {
         value.map_or_else(|| "(not given)".to_owned(), |json| excerpt(json, MAX_QUOTED))
     }
 
-    pub(super) fn digest(&self, Context { shared, operation, request, .. }: Context<'_>) -> PreviewDigest {
+    pub(super) fn digest(
+        &self,
+        StepContext { shared, operation, request, .. }: StepContext<'_>,
+    ) -> PreviewDigest {
         // A client can read the digest, and could guess a hidden value from a plain hash.
         let whole = hash(&self.whole);
         let is_plain = operation.output.hidden.is_empty();

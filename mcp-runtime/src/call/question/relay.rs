@@ -138,7 +138,8 @@ impl Drop for ExpectedAnswer {
         let store = self.store.clone();
         let key = self.key.clone();
         self.store.keep_trying(Duration::ZERO, move || {
-            let (store, key) = (store.clone(), key.clone());
+            let store = store.clone();
+            let key = key.clone();
             async move { store.remove(&key, &encode(&QuestionRecord::Waiting)).await }
         });
     }

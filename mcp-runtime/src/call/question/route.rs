@@ -10,9 +10,9 @@ use tokio::time::Instant;
 
 use super::answer::read_answer;
 use super::approvals::{ApprovalRequest, ApprovalStatus, Details, ShownPreview, StoredRequest};
-use super::{InputRequest, InputResponse, Subject, Verdict, forms, from_now};
+use super::{InputRequest, InputResponse, Resolution, Subject, forms, from_now};
 use crate::call::failure::{Code, Failure, Ran};
-use crate::call::step::{Context, Stop, Undecided};
+use crate::call::step::{StepContext, Stop, Undecided};
 use crate::config::approvals::{ApprovalsConfig, ApprovalsWhen};
 use crate::schema::ordered;
 use crate::store::Unavailable;
@@ -20,15 +20,15 @@ use crate::store::Unavailable;
 /// How long a request waits for an approver's decision. It is well within the patience of any client.
 pub(in crate::call) const DECISION_WAIT: Duration = Duration::from_secs(20);
 
-pub(in crate::call) enum Route<'a> {
-    Settled(Verdict),
+pub(in crate::call) enum Recipient<'a> {
+    Settled(Resolution),
     Client,
     Approvers(Box<Referral<'a>>),
 }
 
 /// A confirmation or a form that goes to the page.
 pub(in crate::call) struct Referral<'a> {
-    context: Context<'a>,
+    context: StepContext<'a>,
     config: &'a ApprovalsConfig,
     subject: &'a Subject,
     execution: Option<&'a str>,
@@ -46,7 +46,7 @@ pub(in crate::call) struct Declared {
 }
 
 /// Whether a declared confirmation is left to the client's own means, under `confirm = "client"`.
-pub(in crate::call) fn is_left_to_client(Context { config, request, .. }: Context<'_>) -> bool {
+pub(in crate::call) fn is_left_to_client(StepContext { config, request, .. }: StepContext<'_>) -> bool {
     !config.writes.enforce_confirm
         && config.writes.approvals.is_none()
         && request.abilities.may_confirm_itself
@@ -54,17 +54,17 @@ pub(in crate::call) fn is_left_to_client(Context { config, request, .. }: Contex
 
 /// `answer` is the client's, if it has given one. `execution` is the id of the one that asks, if any does.
 pub(in crate::call) async fn route<'a>(
-    context: Context<'a>,
+    context: StepContext<'a>,
     question: &InputRequest,
     answer: Option<&InputResponse>,
     subject: &'a Subject,
     execution: Option<&'a str>,
-) -> Result<Route<'a>, Failure> {
+) -> Result<Recipient<'a>, Failure> {
     let at_client = at_client(context, question, answer);
     let Some(config) = context.config.writes.approvals.as_ref().filter(|_| question.fits_the_page()) else {
         return Ok(at_client);
     };
-    if matches!(at_client, Route::Settled(Verdict::Declined(_))) {
+    if matches!(at_client, Recipient::Settled(Resolution::Declined(_))) {
         return Ok(at_client);
     }
 
@@ -89,11 +89,13 @@ pub(in crate::call) async fn route<'a>(
             .filter(|no| execution.is_none() || no.execution.as_deref() != execution),
     };
     if let Some(declined) = declined {
-        return Ok(Route::Settled(Verdict::Declined(Some(declined.note()))));
+        return Ok(Recipient::Settled(Resolution::Declined(Some(declined.note()))));
     }
     let is_open = stored.as_ref().is_some_and(|stored| stored.request.status != ApprovalStatus::Used);
-    let client_decides =
-        matches!(at_client, Route::Client | Route::Settled(Verdict::Approved(_) | Verdict::Answered(_)));
+    let client_decides = matches!(
+        at_client,
+        Recipient::Client | Recipient::Settled(Resolution::Approved(_) | Resolution::Answered(_))
+    );
     let needs_approver = question.is_confirmation() && config.when == ApprovalsWhen::Always;
     if client_decides && !is_open && !needs_approver {
         // The page may have this question under the terms of an earlier config.
@@ -101,7 +103,7 @@ pub(in crate::call) async fn route<'a>(
             request.execution.as_deref() == execution
                 && (execution.is_none() || request.question == question.text())
         };
-        if matches!(at_client, Route::Settled(_))
+        if matches!(at_client, Recipient::Settled(_))
             && let Some(outdated) = approvals.latest_of(&repeat_name(context, subject)).await?
             && outdated.request.is_open()
             && is_same_question(&outdated.request)
@@ -112,32 +114,38 @@ pub(in crate::call) async fn route<'a>(
     }
     let referral = Box::new(Referral { context, config, subject, execution, call_name, stored });
     Ok(match referral.obstacle() {
-        None => Route::Approvers(referral),
-        Some(why) if question.is_confirmation() => Route::Settled(Verdict::CannotConfirm(why.to_owned())),
+        None => Recipient::Approvers(referral),
+        Some(why) if question.is_confirmation() => {
+            Recipient::Settled(Resolution::CannotConfirm(why.to_owned()))
+        }
         Some(_) => at_client,
     })
 }
 
-fn at_client<'a>(context: Context<'_>, question: &InputRequest, answer: Option<&InputResponse>) -> Route<'a> {
+fn at_client<'a>(
+    context: StepContext<'_>,
+    question: &InputRequest,
+    answer: Option<&InputResponse>,
+) -> Recipient<'a> {
     let abilities = context.request.abilities;
     let unable = || {
         if question.is_confirmation() {
-            return abilities.forms.err().map(|why| Verdict::CannotConfirm(why.to_owned()));
+            return abilities.forms.err().map(|why| Resolution::CannotConfirm(why.to_owned()));
         }
         forms::needs_of(question)
             .into_iter()
             .find(|&needed| !abilities.inputs.has(needed))
-            .map(Verdict::Lacks)
+            .map(Resolution::Lacks)
     };
     answer
         .and_then(|answer| read_answer(question, answer))
         .or_else(unable)
-        .map_or(Route::Client, Route::Settled)
+        .map_or(Recipient::Client, Recipient::Settled)
 }
 
 /// The request with which approvers have declined this call, whatever its idempotency key.
 pub(in crate::call) async fn declined_call(
-    context: Context<'_>,
+    context: StepContext<'_>,
     action: &str,
 ) -> Result<Option<ApprovalRequest>, Unavailable> {
     if context.config.writes.approvals.is_none() {
@@ -146,12 +154,12 @@ pub(in crate::call) async fn declined_call(
     context.shared.approvals.declined(&action_name(context, action)).await
 }
 
-fn action_name(context: Context<'_>, action: &str) -> String {
+fn action_name(context: StepContext<'_>, action: &str) -> String {
     let method = context.operation.stored_name(&context.request.headers);
     context.shared.secret_name(&context.request.caller, &("action", method, action))
 }
 
-fn repeat_name(context: Context<'_>, subject: &Subject) -> String {
+fn repeat_name(context: StepContext<'_>, subject: &Subject) -> String {
     let method = context.operation.stored_name(&context.request.headers);
     context.shared.secret_name(&context.request.caller, &("repeat", method, &subject.sent))
 }
@@ -159,7 +167,7 @@ fn repeat_name(context: Context<'_>, subject: &Subject) -> String {
 /// It covers all that a decision rests on, so that none holds for a call under other terms. The arguments
 /// are there twice: the hash has those that are cut or hidden, and the shown ones have the defaults.
 fn call_name(
-    context: Context<'_>,
+    context: StepContext<'_>,
     config: &ApprovalsConfig,
     question: &InputRequest,
     subject: &Subject,
@@ -184,7 +192,7 @@ fn call_name(
 }
 
 /// An agent whose own credential could approve must not be able to approve its own call.
-fn is_open_to_its_subject(context: Context<'_>, config: &ApprovalsConfig) -> bool {
+fn is_open_to_its_subject(context: StepContext<'_>, config: &ApprovalsConfig) -> bool {
     config.when != ApprovalsWhen::Always && !config.is_approver(&context.request.caller)
 }
 
@@ -200,20 +208,20 @@ impl Referral<'_> {
     }
 
     /// What the yes of their request comes to, if it has one.
-    pub(in crate::call) fn approval(&self) -> Option<Verdict> {
+    pub(in crate::call) fn approval(&self) -> Option<Resolution> {
         let request = self.request(ApprovalStatus::Approved)?;
         Some(match request.form {
             Some(_) => {
-                Verdict::AnsweredOnPage(request.answer.clone().unwrap_or_default(), request.approval())
+                Resolution::AnsweredOnPage(request.answer.clone().unwrap_or_default(), request.approval())
             }
-            None => Verdict::Approved(Some(request.approval())),
+            None => Resolution::Approved(Some(request.approval())),
         })
     }
 
     /// The page's address. A call that did not come over HTTP can be shown by another process, if the two
     /// share a store.
     fn url(&self) -> Option<String> {
-        let Context { shared, config, request, .. } = self.context;
+        let StepContext { shared, config, request, .. } = self.context;
         let of_config = || config.network.resource().filter(|_| shared.store.is_shared());
         request.url.clone().or_else(of_config).map(|url| url.trim_end_matches('/').to_owned())
     }
@@ -324,7 +332,7 @@ impl Referral<'_> {
 
 /// Waits until the request for approval is no longer pending. It looks on through an outage of the store.
 pub(in crate::call) async fn await_decision(
-    context: Context<'_>,
+    context: StepContext<'_>,
     undecided: Undecided,
     deadline: Instant,
 ) -> Stop {

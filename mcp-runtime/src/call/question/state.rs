@@ -13,11 +13,11 @@ use super::answer::read_confirmation;
 use super::approvals::PreviewDigest;
 use super::{Answers, InputRequest, InputResponse, Questions};
 use crate::call::failure::Failure;
-use crate::call::step::{Context, Stop};
+use crate::call::step::{StepContext, Stop};
 use crate::store::{Unavailable, naming};
 
 #[derive(Serialize, Deserialize)]
-pub(in crate::call) struct State {
+pub(in crate::call) struct RequestState {
     /// The hash of what the agent has sent.
     pub sent: String,
     pub asked: Asked,
@@ -46,9 +46,9 @@ pub(in crate::call) struct DeclaredQuestion {
     pub expires: Timestamp,
 }
 
-impl State {
+impl RequestState {
     /// `None` if the request has no state. One that does not open ends the request.
-    pub(in crate::call) fn open(context: Context<'_>) -> Result<Option<Box<Self>>, Stop> {
+    pub(in crate::call) fn open(context: StepContext<'_>) -> Result<Option<Box<Self>>, Stop> {
         let Some(sealed) = context.request.responses.as_ref().and_then(|responses| responses.state.as_ref())
         else {
             return Ok(None);
@@ -59,7 +59,7 @@ impl State {
 
     pub(in crate::call) fn send_with(
         &self,
-        context: Context<'_>,
+        context: StepContext<'_>,
         requests: Vec<(String, InputRequest)>,
     ) -> Questions {
         let audience = audience(context);
@@ -73,7 +73,7 @@ impl State {
     }
 
     /// Stores each no that has come with it, before anything else can refuse the request.
-    pub(in crate::call) async fn keep_refusals(&self, context: Context<'_>) -> Result<(), Failure> {
+    pub(in crate::call) async fn store_declines(&self, context: StepContext<'_>) -> Result<(), Failure> {
         match &self.asked {
             Asked::Declared(asked) => {
                 let answer = context
@@ -84,7 +84,7 @@ impl State {
                 keep_refusal(context, &asked.id, answer).await.map_err(|_| Failure::declined(None))
             }
             Asked::ByMethod { execution, ids } => {
-                Ok(keep_refusals(context, execution, &answers_by_id(context, ids)).await?)
+                Ok(store_declines(context, execution, &answers_by_id(context, ids)).await?)
             }
         }
     }
@@ -100,8 +100,8 @@ impl State {
 }
 
 /// Stores each no among the answers to a method's questions.
-pub(in crate::call) async fn keep_refusals(
-    context: Context<'_>,
+pub(in crate::call) async fn store_declines(
+    context: StepContext<'_>,
     execution: &str,
     answers: &Answers,
 ) -> Result<(), Unavailable> {
@@ -113,7 +113,7 @@ pub(in crate::call) async fn keep_refusals(
 
 /// Whether a client has said no to this confirmation of a method, even in a request that was then refused.
 pub(in crate::call) async fn is_refused(
-    context: Context<'_>,
+    context: StepContext<'_>,
     execution: &str,
     question: &str,
 ) -> Result<bool, Unavailable> {
@@ -121,7 +121,7 @@ pub(in crate::call) async fn is_refused(
 }
 
 async fn keep_refusal(
-    context: Context<'_>,
+    context: StepContext<'_>,
     id: &str,
     answer: Option<&InputResponse>,
 ) -> Result<(), Unavailable> {
@@ -131,17 +131,17 @@ async fn keep_refusal(
     context.shared.approvals.refuse(&context.request.caller, id).await
 }
 
-fn refusal_id(context: Context<'_>, execution: &str, question: &str) -> String {
+fn refusal_id(context: StepContext<'_>, execution: &str, question: &str) -> String {
     naming::owned_by(&context.request.caller, &(execution, question))
 }
 
 /// The answers that came with a request, by the ids of the questions that had gone out.
-pub(in crate::call) fn answers_by_id(context: Context<'_>, ids: &BTreeMap<String, String>) -> Answers {
+pub(in crate::call) fn answers_by_id(context: StepContext<'_>, ids: &BTreeMap<String, String>) -> Answers {
     let answers = context.request.responses.iter().flat_map(|responses| &responses.answers);
     answers.filter_map(|(key, answer)| Some((ids.get(key)?.clone(), answer.clone()))).collect()
 }
 
-fn audience(Context { shared, operation, request, .. }: Context<'_>) -> String {
+fn audience(StepContext { shared, operation, request, .. }: StepContext<'_>) -> String {
     naming::owned_by(
         &request.caller,
         &("state", shared.info.name(), operation.id.kind.name(), operation.stored_name(&request.headers)),

@@ -226,7 +226,8 @@ impl CallRecord {
         self.is_tool_error = true;
         self.code = failure.code().map(|code| cut(code, MAX_NAME));
         if let Some(Hidden { reference, cause }) = failure.hidden.as_deref() {
-            let (deployment, tool) = (&*self.recorder.deployment, self.tool());
+            let deployment = &*self.recorder.deployment;
+            let tool = self.tool();
             tracing::error!(deployment, tool, %reference, error = ?cause, "call failed");
             self.reference = Some(reference.clone());
         }

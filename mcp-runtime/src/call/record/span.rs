@@ -14,9 +14,9 @@ use tracing::field::Empty;
 use super::ending::Ending;
 use super::trace_context::continue_trace;
 use crate::api::context::CallKind;
-use crate::call::origin::{McpMessage, Protocol, RestRequest};
 use crate::call::request::Request;
 use crate::call::span_status::{SpanStatus, TOOL_ERROR};
+use crate::call::telemetry::{McpMessage, RestRequest, WireDetails};
 use crate::text::cut;
 
 /// The most characters of an id, a URI or a path that a span holds.
@@ -34,7 +34,7 @@ macro_rules! call_span {
             outcome = Empty,
             otel.status_code = Empty,
             error.type = Empty,
-            client.address = $call.request.origin.client_address().map(tracing::field::display),
+            client.address = $call.request.telemetry.client_address().map(tracing::field::display),
             $($fields)*
         )
     };
@@ -57,19 +57,19 @@ impl CallSpan {
     /// `operation` is the listed name, or `None` if the request names nothing that its caller may use.
     pub(super) fn open(deployment: &str, operation: Option<&str>, request: &Request) -> Self {
         let fields = SpanFields { deployment, operation, request };
-        let protocol = request.origin.protocol();
+        let protocol = request.telemetry.protocol();
         let span = match protocol {
-            Some(Protocol::Mcp(message)) => fields.mcp_span(Some(message)),
-            Some(Protocol::Rest(rest)) => fields.rest_span(rest),
+            Some(WireDetails::Mcp(message)) => fields.mcp_span(Some(message)),
+            Some(WireDetails::Rest(rest)) => fields.rest_span(rest),
             None => fields.mcp_span(None),
         };
         let status = (!span.is_disabled()).then(|| Arc::new(SpanStatus::new(span.clone())));
         if let Some(status) = &status {
             continue_trace(&span, request);
-            request.origin.keep_open(status.clone());
+            request.telemetry.keep_open(status.clone());
         }
         let is_mcp_tool_call =
-            matches!(protocol, Some(Protocol::Mcp(_))) && request.target.kind() == CallKind::Tool;
+            matches!(protocol, Some(WireDetails::Mcp(_))) && request.target.kind() == CallKind::Tool;
         Self { span, status, is_mcp_tool_call }
     }
 

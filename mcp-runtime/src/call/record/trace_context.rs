@@ -5,8 +5,8 @@
 
 use tracing::Span;
 
-use crate::call::origin::Protocol;
 use crate::call::request::Request;
+use crate::call::telemetry::WireDetails;
 
 /// Call it before the span is first entered.
 pub(super) fn continue_trace(span: &Span, request: &Request) {
@@ -49,7 +49,7 @@ struct TraceContext<'a> {
 
 impl<'a> TraceContext<'a> {
     fn of_message(request: &'a Request) -> Option<Self> {
-        let Protocol::Mcp(message) = request.origin.protocol()? else { return None };
+        let WireDetails::Mcp(message) = request.telemetry.protocol()? else { return None };
         Some(Self { parent: message.traceparent.as_deref()?, state: message.tracestate.clone() })
     }
 

@@ -15,7 +15,7 @@ use crate::config::access::Auth;
 use crate::config::deployment::DeploymentConfig;
 use crate::deployment::operation::Operation;
 use crate::deployment::table::Table;
-use crate::deployment::{hide, offered};
+use crate::deployment::{hide, resources_and_prompts};
 use crate::schema::{Document, Map};
 use crate::text::listed;
 use crate::transport::page::catalog;
@@ -80,11 +80,11 @@ fn callers(config: &DeploymentConfig) -> String {
             if ways.is_empty() { "whoever has a credential".to_owned() } else { ways.join(", and ") }
         }
         Auth::Absent | Auth::None => {
-            let place = if *auth == Auth::Absent { "on its machine" } else { "who can reach it" };
+            let location = if *auth == Auth::Absent { "on its machine" } else { "who can reach it" };
             let scopes = config.default_caller.scopes();
             let scopes = if scopes.is_empty() { "no scopes".to_owned() } else { listed(scopes) };
             format!(
-                "anybody {place}, without a credential, as {:?} with {scopes}",
+                "anybody {location}, without a credential, as {:?} with {scopes}",
                 config.default_caller.subject()
             )
         }
@@ -95,7 +95,7 @@ fn callers(config: &DeploymentConfig) -> String {
 
 /// Adds what the code says of a resource or a prompt, and the protocol's lists have no place for.
 fn add_unlisted(row: &mut Value, operation: &Operation) {
-    let schemas = offered::schemas(operation);
+    let schemas = resources_and_prompts::schemas(operation);
     row["input_schema"] = schemas.input.full().into();
     row["output_schema"] = schemas.output.as_ref().map(Document::full).into();
 }
@@ -111,14 +111,16 @@ fn served(table: &Table, operation: &Operation) -> Value {
         "aliases": operation.aliases,
         "listed": operation.listed(),
     });
-    let (result, hidden) = (hide::of_results([operation.declared]), &operation.output.hidden);
+    let result = hide::of_results([operation.declared]);
+    let hidden = &operation.output.hidden;
     let (hides, shows): (Vec<String>, Vec<String>) =
         result.properties.into_iter().partition(|name| hidden.has(name));
     let hides: BTreeSet<&String> =
         hides.iter().chain(hidden.written.iter().filter(|_| result.is_open)).collect();
     served["result"] = json!({ "shows": shows, "hides": hides, "is_open": result.is_open });
     if operation.resource().is_some() {
-        served["output_schema"] = offered::schemas(operation).output.as_ref().map(Document::full).into();
+        served["output_schema"] =
+            resources_and_prompts::schemas(operation).output.as_ref().map(Document::full).into();
     }
     if let bound @ [_, ..] = &operation.presets.describe_bound()[..] {
         served["bound"] = bound.into();

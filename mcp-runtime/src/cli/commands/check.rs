@@ -43,7 +43,8 @@ fn size_as_json(table: &Table) -> Value {
 }
 
 fn size_as_text(table: &Table) -> String {
-    let (name, tools) = (&table.config.name, count(table.tools.len(), "tool"));
+    let name = &table.config.name;
+    let tools = count(table.tools.len(), "tool");
     let searched = if table.search.is_some() { " found by search" } else { "" };
     let size = format!("{name}: {tools}{searched}, about {} tokens to list", tokens_to_list(table));
     if table.operations().all(|operation| operation.is_tool()) {

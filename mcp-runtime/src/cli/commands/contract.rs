@@ -44,7 +44,8 @@ fn compare(earlier: &Contract, now: &Contract, format: Format, strict: bool) -> 
         changes.iter().try_for_each(print)?;
     }
     let number_of = |kind| changes.iter().filter(|change| change.kind == kind).count();
-    let (breaks, to_review) = (number_of(ChangeKind::Break), number_of(ChangeKind::Review));
+    let breaks = number_of(ChangeKind::Break);
+    let to_review = number_of(ChangeKind::Review);
     say(format_args!(
         "{}: {}, {to_review} to review",
         count(changes.len(), "change"),

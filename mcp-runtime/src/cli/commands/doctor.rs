@@ -27,7 +27,8 @@ pub(crate) async fn run(args: DoctorArgs, format: Format) -> Result<(), CommandE
     let Steps(steps) = tokio::task::spawn_blocking(move || probe(&args.url, &credentials, args.smoke))
         .await
         .map_err(std::io::Error::from)?;
-    let (mut rows, mut objects) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut objects = Vec::new();
     for (step, outcome) in &steps {
         let (status, detail, fix) = match outcome {
             StepResult::Passed(detail) => ("ok", detail, None),

@@ -10,7 +10,8 @@ use crate::running::{Plan, Purpose};
 use crate::transport::mcp::stdio;
 
 pub(crate) async fn run(invocation: &Invocation, deployment: &str) -> Result<(), CommandError> {
-    let (plan, purpose) = (invocation.plan(), Purpose::Local);
+    let plan = invocation.plan();
+    let purpose = Purpose::Local;
     let text = plan.text.clone();
     let table = plan.take_one(deployment, purpose)?;
     served::say_hidden_errors(std::slice::from_ref(&table));

@@ -28,7 +28,8 @@ impl<'a> Lifetime<'a> {
 
     /// Keeps the config up to date until a signal says to stop.
     pub(crate) async fn reload_until_stopped(&mut self, reloader: Reloader<'_>) {
-        let (deployments, reload_asked) = (self.deployments, Notify::new());
+        let deployments = self.deployments;
+        let reload_asked = Notify::new();
         tokio::select! {
             () = self.stop_signal(|| reload_asked.notify_one()) => {}
             never = reloader.watch(deployments, &reload_asked) => match never {},

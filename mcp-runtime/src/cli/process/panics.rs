@@ -12,7 +12,8 @@ use super::stderr;
 /// subscriber is.
 pub(super) fn replace_default_hook() {
     // Taking a hook leaves the default one, so the second of these is the default for certain.
-    let (current, default) = (take_hook(), take_hook());
+    let current = take_hook();
+    let default = take_hook();
     let is_default = std::ptr::eq(&raw const *current, &raw const *default);
     set_hook(if is_default { Box::new(report) } else { current });
 }

@@ -57,7 +57,8 @@ impl Reloader<'_> {
             let is_due =
                 seen == self.text && postponed.as_ref().is_some_and(|again| again.due <= Instant::now());
             if is_asked || has_changed || is_due {
-                let (application, path) = (self.invocation.app.clone(), file.to_owned());
+                let application = self.invocation.app.clone();
+                let path = file.to_owned();
                 let plan = on_thread(move || Plan::new(&application, Some(&path))).await;
                 // The plan has read the file again, and may have caught it in the middle of a change.
                 if let Some(plan) = plan.ok().filter(|plan| is_asked || plan.text == seen) {

@@ -174,7 +174,8 @@ mod tests {
         (0..LINES).for_each(|number| queue.push(format!("{number:1000}\n").as_bytes()));
 
         let mut lines = BufReader::new(reader).lines().map(Result::unwrap);
-        let (mut next, mut dropped) = (0, 0);
+        let mut next = 0;
+        let mut dropped = 0;
         while next < LINES {
             let line = lines.next().unwrap();
             if let Some(notice) = line.strip_prefix("warning: dropped ") {

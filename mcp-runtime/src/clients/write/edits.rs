@@ -111,7 +111,8 @@ impl Edits {
         match (old, new) {
             (None, _) => self.add(path, key, EditKind::Set(new.clone())),
             (Some(old), Value::Object(members)) => {
-                let (old, path) = (table(old, key)?, [path, &[key]].concat());
+                let old = table(old, key)?;
+                let path = [path, &[key]].concat();
                 members
                     .iter()
                     .try_for_each(|(name, value)| self.add_missing(&path, name, old.get(name), value))?;

@@ -18,7 +18,7 @@ use serde_json::Value;
 
 use self::edits::Edit;
 pub(crate) use self::edits::Edits;
-use super::form::{ClientForm, FileSyntax};
+use super::profile::{ClientProfile, FileSyntax};
 use crate::config::file;
 
 const MAX_FILE_MIB: u64 = 16;
@@ -34,7 +34,7 @@ trait EditableFile: std::fmt::Display + Sized {
 }
 
 /// `wanted` is the whole of a file that has only this server. Gives the edits that were made.
-pub(crate) fn update(form: &ClientForm, path: &Path, wanted: &Value) -> io::Result<Edits> {
+pub(crate) fn update(profile: &ClientProfile, path: &Path, wanted: &Value) -> io::Result<Edits> {
     let (bytes, permissions) = match path.metadata() {
         Ok(found) if found.is_file() => (file::read_bytes(path, MAX_FILE_MIB)?, Some(found.permissions())),
         Ok(_) => return Err(io::Error::other("it is not a file")),
@@ -43,9 +43,9 @@ pub(crate) fn update(form: &ClientForm, path: &Path, wanted: &Value) -> io::Resu
         Err(error) => return Err(error),
     };
     let text = file::decode(&bytes)?;
-    let edited = match form.syntax {
-        FileSyntax::Json => edit::<jsonc::JsoncFile>(&text, form, wanted),
-        FileSyntax::Toml => edit::<toml::TomlFile>(&text, form, wanted),
+    let edited = match profile.syntax {
+        FileSyntax::Json => edit::<jsonc::JsoncFile>(&text, profile, wanted),
+        FileSyntax::Toml => edit::<toml::TomlFile>(&text, profile, wanted),
     };
     let (text, edits) = edited.map_err(io::Error::other)?;
     if edits.edits.is_empty() {
@@ -63,15 +63,19 @@ pub(crate) fn update(form: &ClientForm, path: &Path, wanted: &Value) -> io::Resu
     Ok(edits)
 }
 
-fn edit<D: EditableFile>(text: &str, form: &ClientForm, wanted: &Value) -> Result<(String, Edits), String> {
-    let needed = |document: &D| Edits::between(&document.value(), wanted, form.servers_key);
+fn edit<D: EditableFile>(
+    text: &str,
+    profile: &ClientProfile,
+    wanted: &Value,
+) -> Result<(String, Edits), String> {
+    let needed = |document: &D| Edits::between(&document.value(), wanted, profile.servers_key);
     let mut document = D::parse(text)?;
     let edits = needed(&document)?;
     let applied = edits.edits.iter().try_for_each(|edit| document.apply(edit));
     let text = document.to_string();
     // Of a repeated key, a client reads the last and an edit changes the first.
     if applied.is_none() || !needed(&D::parse(&text)?)?.edits.is_empty() {
-        return Err(format!("it has `{}`, or a key inside that, more than once", form.servers_key));
+        return Err(format!("it has `{}`, or a key inside that, more than once", profile.servers_key));
     }
     Ok((text, edits))
 }

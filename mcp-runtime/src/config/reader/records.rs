@@ -107,10 +107,10 @@ impl KeyRecords {
     pub(crate) fn shown(&self, variables: &[Variable]) -> Value {
         let mut shown = json!({});
         for (key, value) in &self.0 {
-            place(&mut shown, &key.path, (key.rules.show)(value));
+            insert_at(&mut shown, &key.path, (key.rules.show)(value));
         }
         for variable in variables.iter().filter(|variable| variable.is_missing()) {
-            place(&mut shown, &variable.keys, NOT_SET.into());
+            insert_at(&mut shown, &variable.keys, NOT_SET.into());
         }
         drop_absent(&mut shown);
         // The order must not depend on whether a dependency turns on serde_json's `preserve_order`.
@@ -130,7 +130,7 @@ pub(super) fn hide_texts(value: &Value) -> Value {
 }
 
 /// Puts `value` at `path`, and makes the tables that lead there.
-fn place(target: &mut Value, path: &[String], value: Value) {
+fn insert_at(target: &mut Value, path: &[String], value: Value) {
     let Some((key, rest)) = path.split_first() else {
         *target = value;
         return;
@@ -139,7 +139,7 @@ fn place(target: &mut Value, path: &[String], value: Value) {
         *target = json!({});
     }
     match target.as_object_mut() {
-        Some(table) => place(table.entry(key).or_insert(Value::Null), rest, value),
+        Some(table) => insert_at(table.entry(key).or_insert(Value::Null), rest, value),
         // A path can lead into a list of tables, which counts as one value.
         None => *target = value,
     }

@@ -15,7 +15,7 @@ pub(crate) struct TableReader<'a> {
     pub state: &'a mut ReadingState,
     members: &'a [(String, TomlNode)],
     /// Where the table is, and the rules that its keys inherit.
-    place: DeclaredKey,
+    parent: DeclaredKey,
     /// The keys that were asked for, which makes them the valid ones.
     asked: Vec<&'a str>,
 }
@@ -28,17 +28,17 @@ impl<'a> TableReader<'a> {
         state: &'a mut ReadingState,
         read: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        let place = DeclaredKey { path: Vec::new(), rules: KeyRules::default() };
-        Self::read_at(place, table, state, read)
+        let parent = DeclaredKey { path: Vec::new(), rules: KeyRules::default() };
+        Self::read_at(parent, table, state, read)
     }
 
     fn read_at<T>(
-        place: DeclaredKey,
+        parent: DeclaredKey,
         members: &'a [(String, TomlNode)],
         state: &'a mut ReadingState,
         read: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        let mut table = Self { state, members, place, asked: Vec::new() };
+        let mut table = Self { state, members, parent, asked: Vec::new() };
         let value = read(&mut table);
         for (name, node) in members {
             if !table.asked.contains(&name.as_str()) {
@@ -51,7 +51,7 @@ impl<'a> TableReader<'a> {
 
     /// Starts the declaration of a key.
     pub(crate) fn key(&mut self, name: &'a str) -> KeyReader<'_> {
-        KeyReader { node: self.get(name), key: self.place.member(name), state: self.state }
+        KeyReader { node: self.get(name), key: self.parent.member(name), state: self.state }
     }
 
     /// What the file has for a key, as it stands.

@@ -1,13 +1,13 @@
 //! What agents can rely on, as a file to commit. It holds no address, file's path or secret.
 //!
-//! This file has the format, with `offered.rs` for resources and prompts, and `rest.rs` for routes.
+//! This file has the format, with `resources_and_prompts.rs` for resources and prompts, and `rest.rs` for routes.
 //! `diff/` compares two contracts.
 //!
 //! Users commit the file. So a new member needs a default, for the files that lack it, and is left out
 //! where its feature is not used.
 
 pub(crate) mod diff;
-mod offered;
+mod resources_and_prompts;
 mod rest;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,7 +16,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use self::offered::OfferedContract;
+use self::resources_and_prompts::ResourceOrPromptContract;
 use self::rest::RouteContract;
 use super::operation::Operation;
 use super::table::Table;
@@ -60,9 +60,9 @@ struct DeploymentContract {
     tools: BTreeMap<String, ToolContract>,
     /// By their URIs and URI templates, as those are written.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    resources: BTreeMap<String, OfferedContract>,
+    resources: BTreeMap<String, ResourceOrPromptContract>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    prompts: BTreeMap<String, OfferedContract>,
+    prompts: BTreeMap<String, ResourceOrPromptContract>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -197,15 +197,16 @@ impl DeploymentContract {
                 .iter()
                 .map(|operation| (operation.name().to_owned(), ToolContract::of(table, operation)))
                 .collect(),
-            resources: OfferedContract::of_each(&table.resources),
-            prompts: OfferedContract::of_each(&table.prompts),
+            resources: ResourceOrPromptContract::of_each(&table.resources),
+            prompts: ResourceOrPromptContract::of_each(&table.prompts),
         }
     }
 }
 
 impl ToolContract {
     fn of(table: &Table, operation: &Operation) -> Self {
-        let (tool, schemas) = (operation.declared, operation.schemas());
+        let tool = operation.declared;
+        let schemas = operation.schemas();
         Self {
             method: operation.selector().to_owned(),
             aliases: operation.aliases.iter().cloned().collect(),

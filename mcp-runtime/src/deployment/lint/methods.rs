@@ -48,7 +48,8 @@ pub(super) fn hidden_arguments(operation: &Operation, deployment: &str, findings
 
 /// Warns of a tool's name or description that is too long for some client.
 pub(super) fn lengths(tool: &Operation, findings: &mut Findings) {
-    let (method, name) = (tool.selector(), tool.name());
+    let method = tool.selector();
+    let name = tool.name();
     let length = tool.description.as_ref().map_or(0, |text| text.chars().count());
     if length > MAX_DESCRIPTION {
         findings.warn(
@@ -123,7 +124,8 @@ pub(super) fn output_schema(tool: &Operation, findings: &mut Findings) {
 }
 
 pub(super) fn result_in_data(operation: &Operation, findings: &mut Findings) {
-    let (method, output) = (operation.selector(), operation.schemas().output);
+    let method = operation.selector();
+    let output = operation.schemas().output;
     let is_result = |schema: &Value| {
         let variants = schema.as_object().map_or(&[][..], |schema| list(schema, "oneOf"));
         variants.iter().map(|variant| &variant["required"][0]).eq(["Ok", "Err"].map(Value::from).iter())

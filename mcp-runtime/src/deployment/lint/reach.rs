@@ -12,7 +12,8 @@ use crate::text::listed;
 const MAX_TOOLS: usize = 128;
 
 pub(super) fn deployment(table: &Table, findings: &mut Findings) {
-    let (config, tools) = (&table.config, table.whole_tool_list().len());
+    let config = &table.config;
+    let tools = table.whole_tool_list().len();
     let name = &config.name;
     if tools > MAX_TOOLS {
         let fix = if table.search.is_some() {
@@ -82,7 +83,8 @@ pub(super) fn questions(table: &Table, findings: &mut Findings) {
 /// Notes a confirmation that some clients cannot get, and approvals that an agent could give or a
 /// browser cannot.
 pub(super) fn approvals(table: &Table, findings: &mut Findings) {
-    let (config, name) = (&table.config, &table.config.name);
+    let config = &table.config;
+    let name = &table.config.name;
     if config.writes.approvals.is_none() {
         let confirmed = table.tools.iter().filter(|operation| operation.policy.question.is_some());
         let tools: Vec<String> = confirmed.map(|operation| format!("`{}`", operation.name())).collect();
@@ -129,7 +131,8 @@ pub(super) fn scopes_by_kind(table: &Table, findings: &mut Findings) {
     };
     let mut first_kinds = BTreeMap::new();
     for operation in table.operations() {
-        let (method, deployment) = (operation.selector(), &table.config.name);
+        let method = operation.selector();
+        let deployment = &table.config.name;
         let first = *first_kinds.entry(method).or_insert(operation);
         if scopes(first) != scopes(operation) {
             findings.note(

@@ -32,11 +32,11 @@ pub(super) fn unused(tables: &[Table], file: Option<&Path>, findings: &mut Findi
         }
     }
     for ((line, key, selector), _) in matched.into_iter().filter(|(_, matched)| !matched) {
-        let place =
+        let location =
             file.zip(line).map(|(file, line)| format!("{}:{line}: ", file.display())).unwrap_or_default();
         findings.warn(
             "unused_selector",
-            format!("{place}`{selector}` in `{key}` matches nothing that would be served; remove it"),
+            format!("{location}`{selector}` in `{key}` matches nothing that would be served; remove it"),
         );
     }
 }

@@ -1,7 +1,7 @@
 //! What a deployment lists under `listing = "search"`: three tools, in place of a catalog too large for a model.
 //!
 //! `find_tools` is an operation like any other, whose method is in `finder.rs`. `call_read_tool` and
-//! `call_write_tool` are no operations, but envelopes, which `envelope.rs` describes and opens. The
+//! `call_write_tool` are no operations, but proxy tools, which `proxy.rs` describes and opens. The
 //! pipeline's find step opens them, so every later step sees a call of the inner tool and nothing else.
 //!
 //! Search changes what is listed. It must never change what can be called, or by whom.
@@ -9,11 +9,11 @@
 // Without the feature, the config refuses `listing = "search"`, and so no `Search` is ever made.
 #![cfg_attr(not(feature = "search"), allow(dead_code))]
 
-pub(crate) mod envelope;
 #[cfg(feature = "search")]
 mod finder;
 #[cfg(feature = "search")]
 mod overview;
+pub(crate) mod proxy;
 
 use std::sync::Arc;
 
@@ -45,7 +45,7 @@ impl Search {
         if !config.selection.is_searched {
             return None;
         }
-        for name in [FIND_TOOLS, envelope::CALL_READ_TOOL, envelope::CALL_WRITE_TOOL] {
+        for name in [FIND_TOOLS, proxy::CALL_READ_TOOL, proxy::CALL_WRITE_TOOL] {
             if let Some(taken) = names.get(name) {
                 problems.add(
                     taken.line,

@@ -43,7 +43,7 @@ enum Treatment {
 
 /// The keywords of `full` that are listed, with a description that has those which are said in words.
 pub(super) fn listed(full: &Map, side: Side) -> Map {
-    let mut form = Map::new();
+    let mut listed = Map::new();
     let mut sentences = Vec::new();
     if full.contains_key(DECIMAL) {
         sentences.push("A decimal number, such as \"12.50\".".to_owned());
@@ -51,15 +51,15 @@ pub(super) fn listed(full: &Map, side: Side) -> Map {
     for &keyword in DESCRIBING.iter().chain(LIMITING) {
         let Some(value) = full.get(keyword) else { continue };
         match treatment(keyword, value, full, side) {
-            Treatment::Listed => _ = form.insert(keyword.to_owned(), value.clone()),
+            Treatment::Listed => _ = listed.insert(keyword.to_owned(), value.clone()),
             Treatment::InWords => sentences.push(in_words(keyword, value)),
             Treatment::Dropped => {}
         }
     }
     if !sentences.is_empty() {
-        append(&mut form, Some(&sentences.join(" ")));
+        append(&mut listed, Some(&sentences.join(" ")));
     }
-    form
+    listed
 }
 
 fn treatment(keyword: &str, value: &Value, full: &Map, side: Side) -> Treatment {

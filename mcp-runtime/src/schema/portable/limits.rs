@@ -21,30 +21,31 @@ const SIZES: [(&str, &str, &str); 3] = [
     ("minProperties", "maxProperties", "key"),
 ];
 
-/// Says the limits that `form` lists. `full` is the alternative that it was written from, and `docs`
+/// Says the limits that `listed` lists. `full` is the alternative that it was written from, and `docs`
 /// the description that all alternatives share.
 ///
-/// A limit that cannot be listed is not in `form`, and `keywords.rs` has put it into words already.
-pub(super) fn say_limits(full: &Map, docs: &str, form: &mut Map) {
+/// A limit that cannot be listed is not in `listed`, and `keywords.rs` has put it into words already.
+pub(super) fn say_limits(full: &Map, docs: &str, listed: &mut Map) {
     let mut sentences = Vec::new();
-    let (min, max) = (form.get("minimum"), form.get("maximum"));
+    let min = listed.get("minimum");
+    let max = listed.get("maximum");
     if !is_natural_range(text(full, "format"), min, max) {
         sentences.extend(range(min, max, ToString::to_string));
     }
     // A tuple's description names each of its items.
     if list(full, "prefixItems").is_empty() {
         for (min, max, unit) in SIZES {
-            let min = form.get(min).filter(|min| **min != 0);
-            sentences.extend(range(min, form.get(max), |size| count(size, unit)));
+            let min = listed.get(min).filter(|min| **min != 0);
+            sentences.extend(range(min, listed.get(max), |size| count(size, unit)));
         }
     }
     // A decimal's pattern says only that it is a number, as its description does.
     let pattern = (!full.contains_key(DECIMAL)).then_some("pattern");
     for keyword in ["multipleOf"].into_iter().chain(pattern) {
-        sentences.extend(form.get(keyword).map(|value| in_words(keyword, value)));
+        sentences.extend(listed.get(keyword).map(|value| in_words(keyword, value)));
     }
     sentences.retain(|sentence| !has_sentence(docs, sentence));
-    say(form, sentences);
+    say(listed, sentences);
 }
 
 /// Says the default that `schema` lists.
@@ -98,10 +99,12 @@ fn say(schema: &mut Map, mut sentences: Vec<String>) {
 
 /// Whether the author's own text has these words, and not as a part of another number.
 fn has_sentence(description: &str, sentence: &str) -> bool {
-    let (description, sentence) = (description.to_ascii_lowercase(), sentence.to_ascii_lowercase());
+    let description = description.to_ascii_lowercase();
+    let sentence = sentence.to_ascii_lowercase();
     let words = sentence.strip_suffix('.').unwrap_or(&sentence);
     description.match_indices(words).any(|(start, _)| {
-        let (before, after) = (&description[..start], &description[start + words.len()..]);
+        let before = &description[..start];
+        let after = &description[start + words.len()..];
         let after = after.strip_prefix(['.', ',', ';', ')']).or(after.is_empty().then_some(after));
         let starts_here = before.chars().next_back().is_none_or(|c| c.is_whitespace() || c == '(');
         starts_here && after.is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))

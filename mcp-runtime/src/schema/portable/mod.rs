@@ -68,38 +68,41 @@ impl<'a> PortableWriter<'a> {
         let cut = repeated || (self.written > MAX_INLINED && !expanded.references.is_empty());
         if !self.keeps_null && !expanded.alternatives.iter().all(is_null) {
             let is_listed = NullMeaning::of(&expanded.notes) == NullMeaning::Listed;
-            expanded.alternatives.retain(|form| is_listed || !is_null(form));
+            expanded.alternatives.retain(|alternative| is_listed || !is_null(alternative));
             expanded.notes.retain(|key, note| key != "default" || !note.is_null());
         }
 
         let depth = self.open.len();
         self.open.extend(expanded.references);
-        let (choices, others): (Vec<Map>, _) = expanded
-            .alternatives
-            .into_iter()
-            .partition(|form| form.contains_key("enum") && list(form, "enum").iter().all(Value::is_string));
+        let (choices, others): (Vec<Map>, _) = expanded.alternatives.into_iter().partition(|alternative| {
+            alternative.contains_key("enum") && list(alternative, "enum").iter().all(Value::is_string)
+        });
         let (choice, meanings) = join_choices(&choices);
-        let mut forms: Vec<Map> = choice.into_iter().collect();
+        let mut alternatives: Vec<Map> = choice.into_iter().collect();
         let docs = text(&expanded.notes, "description").unwrap_or_default();
-        for form in others.iter().map(|form| self.form(form, docs, cut)).collect::<Vec<_>>() {
-            if !forms.contains(&form) {
-                forms.push(form);
+        for alternative in
+            others.iter().map(|alternative| self.alternative(alternative, docs, cut)).collect::<Vec<_>>()
+        {
+            if !alternatives.contains(&alternative) {
+                alternatives.push(alternative);
             }
         }
         self.open.truncate(depth);
 
         let mut whole = keywords::listed(&expanded.notes, self.side);
-        match <[Map; 1]>::try_from(forms) {
+        match <[Map; 1]>::try_from(alternatives) {
             Ok([only]) => {
                 append(&mut whole, text(&only, "description"));
                 add_missing(&mut whole, &only);
             }
-            Err(forms) if forms.is_empty() => append(&mut whole, Some("No value is valid here.")),
-            Err(mut forms) => {
+            Err(alternatives) if alternatives.is_empty() => {
+                append(&mut whole, Some("No value is valid here."))
+            }
+            Err(mut alternatives) => {
                 if self.says_limits {
-                    forms.iter_mut().for_each(limits::say_default);
+                    alternatives.iter_mut().for_each(limits::say_default);
                 }
-                whole.insert("anyOf".into(), forms.into());
+                whole.insert("anyOf".into(), alternatives.into());
             }
         }
         append(&mut whole, meanings.as_deref());
@@ -117,56 +120,60 @@ impl<'a> PortableWriter<'a> {
 
     /// Writes one alternative of a value that has these `docs`. With `cut`, what a container holds is
     /// left unsaid.
-    fn form(&mut self, full: &Map, docs: &str, cut: bool) -> Map {
+    fn alternative(&mut self, full: &Map, docs: &str, cut: bool) -> Map {
         let mut full = full.clone();
         full.retain(|keyword, _| !(cut && keyword == "description"));
-        let mut form = keywords::listed(&full, self.side);
+        let mut listed = keywords::listed(&full, self.side);
         if self.says_limits {
-            limits::say_limits(&full, docs, &mut form);
+            limits::say_limits(&full, docs, &mut listed);
         }
         match text(&full, "type") {
-            Some("array") if cut => _ = form.insert("items".into(), self.schema(&true.into()).into()),
-            Some("array") => self.array(&full, &mut form),
-            Some("object") if !cut => self.object(&full, &mut form),
+            Some("array") if cut => _ = listed.insert("items".into(), self.schema(&true.into()).into()),
+            Some("array") => self.array(&full, &mut listed),
+            Some("object") if !cut => self.object(&full, &mut listed),
             _ => {}
         }
-        form
+        listed
     }
 
-    fn array(&mut self, full: &Map, form: &mut Map) {
+    fn array(&mut self, full: &Map, listed: &mut Map) {
         let parts = list(full, "prefixItems");
         let items = if parts.is_empty() {
             self.schema(full.get("items").unwrap_or(&Value::Bool(true)))
         } else {
             let types = parts.iter().map(|part| {
-                let forms = expand(part, self.definitions).alternatives;
-                forms.iter().map(|form| text(form, "type").unwrap_or("any")).collect::<Vec<_>>().join(" or ")
+                let alternatives = expand(part, self.definitions).alternatives;
+                alternatives
+                    .iter()
+                    .map(|alternative| text(alternative, "type").unwrap_or("any"))
+                    .collect::<Vec<_>>()
+                    .join(" or ")
             });
-            append(form, Some(&format!("In this order: {}.", types.collect::<Vec<_>>().join(", "))));
+            append(listed, Some(&format!("In this order: {}.", types.collect::<Vec<_>>().join(", "))));
             self.schema(&json!({ "anyOf": parts.iter().chain(full.get("items")).collect::<Vec<_>>() }))
         };
-        form.insert("items".into(), items.into());
+        listed.insert("items".into(), items.into());
     }
 
-    fn object(&mut self, full: &Map, form: &mut Map) {
+    fn object(&mut self, full: &Map, listed: &mut Map) {
         if full.contains_key("properties") {
             // By name, so that a schema which is too large is cut at the same place in every build.
             let by_name: BTreeMap<&String, &Value> = entries(full, "properties").collect();
             let properties =
                 by_name.into_iter().map(|(key, property)| (key.clone(), self.schema(property).into()));
-            form.insert("properties".into(), properties.collect::<Map>().into());
+            listed.insert("properties".into(), properties.collect::<Map>().into());
         }
         if !list(full, "required").is_empty() {
-            form.insert("required".into(), list(full, "required").into());
+            listed.insert("required".into(), list(full, "required").into());
         }
         let mut values: Vec<&Value> =
             full.get("additionalProperties").filter(|value| **value != false).into_iter().collect();
         for (pattern, value) in entries(full, "patternProperties") {
-            append(form, Some(&format!("Keys match {pattern}.")));
+            append(listed, Some(&format!("Keys match {pattern}.")));
             values.push(value);
         }
         if !values.is_empty() {
-            form.insert("additionalProperties".into(), self.schema(&json!({ "anyOf": values })).into());
+            listed.insert("additionalProperties".into(), self.schema(&json!({ "anyOf": values })).into());
         }
     }
 }

@@ -73,7 +73,8 @@ fn read_counts(rest: &mut Rest<'_>) -> Option<()> {
 /// Reads what follows a `[`.
 fn read_class(rest: &mut Rest<'_>) -> Option<()> {
     rest.next_if_eq(&'^');
-    let (mut previous, mut is_in_range) = (None, false);
+    let mut previous = None;
+    let mut is_in_range = false;
     loop {
         let next = rest.next()?;
         let atom = match next {

@@ -18,10 +18,10 @@ use redb::{Database, ReadableDatabase, ReadableTable, WriteTransaction};
 use sha2::{Digest, Sha256};
 
 use super::format::{self, ABOUT, FileError, ROWS, Row};
-use crate::store::batch::{Batch, Writes};
+use crate::store::batch::{Batch, WriteSet};
 use crate::store::change::{Entry, Millis, millis};
-use crate::store::index::{Index, Indexed};
-use crate::store::room::{Bytes, size};
+use crate::store::index::{Indexed, KeyIndex};
+use crate::store::quota::{Bytes, size};
 
 /// Outdated rows are deleted together, as they share pages: when there are this many, which is more than a
 /// commit can add, or else after this time.
@@ -52,7 +52,7 @@ pub(super) struct Log {
 #[derive(Default)]
 struct KnownRows {
     /// The number of each key's row.
-    index: Index<[u8; 16], u64>,
+    index: KeyIndex<[u8; 16], u64>,
     /// The first row that the index has not seen.
     next: u64,
     /// Rows that have expired or been replaced. They are deleted oldest first, so that no key's earlier row
@@ -175,7 +175,7 @@ impl KnownRows {
         rows: &impl ReadableTable<u64, &'static [u8]>,
         batch: &mut Batch,
         disk_room: Bytes,
-    ) -> Result<Writes, FileError> {
+    ) -> Result<WriteSet, FileError> {
         format::check_version(about)?;
         let now = millis(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
         self.catch_up(rows, now)?;
@@ -193,7 +193,7 @@ impl KnownRows {
                 Entry { value: row.value.into(), expires: row.expires, owner: row.owner },
             );
         }
-        Ok(batch.decide(&held, now, |capacity, owner| self.index.usage.room(capacity.min(disk_room), owner)))
+        Ok(batch.decide(&held, now, |capacity, owner| self.index.usage.quota(capacity.min(disk_room), owner)))
     }
 
     fn catch_up(

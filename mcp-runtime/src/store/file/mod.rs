@@ -18,7 +18,7 @@ use redb::{Database, TransactionError, WriteTransaction};
 
 use self::format::FileError;
 use self::log::{Log, Seen};
-use super::batch::{self, Batch, PATIENCE, Queue, Workers};
+use super::batch::{self, Batch, Queue, TIMEOUT, Workers};
 
 /// Opening reads the whole file, so after a failure it is not tried again at once.
 const REOPEN_AFTER: Duration = Duration::from_secs(1);
@@ -73,7 +73,7 @@ pub(super) fn start_workers(path: &Path) -> io::Result<Workers> {
 /// `None` if the lock does not come free in time.
 fn begin_write(database: &Database) -> Option<Result<WriteTransaction, TransactionError>> {
     let started = Instant::now();
-    while started.elapsed() < PATIENCE.saturating_sub(Duration::from_secs(1)) {
+    while started.elapsed() < TIMEOUT.saturating_sub(Duration::from_secs(1)) {
         match database.try_begin_write() {
             Err(TransactionError::WouldBlock) => thread::sleep(TRY_LOCK_EVERY),
             begun => return Some(begun),
@@ -101,7 +101,7 @@ impl SharedFile {
     fn spawn(
         self: &Arc<Self>,
         serve: impl FnMut(&Log, &mut Batch) -> Result<(), FileError> + Send + 'static,
-    ) -> io::Result<tokio::sync::mpsc::Sender<batch::Request>> {
+    ) -> io::Result<tokio::sync::mpsc::Sender<batch::StoreRequest>> {
         let (requests, queue) = batch::queue();
         let file = self.clone();
         thread::Builder::new().name("mcp-store".to_owned()).spawn(move || file.work(queue, serve))?;

@@ -5,23 +5,23 @@
 //! name, so no lock is held between two, and a pooler in transaction mode can send each to another server.
 //!
 //! `url.rs` and `tls.rs` say how to connect, `session.rs` is one connection, `rows.rs` has the statements,
-//! `standbys.rs` waits for replication, and `upkeep.rs` deletes expired rows and measures what owners hold.
+//! `standbys.rs` waits for replication, and `maintenance.rs` deletes expired rows and measures what owners hold.
 
+mod maintenance;
 mod rows;
 mod session;
 mod standbys;
 mod tls;
-mod upkeep;
 mod url;
 
 use std::sync::Arc;
 
 use tokio::time::timeout;
 
+use self::maintenance::Estimate;
 use self::rows::Durability;
-use self::session::{Failure, Server, Session};
+use self::session::{PgSession, QueryError, Server};
 use self::standbys::Standbys;
-use self::upkeep::Estimate;
 pub(super) use self::url::check;
 use super::batch::{self, Batch, Queue, Workers};
 use super::replication::OBSERVE_EVERY;
@@ -30,11 +30,12 @@ use crate::config::store::ServerConfig;
 /// Does not wait for a connection, so that a server starts and serves reads while Postgres is down.
 pub(super) fn workers(config: &ServerConfig, url: &str, namespace: &str) -> Result<Workers, String> {
     let server = Arc::new(Server::new(config, url)?);
-    let estimate = upkeep::start(Session::new(server.clone()), namespace, config.max_size.cast_signed());
+    let estimate =
+        maintenance::start(PgSession::new(server.clone()), namespace, config.max_size.cast_signed());
     let spawn = |durability, standbys| {
         let (requests, queue) = batch::queue();
         let worker = Worker {
-            session: Session::new(server.clone()),
+            session: PgSession::new(server.clone()),
             estimate: estimate.clone(),
             durability,
             standbys,
@@ -54,7 +55,7 @@ pub(super) fn workers(config: &ServerConfig, url: &str, namespace: &str) -> Resu
 }
 
 struct Worker {
-    session: Session,
+    session: PgSession,
     estimate: Arc<Estimate>,
     durability: Durability,
     standbys: Option<Standbys>,
@@ -82,15 +83,15 @@ impl Worker {
             // It takes a failed statement to find out that Postgres has restarted or moved.
             let was_connected = self.session.is_connected();
             match self.serve(&mut batch).await {
-                Ok(()) | Err(Failure::Conflict) => {}
-                Err(Failure::Broken(_)) if was_connected && !self.session.is_connected() => {}
-                Err(Failure::Broken(cause) | Failure::Refused(cause)) => batch.fail(&cause),
+                Ok(()) | Err(QueryError::Conflict) => {}
+                Err(QueryError::Broken(_)) if was_connected && !self.session.is_connected() => {}
+                Err(QueryError::Broken(cause) | QueryError::Refused(cause)) => batch.fail(&cause),
             }
         }
     }
 
     /// Leaves the requests in the batch whose rows another replica has changed meanwhile.
-    async fn serve(&mut self, batch: &mut Batch) -> Result<(), Failure> {
+    async fn serve(&mut self, batch: &mut Batch) -> Result<(), QueryError> {
         if let Some(standbys) = &mut self.standbys {
             standbys.observe(&mut self.session).await?;
         }
@@ -99,7 +100,7 @@ impl Worker {
         }
         let held = rows::read(&mut self.session, batch.keys().map(str::as_bytes).collect()).await?;
         let writes =
-            batch.decide(&held.entries, held.now, |capacity, owner| self.estimate.room(capacity, owner));
+            batch.decide(&held.entries, held.now, |capacity, owner| self.estimate.quota(capacity, owner));
         batch.answer_unchanged(&writes);
         if writes.entries.is_empty() {
             return Ok(());

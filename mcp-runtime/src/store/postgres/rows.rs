@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use tokio_postgres::types::Type;
 
-use super::session::{Failure, Session};
+use super::session::{PgSession, QueryError};
 use crate::store::account::Account;
 use crate::store::change::{Entry, Millis, millis};
 
@@ -39,15 +39,14 @@ pub(super) struct Held {
     pub now: Millis,
 }
 
-pub(super) async fn read(session: &mut Session, mut keys: Vec<&[u8]>) -> Result<Held, Failure> {
+pub(super) async fn read(session: &mut PgSession, mut keys: Vec<&[u8]>) -> Result<Held, QueryError> {
     keys.push(FORMAT.as_bytes());
     let time = |time: SystemTime| millis(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default());
     let mut held = Held::default();
     for row in session.query(READ, &[(&keys, Type::BYTEA_ARRAY)]).await? {
         if row.try_get(6)? {
-            return Err(
-                session.abandon(Failure::Broken("this Postgres is a standby; name the primary".to_owned()))
-            );
+            return Err(session
+                .abandon(QueryError::Broken("this Postgres is a standby; name the primary".to_owned())));
         }
         let key = String::from_utf8_lossy(row.try_get(0)?).into_owned();
         let value = String::from_utf8_lossy(row.try_get(1)?).into();
@@ -58,12 +57,12 @@ pub(super) async fn read(session: &mut Session, mut keys: Vec<&[u8]>) -> Result<
     }
     match held.entries.remove(FORMAT) {
         Some(format) if *format.value == *VERSION => Ok(held),
-        Some(format) => Err(Failure::Refused(format!(
+        Some(format) => Err(QueryError::Refused(format!(
             "the table `mcp_store` has format version {:?}, and this program knows only {VERSION}; \
              run the newer release that wrote it",
             format.value
         ))),
-        None => Err(Failure::Refused(
+        None => Err(QueryError::Refused(
             "the table `mcp_store` has lost its row `format`, and perhaps its claims; to start anew, drop it and restart"
                 .to_owned(),
         )),
@@ -72,13 +71,14 @@ pub(super) async fn read(session: &mut Session, mut keys: Vec<&[u8]>) -> Result<
 
 /// Gives the keys whose rows were still as they were read, and are now written.
 pub(super) async fn write(
-    session: &mut Session,
+    session: &mut PgSession,
     entries: &BTreeMap<String, Entry>,
     held: &Held,
     durability: Durability,
-) -> Result<HashSet<Vec<u8>>, Failure> {
+) -> Result<HashSet<Vec<u8>>, QueryError> {
     // A new row starts at a random revision, so it never passes for the successor of a row that has come meanwhile.
-    let first = (getrandom::u64().map_err(|error| Failure::Refused(error.to_string()))? >> 2).cast_signed();
+    let first =
+        (getrandom::u64().map_err(|error| QueryError::Refused(error.to_string()))? >> 2).cast_signed();
     let revisions: Vec<i64> =
         entries.keys().map(|key| held.revisions.get(key).map_or(first, |read| read + 1)).collect();
     let keys: Vec<&[u8]> = entries.keys().map(String::as_bytes).collect();

@@ -25,7 +25,7 @@ const CREATE: &str = concat!(
     "END IF; EXCEPTION WHEN duplicate_table THEN NULL; END $$"
 );
 
-pub(super) enum Failure {
+pub(super) enum QueryError {
     /// The statement met another replica's, had no effect, and can be tried again.
     Conflict,
     /// The connection is of no use, and a new one may be.
@@ -34,7 +34,7 @@ pub(super) enum Failure {
     Refused(String),
 }
 
-impl From<tokio_postgres::Error> for Failure {
+impl From<tokio_postgres::Error> for QueryError {
     fn from(error: tokio_postgres::Error) -> Self {
         match error.code() {
             Some(&SqlState::T_R_SERIALIZATION_FAILURE | &SqlState::T_R_DEADLOCK_DETECTED) => Self::Conflict,
@@ -71,9 +71,9 @@ impl Server {
         })
     }
 
-    async fn connect(&self) -> Result<Connection, Failure> {
+    async fn connect(&self) -> Result<PgConnection, QueryError> {
         let (client, connection) = self.config.connect(self.tls.clone()).await?;
-        let connection = Connection { client, _task: AbortOnDropHandle::new(tokio::spawn(connection)) };
+        let connection = PgConnection { client, _task: AbortOnDropHandle::new(tokio::spawn(connection)) };
         if !self.has_seen_table.load(Ordering::Relaxed) {
             connection.client.batch_execute(CREATE).await?;
             self.has_seen_table.store(true, Ordering::Relaxed);
@@ -82,19 +82,19 @@ impl Server {
     }
 }
 
-struct Connection {
+struct PgConnection {
     client: Client,
     _task: AbortOnDropHandle<Result<(), tokio_postgres::Error>>,
 }
 
-pub(super) struct Session {
+pub(super) struct PgSession {
     server: Arc<Server>,
-    connection: Option<Connection>,
+    connection: Option<PgConnection>,
     /// For each statement.
     pub timeout: Duration,
 }
 
-impl Session {
+impl PgSession {
     pub(super) fn new(server: Arc<Server>) -> Self {
         Self { server, connection: None, timeout: TIMEOUT }
     }
@@ -104,7 +104,7 @@ impl Session {
     }
 
     /// Gives the failure, and has the next statement connect anew.
-    pub(super) fn abandon(&mut self, failure: Failure) -> Failure {
+    pub(super) fn abandon(&mut self, failure: QueryError) -> QueryError {
         self.connection = None;
         failure
     }
@@ -113,20 +113,22 @@ impl Session {
         &mut self,
         sql: &str,
         values: &[(&(dyn ToSql + Sync), Type)],
-    ) -> Result<Vec<Row>, Failure> {
-        let silence = |limit: Duration| Failure::Refused(format!("Postgres did not answer within {limit:?}"));
+    ) -> Result<Vec<Row>, QueryError> {
+        let silence =
+            |limit: Duration| QueryError::Refused(format!("Postgres did not answer within {limit:?}"));
         let connection = match self.connection.take() {
             Some(connection) => connection,
             None => timeout(TIMEOUT, self.server.connect()).await.map_err(|_| silence(TIMEOUT))??,
         };
         let Ok(answer) = timeout(self.timeout, connection.client.query_typed(sql, values)).await else {
-            // A statement that waits for a lock or a standby would keep its place among the server's connections.
-            let (statement, tls) = (connection.client.cancel_token(), self.server.tls.clone());
+            // A statement that waits for a lock or a standby would keep its slot among the server's connections.
+            let statement = connection.client.cancel_token();
+            let tls = self.server.tls.clone();
             tokio::spawn(async move { timeout(TIMEOUT, statement.cancel_query(tls)).await });
             return Err(silence(self.timeout));
         };
-        let answer = answer.map_err(Failure::from);
-        if matches!(answer, Ok(_) | Err(Failure::Conflict)) {
+        let answer = answer.map_err(QueryError::from);
+        if matches!(answer, Ok(_) | Err(QueryError::Conflict)) {
             self.connection = Some(connection);
         }
         answer

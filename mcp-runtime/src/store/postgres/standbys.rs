@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::session::{Failure, Session};
+use super::session::{PgSession, QueryError};
 use crate::store::replication::{OBSERVE_EVERY, Replication, WAIT};
 
 /// A sender with a database is a logical one, and a receiver that replays nothing is an archive. Neither is ever
@@ -30,14 +30,14 @@ pub(super) struct Standbys {
 
 impl Standbys {
     /// As [`observe`](Self::observe), but it lets a database without standbys sleep.
-    pub(super) async fn watch(&mut self, session: &mut Session) {
+    pub(super) async fn watch(&mut self, session: &mut PgSession) {
         if self.observed.is_none() || self.replication.expected() > 0 {
             self.observe(session).await.ok();
         }
     }
 
     /// Learns of the standbys, unless it has just done so.
-    pub(super) async fn observe(&mut self, session: &mut Session) -> Result<(), Failure> {
+    pub(super) async fn observe(&mut self, session: &mut PgSession) -> Result<(), QueryError> {
         if !session.is_connected() || self.observed.is_none_or(|observed| observed.elapsed() >= OBSERVE_EVERY)
         {
             let (primary, standbys) = self.positions(session).await?;
@@ -48,7 +48,7 @@ impl Standbys {
     }
 
     /// Returns once the standbys have all that is committed by now.
-    pub(super) async fn wait(&mut self, session: &mut Session) -> Result<(), Failure> {
+    pub(super) async fn wait(&mut self, session: &mut PgSession) -> Result<(), QueryError> {
         if self.replication.expected() == 0 {
             return Ok(());
         }
@@ -57,21 +57,21 @@ impl Standbys {
         loop {
             let confirmed = standbys.iter().filter(|position| **position >= committed).count();
             if confirmed >= self.replication.expected() || started.elapsed() >= WAIT {
-                return self.replication.accept(confirmed).map_err(Failure::Refused);
+                return self.replication.accept(confirmed).map_err(QueryError::Refused);
             }
             tokio::time::sleep((started.elapsed() / 4).max(Duration::from_millis(1))).await;
             standbys = self.positions(session).await?.1;
         }
     }
 
-    async fn positions(&mut self, session: &mut Session) -> Result<(u64, Vec<u64>), Failure> {
+    async fn positions(&mut self, session: &mut PgSession) -> Result<(u64, Vec<u64>), QueryError> {
         let rows = session.query(POSITIONS, &[]).await?;
         let row = rows
             .first()
-            .ok_or_else(|| Failure::Refused("Postgres has not told of its standbys".to_owned()))?;
+            .ok_or_else(|| QueryError::Refused("Postgres has not told of its standbys".to_owned()))?;
         let standbys: Vec<Option<i64>> = row.try_get(1)?;
         if !standbys.is_empty() && !row.try_get::<_, bool>(2)? {
-            return Err(Failure::Refused(UNWATCHED.to_owned()));
+            return Err(QueryError::Refused(UNWATCHED.to_owned()));
         }
         Ok((
             row.try_get::<_, i64>(0)?.unsigned_abs(),

@@ -13,7 +13,7 @@ pub(in crate::store) fn check(url: &str) -> Result<(), String> {
 }
 
 pub(super) fn parse(url: &str) -> Result<(Config, Tls), String> {
-    let (place, query) = url.split_once('?').unwrap_or((url, ""));
+    let (base, query) = url.split_once('?').unwrap_or((url, ""));
     let mut mode = None;
     let mut tls = Tls::default();
     let mut for_driver = Vec::new();
@@ -33,7 +33,7 @@ pub(super) fn parse(url: &str) -> Result<(Config, Tls), String> {
         return Err("it has a `?` before its host".to_owned());
     }
     // It would take all before an `@` for the credentials.
-    let config = format!("{place}?{}", for_driver.join("&").replace('@', "%40")).parse::<Config>();
+    let config = format!("{base}?{}", for_driver.join("&").replace('@', "%40")).parse::<Config>();
     let mut config = config.map_err(|error| ToolError::internal(error).message().to_owned())?;
     if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
         return Err("it names no host".to_owned());

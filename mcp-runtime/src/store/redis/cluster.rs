@@ -4,14 +4,14 @@ use std::ops::RangeInclusive;
 
 use redis::{FromRedisValue, RedisResult, Value, cmd};
 
-use super::connection::Connection;
+use super::connection::RedisConnection;
 use super::node::refusal;
 
 const SLOTS: u16 = 16_384;
 pub(super) const ALL_SLOTS: RangeInclusive<u16> = 0..=SLOTS - 1;
 
 /// A host and a port.
-pub(super) type Address = (String, u16);
+pub(super) type NodeAddress = (String, u16);
 
 pub(super) fn slot(key: &str) -> u16 {
     let tag = key.split_once('{').and_then(|(_, rest)| rest.split_once('}')).map(|(tag, _)| tag);
@@ -21,9 +21,9 @@ pub(super) fn slot(key: &str) -> u16 {
 
 /// The primary of each range of slots, as the node at `asked` sees it.
 pub(super) async fn primaries(
-    connection: &Connection,
+    connection: &RedisConnection,
     asked: &str,
-) -> RedisResult<Vec<(RangeInclusive<u16>, Address)>> {
+) -> RedisResult<Vec<(RangeInclusive<u16>, NodeAddress)>> {
     let ranges: Vec<Vec<Value>> = connection.ask(cmd("CLUSTER").arg("SLOTS")).await?;
     let primary = |range: &Vec<Value>| {
         let [first, last, primary, ..] = &range[..] else { return None };
@@ -37,13 +37,13 @@ pub(super) async fn primaries(
 }
 
 /// Where the `MOVED` or `ASK` of the node at `asked` points.
-pub(super) fn redirect(target: &str, asked: &str) -> Option<Address> {
+pub(super) fn redirect(target: &str, asked: &str) -> Option<NodeAddress> {
     let (host, port) = target.rsplit_once(':')?;
     Some(address(host.trim_matches(['[', ']']), port.parse().ok()?, asked))
 }
 
 /// A node names no host for one that is reached as it is itself.
-fn address(host: &str, port: u16, asked: &str) -> Address {
+fn address(host: &str, port: u16, asked: &str) -> NodeAddress {
     (if host.is_empty() { asked } else { host }.to_owned(), port)
 }
 

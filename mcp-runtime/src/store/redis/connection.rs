@@ -1,7 +1,7 @@
 //! One connection to one server, which is replaced whenever it stops being of use.
 //!
 //! After a failover the same address leads to another server, and the old connection may go silent,
-//! answer `READONLY` or close. A login can fail once. Each of these is mended by connecting again,
+//! answer `READONLY` or close. A login can fail once. Each of these is fixed by connecting again,
 //! so every failure leads to that, except a full Redis, a forbidden command and a Cluster's answers about its slots.
 
 use std::net::SocketAddr;
@@ -28,7 +28,7 @@ const TIMEOUT: Duration = Duration::from_secs(2);
 /// An attempt to connect. Commands that come while it is under way all wait for this one.
 type Connecting = Shared<BoxFuture<'static, RedisResult<Arc<Link>>>>;
 
-pub(super) struct Connection {
+pub(super) struct RedisConnection {
     server: ConnectionInfo,
     /// The host names in the config, for which the server's certificate may be.
     names: Arc<[String]>,
@@ -44,7 +44,7 @@ pub(super) struct Link {
     last_wait: tokio::sync::Mutex<(u64, RedisResult<usize>)>,
 }
 
-impl Connection {
+impl RedisConnection {
     /// Nothing is connected until the first command.
     pub(super) fn new(server: ConnectionInfo, names: Arc<[String]>) -> Self {
         Self { server, names, current: Mutex::default() }

@@ -1,6 +1,6 @@
 //! The store of replicas that share Redis or Valkey: one server, a Cluster, or the primary of a Sentinel group.
 //!
-//! This file turns each operation into a command for one key. `topology.rs` knows which [`Node`] has that key,
+//! This file turns each operation into a command for one key. `topology.rs` knows which [`RedisNode`] has that key,
 //! from `cluster.rs` or `sentinel.rs`. `node.rs` has a change wait for that node's replicas, `connection.rs`
 //! delivers commands, and `shares.rs` keeps count of what each owner holds.
 //!
@@ -20,7 +20,7 @@ use std::time::Duration;
 use redis::{Cmd, RedisError, cmd};
 
 use self::connection::is_full;
-use self::node::Node;
+use self::node::RedisNode;
 use self::shares::Shares;
 use self::topology::Topology;
 pub(super) use self::topology::check;
@@ -28,7 +28,7 @@ use super::account::Account;
 use super::backend::{Backend, BackendError, Pending};
 use super::change::{Change, Condition, millis};
 use super::counters::WindowCount;
-use super::room::{Room, size};
+use super::quota::{Quota, size};
 use crate::config::store::ServerConfig;
 
 /// Gives whether the value was stored, and the length and the lifetime of the one that it has replaced.
@@ -70,16 +70,16 @@ impl Redis {
         only_if: &Condition,
     ) -> Result<bool, BackendError> {
         let (node, nodes) = self.topology.node_for(key).await?;
-        let mut room = self.room(&node, nodes, owner).await?;
-        if room.admit(key, None, value, owner).is_err() {
+        let mut quota = self.quota(&node, nodes, owner).await?;
+        if quota.admit(key, None, value, owner).is_err() {
             let held: Option<String> = self.topology.ask(key, cmd("GET").arg(key)).await?;
             if matches!(only_if, Condition::IsFree) && held.as_ref().is_some_and(|held| held != value) {
                 return Ok(false);
             }
             // Room may have been made since the last measure.
             node.observe().await?;
-            room = self.room(&node, nodes, owner).await?;
-            room.admit(key, held.as_deref(), value, owner)?;
+            quota = self.quota(&node, nodes, owner).await?;
+            quota.admit(key, held.as_deref(), value, owner)?;
         }
         node.reserve(size(key, value.len()));
         let (is_stored, held, left): (bool, usize, i64) =
@@ -90,19 +90,20 @@ impl Redis {
             self.shares.charge(
                 owner,
                 freed.into_iter().chain([(size(key, value.len()), ttl)]),
-                room.capacity,
+                quota.capacity,
             );
         }
         Ok(is_stored)
     }
 
     /// Keys spread evenly, so a Cluster is as full as the node that is asked.
-    async fn room(&self, node: &Node, nodes: i64, owner: Account) -> Result<Room, BackendError> {
+    async fn quota(&self, node: &RedisNode, nodes: i64, owner: Account) -> Result<Quota, BackendError> {
         let (capacity, used) = node.memory().await?;
-        let room = Room { capacity: capacity.saturating_mul(nodes), used: used * nodes, owned: used * nodes };
+        let quota =
+            Quota { capacity: capacity.saturating_mul(nodes), used: used * nodes, owned: used * nodes };
         // While half is free, an owner is within its share even if all the rest is its own.
-        let is_short = room.used > room.capacity / 2;
-        Ok(if is_short { Room { owned: self.shares.held_by(owner).await, ..room } } else { room })
+        let is_short = quota.used > quota.capacity / 2;
+        Ok(if is_short { Quota { owned: self.shares.held_by(owner).await, ..quota } } else { quota })
     }
 }
 

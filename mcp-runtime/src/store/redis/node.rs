@@ -6,12 +6,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use redis::{Cmd, FromRedisValue, RedisError, RedisResult, cmd};
 use tokio::time::Instant;
 
-use super::connection::Connection;
+use super::connection::RedisConnection;
+use crate::store::quota::Bytes;
 use crate::store::replication::{OBSERVE_EVERY, Replication};
-use crate::store::room::Bytes;
 
-pub(super) struct Node {
-    pub connection: Connection,
+pub(super) struct RedisNode {
+    pub connection: RedisConnection,
     waits_for_replicas: bool,
     status: Mutex<Status>,
 }
@@ -57,8 +57,8 @@ pub(super) fn refusal(cause: impl Into<String>) -> RedisError {
     std::io::Error::other(cause.into()).into()
 }
 
-impl Node {
-    pub(super) fn new(connection: Connection, waits_for_replicas: bool) -> Self {
+impl RedisNode {
+    pub(super) fn new(connection: RedisConnection, waits_for_replicas: bool) -> Self {
         Self { connection, waits_for_replicas, status: Mutex::default() }
     }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use redis::{RedisResult, cmd};
 
-use super::cluster::Address;
-use super::connection::Connection;
+use super::cluster::NodeAddress;
+use super::connection::RedisConnection;
 use super::node::refusal;
 
 /// A sentinel that is silent must not delay the news of a failover.
@@ -15,20 +15,20 @@ const TIMEOUT: Duration = Duration::from_secs(1);
 
 /// What one sentinel says.
 struct View {
-    primary: Address,
+    primary: NodeAddress,
     /// It rises with each failover.
     epoch: u64,
     is_failing_over: bool,
 }
 
-pub(super) enum Verdict {
-    Primary(Address),
+pub(super) enum PrimaryStatus {
+    Primary(NodeAddress),
     /// The old primary takes writes for several seconds more, and then forgets them.
     FailingOver,
 }
 
 /// All are asked, since at first only the one that leads a failover knows of it.
-pub(super) async fn primary(sentinels: &[Connection], group: &str) -> RedisResult<Verdict> {
+pub(super) async fn primary(sentinels: &[RedisConnection], group: &str) -> RedisResult<PrimaryStatus> {
     let answers = join_all(sentinels.iter().map(|sentinel| view(sentinel, group))).await;
     let views = || answers.iter().flatten();
     let Some(latest) = views().max_by_key(|view| (view.epoch, !view.is_failing_over)) else {
@@ -38,10 +38,10 @@ pub(super) async fn primary(sentinels: &[Connection], group: &str) -> RedisResul
             .unwrap_or_else(|| refusal("there is no sentinel")));
     };
     let is_leaving = views().any(|view| view.is_failing_over && view.primary == latest.primary);
-    Ok(if is_leaving { Verdict::FailingOver } else { Verdict::Primary(latest.primary.clone()) })
+    Ok(if is_leaving { PrimaryStatus::FailingOver } else { PrimaryStatus::Primary(latest.primary.clone()) })
 }
 
-async fn view(sentinel: &Connection, group: &str) -> RedisResult<View> {
+async fn view(sentinel: &RedisConnection, group: &str) -> RedisResult<View> {
     let answer = tokio::time::timeout(TIMEOUT, sentinel.ask(cmd("SENTINEL").arg("MASTERS"))).await;
     let groups: Vec<HashMap<String, String>> =
         answer.inspect_err(|_| sentinel.disconnect()).map_err(std::io::Error::from)??;

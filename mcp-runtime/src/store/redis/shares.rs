@@ -13,7 +13,7 @@ use super::put_command;
 use super::topology::Topology;
 use crate::store::account::Account;
 use crate::store::change::Condition;
-use crate::store::room::Bytes;
+use crate::store::quota::Bytes;
 
 /// The most owners with an amount that is not yet in Redis. Such amounts are small, and can be forgotten.
 const MAX_OWNERS: usize = 10_000;

@@ -15,10 +15,10 @@ use redis::{
 };
 use tokio::sync::watch;
 
-use super::cluster::{self, ALL_SLOTS, Address};
-use super::connection::{Connection, at};
-use super::node::{Node, refusal};
-use super::sentinel::{self, Verdict};
+use super::cluster::{self, ALL_SLOTS, NodeAddress};
+use super::connection::{RedisConnection, at};
+use super::node::{RedisNode, refusal};
+use super::sentinel::{self, PrimaryStatus};
 use crate::config::store::{ServerConfig, Servers};
 use crate::store::replication::OBSERVE_EVERY;
 
@@ -29,27 +29,27 @@ const IS_CLUSTER: &str =
     "the server is a node of a Cluster, and has only some of the keys; write `store.cluster = [URL]`";
 
 /// The primary of each range of slots. Outside a Cluster, one has them all.
-type Layout = Vec<(RangeInclusive<u16>, Address)>;
+type NodeLayout = Vec<(RangeInclusive<u16>, NodeAddress)>;
 
 pub(super) struct Topology {
-    form: Form,
+    form: Mode,
     /// How a primary is reached and signed in to, but for its address.
     login: ConnectionInfo,
     /// The addresses in the config.
-    seeds: Vec<Address>,
+    seeds: Vec<NodeAddress>,
     waits_for_replicas: bool,
-    nodes: Mutex<HashMap<Address, Arc<Node>>>,
+    nodes: Mutex<HashMap<NodeAddress, Arc<RedisNode>>>,
     /// `None` until it has been looked for once.
-    layout: watch::Sender<Option<RedisResult<Layout>>>,
+    layout: watch::Sender<Option<RedisResult<NodeLayout>>>,
     primary_count: AtomicUsize,
     /// Set by a command that failed, as its slot may have a new primary.
     is_in_doubt: AtomicBool,
 }
 
-enum Form {
+enum Mode {
     One,
     Cluster,
-    Sentinel { sentinels: Vec<Connection>, group: String },
+    Sentinel { sentinels: Vec<RedisConnection>, group: String },
 }
 
 /// Reports what is wrong with the URLs. It connects to nothing.
@@ -70,12 +70,12 @@ impl Topology {
         let first = urls.first().ok_or_else(|| refusal("there is no URL"))?.clone();
         let seeds: Vec<_> = urls.iter().filter_map(address_of).collect();
         let (form, login) = match &config.servers {
-            Servers::One(_) => (Form::One, first),
-            Servers::Cluster(_) => (Form::Cluster, first),
+            Servers::One(_) => (Mode::One, first),
+            Servers::Cluster(_) => (Mode::Cluster, first),
             Servers::Sentinel { group, database, password, .. } => {
                 let connect =
-                    |url| Connection::new(signed_in(url, None, password.as_deref()), Arc::default());
-                let form = Form::Sentinel {
+                    |url| RedisConnection::new(signed_in(url, None, password.as_deref()), Arc::default());
+                let form = Mode::Sentinel {
                     sentinels: urls.into_iter().map(connect).collect(),
                     group: group.clone(),
                 };
@@ -119,7 +119,7 @@ impl Topology {
             let Err(error) = &answer else { return answer };
             self.is_in_doubt.store(true, Ordering::Relaxed);
             match error.redirect_node().and_then(|(target, _)| cluster::redirect(target, &address.0)) {
-                Some(target) if matches!(self.form, Form::Cluster) => address = target,
+                Some(target) if matches!(self.form, Mode::Cluster) => address = target,
                 Some(_) => return Err(refusal(IS_CLUSTER)),
                 None => return answer,
             }
@@ -129,12 +129,12 @@ impl Topology {
     }
 
     /// The key's node, and how many nodes share the keys.
-    pub(super) async fn node_for(&self, key: &str) -> RedisResult<(Arc<Node>, i64)> {
+    pub(super) async fn node_for(&self, key: &str) -> RedisResult<(Arc<RedisNode>, i64)> {
         let node = self.node(&self.address_for(key).await?);
         Ok((node, self.primary_count.load(Ordering::Relaxed).try_into().unwrap_or(1)))
     }
 
-    async fn address_for(&self, key: &str) -> RedisResult<Address> {
+    async fn address_for(&self, key: &str) -> RedisResult<NodeAddress> {
         let mut layouts = self.layout.subscribe();
         let layout = layouts.wait_for(Option::is_some).await;
         let Ok(Some(layout)) = layout.as_deref() else { return Err(refusal("the store is closed")) };
@@ -146,18 +146,18 @@ impl Topology {
         })
     }
 
-    fn node(&self, address: &Address) -> Arc<Node> {
+    fn node(&self, address: &NodeAddress) -> Arc<RedisNode> {
         let new = || {
             let names = self.seeds.iter().map(|(host, _)| host.clone()).collect();
-            Arc::new(Node::new(
-                Connection::new(at(&self.login, &address.0, address.1), names),
+            Arc::new(RedisNode::new(
+                RedisConnection::new(at(&self.login, &address.0, address.1), names),
                 self.waits_for_replicas,
             ))
         };
         self.nodes().entry(address.clone()).or_insert_with(new).clone()
     }
 
-    fn primaries(&self) -> Vec<Address> {
+    fn primaries(&self) -> Vec<NodeAddress> {
         let layout = self.layout.borrow();
         let mut primaries: Vec<_> =
             layout.iter().flatten().flatten().map(|(_, primary)| primary.clone()).collect();
@@ -170,9 +170,9 @@ impl Topology {
     async fn find_primaries(&self) {
         let known = self.primaries();
         let found = match &self.form {
-            Form::One => Ok(Ok(self.seeds.iter().map(|server| (ALL_SLOTS, server.clone())).collect())),
-            Form::Cluster if !known.is_empty() && !self.is_in_doubt.swap(false, Ordering::Relaxed) => return,
-            Form::Cluster => {
+            Mode::One => Ok(Ok(self.seeds.iter().map(|server| (ALL_SLOTS, server.clone())).collect())),
+            Mode::Cluster if !known.is_empty() && !self.is_in_doubt.swap(false, Ordering::Relaxed) => return,
+            Mode::Cluster => {
                 let ask = |address| {
                     Box::pin(
                         async move { cluster::primaries(&self.node(address).connection, &address.0).await },
@@ -180,7 +180,7 @@ impl Topology {
                 };
                 select_ok(known.iter().chain(&self.seeds).map(ask)).await.map(|(layout, _)| Ok(layout))
             }
-            Form::Sentinel { sentinels, group } => self.find_group(sentinels, group, known.first()).await,
+            Mode::Sentinel { sentinels, group } => self.find_group(sentinels, group, known.first()).await,
         };
         match found {
             Ok(layout) => drop(self.layout.send_replace(Some(layout))),
@@ -196,12 +196,12 @@ impl Topology {
     /// The inner error is the sentinels' word that there is no primary to write to.
     async fn find_group(
         &self,
-        sentinels: &[Connection],
+        sentinels: &[RedisConnection],
         group: &str,
-        known: Option<&Address>,
-    ) -> RedisResult<RedisResult<Layout>> {
+        known: Option<&NodeAddress>,
+    ) -> RedisResult<RedisResult<NodeLayout>> {
         let failing_over = || refusal("the sentinels are choosing a new primary");
-        let Verdict::Primary(primary) = sentinel::primary(sentinels, group).await? else {
+        let PrimaryStatus::Primary(primary) = sentinel::primary(sentinels, group).await? else {
             return Ok(Err(failing_over()));
         };
         if known != Some(&primary) {
@@ -209,7 +209,7 @@ impl Topology {
             if let Err(error) = self.node(&primary).observe().await {
                 return Ok(Err(error));
             }
-            if !matches!(sentinel::primary(sentinels, group).await, Ok(Verdict::Primary(still)) if still == primary)
+            if !matches!(sentinel::primary(sentinels, group).await, Ok(PrimaryStatus::Primary(still)) if still == primary)
             {
                 return Ok(Err(failing_over()));
             }
@@ -227,7 +227,7 @@ impl Topology {
             .collect::<RedisResult<Vec<_>>>()?;
         let differs =
             |name, wanted| infos.iter().any(|info| info.text(name).is_some_and(|value| value != wanted));
-        if matches!(self.form, Form::One) && differs("cluster_enabled", "0") {
+        if matches!(self.form, Mode::One) && differs("cluster_enabled", "0") {
             let ranges = cluster::primaries(&self.node(&self.seeds[0]).connection, "").await;
             // A Cluster with one primary works as one server does.
             if !ranges.is_ok_and(|ranges| ranges.iter().all(|(_, primary)| *primary == ranges[0].1)) {
@@ -251,7 +251,7 @@ impl Topology {
         }
     }
 
-    fn nodes(&self) -> MutexGuard<'_, HashMap<Address, Arc<Node>>> {
+    fn nodes(&self) -> MutexGuard<'_, HashMap<NodeAddress, Arc<RedisNode>>> {
         self.nodes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -279,7 +279,7 @@ async fn follow(topology: Weak<Topology>) {
     }
 }
 
-fn address_of(server: &ConnectionInfo) -> Option<Address> {
+fn address_of(server: &ConnectionInfo) -> Option<NodeAddress> {
     match server.addr() {
         ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. } => {
             Some((host.clone(), *port))

@@ -12,7 +12,7 @@ use tokio_util::task::TaskTracker;
 
 use super::batch::Batched;
 use super::faulty::{Fault, Faulty};
-use super::memory::Memory;
+use super::memory::MemoryBackend;
 use super::{Account, Backend, Leases, Put, Reservation, Store, Unavailable};
 use crate::api::caller::Caller;
 
@@ -42,7 +42,7 @@ fn file_store(path: &Path, namespace: &str, capacity: i64) -> Batched {
 
 #[tokio::test(start_paused = true)]
 async fn full_memory_refuses_new_keys_and_evicts_none() {
-    let store = store(Memory::new(1000));
+    let store = store(MemoryBackend::new(1000));
     store.set(put("old", "running", LONG)).await.unwrap();
     store.set(put("large", &"x".repeat(400), SHORT)).await.unwrap();
     assert_eq!(store.insert(put("new", "", LONG)).await, Err(Unavailable::Full));
@@ -55,7 +55,7 @@ async fn full_memory_refuses_new_keys_and_evicts_none() {
 #[tokio::test]
 async fn values_that_grow_stay_within_the_capacity_and_leave_room_for_another_owner() {
     const CAPACITY: usize = 1 << 20;
-    let store = store(Memory::new(CAPACITY.try_into().unwrap()));
+    let store = store(MemoryBackend::new(CAPACITY.try_into().unwrap()));
     let large = "x".repeat(CAPACITY / 50);
     let keys: Vec<String> = (0..200).map(|number| number.to_string()).collect();
     for key in &keys {
@@ -76,7 +76,7 @@ async fn values_that_grow_stay_within_the_capacity_and_leave_room_for_another_ow
 
 #[tokio::test(start_paused = true)]
 async fn a_lease_in_memory_outlasts_a_stall_and_a_full_store() {
-    let leases = Leases::new(store(Memory::new(0)));
+    let leases = Leases::new(store(MemoryBackend::new(0)));
     let lease = leases.take().await.unwrap();
     let id = lease.id.clone();
     tokio::time::advance(LONG).await;
@@ -88,7 +88,8 @@ async fn a_lease_in_memory_outlasts_a_stall_and_a_full_store() {
 #[tokio::test(start_paused = true)]
 async fn a_holder_that_comes_back_with_the_store_is_not_taken_for_dead() {
     let backend = Faulty::new(1 << 20);
-    let (holder, other) = (Leases::new(backend.store()), Leases::new(backend.replica().store()));
+    let holder = Leases::new(backend.store());
+    let other = Leases::new(backend.replica().store());
     backend.store().set(put("task", "working", LONG)).await.unwrap();
     let lease = holder.take().await.unwrap();
     let id = lease.id.clone();
@@ -117,7 +118,7 @@ async fn a_holder_whose_lease_is_not_published_yet_is_not_taken_for_dead() {
 
 #[tokio::test(start_paused = true)]
 async fn a_reservation_is_given_back_unless_it_is_kept() {
-    let store = store(Memory::new(1 << 20));
+    let store = store(MemoryBackend::new(1 << 20));
     for (key, is_kept) in [("dropped", false), ("kept", true)] {
         let reservation = Reservation::take(&store, put(key, "mine", LONG), None).await.unwrap().unwrap();
         assert!(Reservation::take(&store, put(key, "theirs", LONG), None).await.unwrap().is_none());

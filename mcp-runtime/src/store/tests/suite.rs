@@ -7,14 +7,15 @@ use tokio::time::sleep;
 use tokio_util::task::TaskTracker;
 
 use super::{LONG, SHORT, account, file_store, put, store};
-use crate::store::memory::Memory;
+use crate::store::memory::MemoryBackend;
 use crate::store::{Put, Store, Unavailable, encode};
 
 /// A server's own limit must be at most four times this.
 const CAPACITY: i64 = 8 << 20;
 
 async fn suite(open: impl AsyncFn(&str) -> Store) {
-    let (first, second) = (open("a").await, open("a").await);
+    let first = open("a").await;
+    let second = open("a").await;
     one_of_many_gets_a_key(&first, &second).await;
     a_removal_needs_the_value(&first, &second).await;
     a_replacement_needs_the_value(&first, &second).await;
@@ -152,7 +153,7 @@ async fn one_owner_leaves_room_for_another(first: &Store, second: &Store) {
 
 #[tokio::test]
 async fn memory() {
-    let stores = [(); 2].map(|()| store(Memory::new(CAPACITY)));
+    let stores = [(); 2].map(|()| store(MemoryBackend::new(CAPACITY)));
     suite(async |name| stores[usize::from(name == "b")].clone()).await;
 }
 

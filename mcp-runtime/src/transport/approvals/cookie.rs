@@ -42,7 +42,8 @@ pub(super) fn remembered_key(
     request: &Parts,
     page_secret: Option<&str>,
 ) -> Option<String> {
-    let (name, secret) = (name(generation), &generation.pipeline.shared.secret);
+    let name = name(generation);
+    let secret = &generation.pipeline.shared.secret;
     let sealed = cookie::session(&request.headers, &name, secret, page_secret)?;
     String::from_utf8(secret.sealer().open_with(sealed, name.as_bytes()).ok()?).ok()
 }

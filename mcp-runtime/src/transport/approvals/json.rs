@@ -5,11 +5,11 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
 
-use super::view::{Problem, ProblemKind, View};
+use super::view::{PageError, ProblemKind, View};
 use crate::call::{ApprovalRequest, ApproverError, CallOutcome, FieldErrors};
 use crate::legible::without_needless_escapes;
 use crate::schema::ordered;
-use crate::transport::http::Refusal;
+use crate::transport::http::Rejection;
 use crate::transport::page::redirect;
 
 pub(super) fn write(view: View) -> Response {
@@ -20,36 +20,36 @@ pub(super) fn write(view: View) -> Response {
         View::History { past, .. } => body(
             &json!({ "approvals": past.requests.iter().map(describe).collect::<Value>(), "next": past.next }),
         ),
-        View::Request(view) => match view.refusal {
+        View::Request(view) => match view.rejection {
             None => body(&describe(&view.full.request)),
-            Some(refusal) => {
+            Some(rejection) => {
                 let errors = view.full.request.form.zip(view.typed).map(|(form, typed)| form.errors(&typed));
-                error(refusal.into(), errors.filter(|_| refusal == ApproverError::InvalidAnswer))
+                error(rejection.into(), errors.filter(|_| rejection == ApproverError::InvalidAnswer))
             }
         },
         View::Redirect { location, set_cookie } => redirect(location, set_cookie),
         View::Loading | View::SignedIn { .. } => {
             let reason = "only a browser signs in; a program sends its key as `Authorization: Bearer ...`";
-            error(Refusal::new(StatusCode::NOT_ACCEPTABLE, reason).into(), None)
+            error(Rejection::new(StatusCode::NOT_ACCEPTABLE, reason).into(), None)
         }
         View::Problem(problem) => error(problem, None),
     }
 }
 
-fn error(problem: Problem, errors: Option<FieldErrors>) -> Response {
-    let mut error = json!({ "code": code(&problem), "message": problem.refusal.reason });
+fn error(problem: PageError, errors: Option<FieldErrors>) -> Response {
+    let mut error = json!({ "code": code(&problem), "message": problem.rejection.reason });
     if let Some(errors) = errors {
         error["errors"] = json!(errors);
     }
-    (problem.refusal.status, HeaderMap::from_iter(problem.refusal.headers), body(&error)).into_response()
+    (problem.rejection.status, HeaderMap::from_iter(problem.rejection.headers), body(&error)).into_response()
 }
 
 /// The name by which a program tells problems apart.
-fn code(problem: &Problem) -> &'static str {
+fn code(problem: &PageError) -> &'static str {
     match &problem.kind {
         ProblemKind::SignInNeeded { .. } | ProblemKind::SignInAt { .. } => "unauthorized",
         ProblemKind::Approver(error) => code_of(*error),
-        ProblemKind::Refused if problem.refusal.status.is_server_error() => "unavailable",
+        ProblemKind::Refused if problem.rejection.status.is_server_error() => "unavailable",
         ProblemKind::Refused => "refused",
     }
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::call::{Decision, PageForm};
 use crate::schema::Map;
-use crate::transport::http::{Refusal, form};
+use crate::transport::http::{Rejection, form};
 use crate::transport::page::names;
 
 const JSON: &str = "application/json";
@@ -32,22 +32,26 @@ struct SentDecision {
 impl<'a> Posted<'a> {
     /// A browser sends JSON to another origin only after a preflight, but any page can send a form.
     /// So a form counts only if it is known to come from our own page.
-    pub(super) fn new(headers: &HeaderMap, body: &'a [u8], is_from_own_page: bool) -> Result<Self, Refusal> {
+    pub(super) fn new(
+        headers: &HeaderMap,
+        body: &'a [u8],
+        is_from_own_page: bool,
+    ) -> Result<Self, Rejection> {
         let content_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or("");
         if names(content_type, JSON) {
             Ok(Self::Json(body))
         } else if !names(content_type, FORM) {
-            Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, HOW_TO_DECIDE))
+            Err(Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, HOW_TO_DECIDE))
         } else if is_from_own_page {
             Ok(Self::Form(str::from_utf8(body).unwrap_or_default()))
         } else {
             let reason = format!("a form must name its `Origin`; from a program, {HOW_TO_DECIDE}");
-            Err(Refusal::new(StatusCode::FORBIDDEN, reason))
+            Err(Rejection::new(StatusCode::FORBIDDEN, reason))
         }
     }
 
     /// `asked` is the request's form, if it has one.
-    pub(super) fn decision(self, asked: Option<&PageForm>) -> Result<Decision, Refusal> {
+    pub(super) fn decision(self, asked: Option<&PageForm>) -> Result<Decision, Rejection> {
         let sent = match self {
             // serde would also read a struct from a list of its fields.
             Self::Json(body) if !body.trim_ascii_start().starts_with(b"{") => None,
@@ -60,7 +64,7 @@ impl<'a> Posted<'a> {
         match sent {
             Some(SentDecision { approve: true, answer }) => Ok(Decision::Approve(answer)),
             Some(SentDecision { approve: false, .. }) => Ok(Decision::Decline),
-            None => Err(Refusal::new(
+            None => Err(Rejection::new(
                 StatusCode::BAD_REQUEST,
                 format!("the body is no decision; {HOW_TO_DECIDE}"),
             )),

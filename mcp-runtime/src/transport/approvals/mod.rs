@@ -37,9 +37,9 @@ use http::{HeaderValue, Method, Request, StatusCode, header};
 
 use self::origin::Sender;
 use self::target::ApprovalPath;
-use self::view::{Problem, View};
-use self::visit::Visit;
-use super::http::{Refusal, body, guard};
+use self::view::{PageError, View};
+use self::visit::ApprovalsVisit;
+use super::http::{Rejection, body, guard};
 use super::page::session;
 use crate::api::BoxError;
 use crate::auth::address;
@@ -84,12 +84,12 @@ impl ApprovalRoutes {
         let address = address::client(&config.access, peer, &parts.headers);
         let write = |view: View| {
             if let View::Problem(problem) = &view {
-                generation.count_refusal(problem.refusal.status);
+                generation.count_refusal(problem.rejection.status);
             }
             write(view, &generation, &parts)
         };
         let mut response = match check_guards(config, &parts, address) {
-            Err(refusal) => write(Problem::from(refusal).into()),
+            Err(rejection) => write(PageError::from(rejection).into()),
             Ok(Sender::AllowedReader(origin)) => {
                 let mut response = if parts.method == Method::OPTIONS {
                     guard::preflight(&parts.headers, "GET")
@@ -110,7 +110,7 @@ impl ApprovalRoutes {
     }
 
     /// Reads the body, and does what the request asks.
-    async fn visit<B>(&self, parts: &Parts, address: Option<IpAddr>, body: B) -> Result<View, Problem>
+    async fn visit<B>(&self, parts: &Parts, address: Option<IpAddr>, body: B) -> Result<View, PageError>
     where
         B: HttpBody<Data = Bytes, Error: Into<BoxError>>,
     {
@@ -122,14 +122,14 @@ impl ApprovalRoutes {
         let sender = check_guards(config, parts, address)?;
         if self.deployment.closing().is_cancelled() {
             let reason = "the server is shutting down; try again";
-            return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, reason).into());
+            return Err(Rejection::new(StatusCode::SERVICE_UNAVAILABLE, reason).into());
         }
         let target = ApprovalPath::of(&config.network.path, parts.uri.path());
         let (Some(target), Some(approvals)) = (target, generation.pipeline.approver_api()) else {
-            return Err(Refusal::new(StatusCode::NOT_FOUND, "this deployment has no approvals here").into());
+            return Err(Rejection::new(StatusCode::NOT_FOUND, "this deployment has no approvals here").into());
         };
         let page_secret = session::given(parts, &body);
-        Ok(Visit { generation: &generation, approvals, parts, address, sender, target, page_secret }
+        Ok(ApprovalsVisit { generation: &generation, approvals, parts, address, sender, target, page_secret }
             .answer(&body)
             .await)
     }
@@ -139,7 +139,7 @@ fn check_guards(
     config: &DeploymentConfig,
     parts: &Parts,
     address: Option<IpAddr>,
-) -> Result<Sender, Refusal> {
+) -> Result<Sender, Rejection> {
     guard::check_address_and_host(config, parts, address)?;
     origin::check(&config.network, parts)
 }

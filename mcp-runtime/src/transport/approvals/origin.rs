@@ -9,7 +9,7 @@ use http::request::Parts;
 use http::{HeaderValue, Method, StatusCode};
 
 use crate::config::network::Network;
-use crate::transport::http::{Refusal, guard, origin};
+use crate::transport::http::{Rejection, guard, origin};
 
 /// Where a request that may go on comes from.
 pub(super) enum Sender {
@@ -21,7 +21,7 @@ pub(super) enum Sender {
     AllowedReader(HeaderValue),
 }
 
-pub(super) fn check(network: &Network, request: &Parts) -> Result<Sender, Refusal> {
+pub(super) fn check(network: &Network, request: &Parts) -> Result<Sender, Rejection> {
     let only_reads = matches!(request.method, Method::GET | Method::HEAD | Method::OPTIONS);
     let sent_from = request.headers.get(ORIGIN);
     match sent_from {
@@ -31,7 +31,7 @@ pub(super) fn check(network: &Network, request: &Parts) -> Result<Sender, Refusa
             guard::check_origin(network, other)?;
             Ok(Sender::AllowedReader(other.clone()))
         }
-        _ => Err(Refusal::new(
+        _ => Err(Rejection::new(
             StatusCode::FORBIDDEN,
             "this was sent by a page of another origin, and nothing was changed; if it is this deployment's own page behind a proxy, set `public_url`",
         )),

@@ -7,17 +7,17 @@ use crate::api::caller::Caller;
 use crate::auth::cookie::NewSession;
 use crate::call::{ApprovalRequest, ApproverError, PastDecisions, RequestInFull};
 use crate::schema::Map;
-use crate::transport::http::Refusal;
+use crate::transport::http::Rejection;
 
 pub(super) enum View {
     /// Only a page has `past`.
     List {
-        visitor: Visitor,
+        visitor: Viewer,
         requests: Vec<ApprovalRequest>,
         past: Option<PastDecisions>,
     },
     History {
-        visitor: Visitor,
+        visitor: Viewer,
         past: PastDecisions,
     },
     Request(Box<RequestView>),
@@ -33,33 +33,33 @@ pub(super) enum View {
         location: String,
         set_cookie: Option<String>,
     },
-    Problem(Problem),
+    Problem(PageError),
 }
 
 pub(super) struct RequestView {
-    pub visitor: Visitor,
+    pub visitor: Viewer,
     pub full: RequestInFull,
     /// Why this visitor cannot decide the request.
     pub obstacle: Option<ApproverError>,
     /// Why the decision that they have just sent was not taken.
-    pub refusal: Option<ApproverError>,
+    pub rejection: Option<ApproverError>,
     /// Their answer to the request's form, if that is why.
     pub typed: Option<Map>,
 }
 
 /// Who is signed in.
 #[derive(Clone)]
-pub(super) struct Visitor {
+pub(super) struct Viewer {
     pub caller: Caller,
     /// Present if it is by a session of ours, which is the only kind that these pages can end.
     pub page_secret: Option<String>,
 }
 
 /// Why a request was not served.
-pub(super) struct Problem {
+pub(super) struct PageError {
     pub kind: ProblemKind,
-    pub refusal: Refusal,
-    pub visitor: Option<Box<Visitor>>,
+    pub rejection: Rejection,
+    pub visitor: Option<Box<Viewer>>,
 }
 
 /// With `has_answered`, the request was a decision, and the person must learn that it is lost.
@@ -87,30 +87,30 @@ pub(super) struct SignInForm {
     pub was_tried: bool,
 }
 
-impl From<Refusal> for Problem {
-    fn from(refusal: Refusal) -> Self {
-        Self { kind: ProblemKind::Refused, refusal, visitor: None }
+impl From<Rejection> for PageError {
+    fn from(rejection: Rejection) -> Self {
+        Self { kind: ProblemKind::Refused, rejection, visitor: None }
     }
 }
 
-impl From<ApproverError> for Problem {
+impl From<ApproverError> for PageError {
     fn from(error: ApproverError) -> Self {
-        let refusal = |status| Refusal::new(status, error.to_string());
-        let refusal = match error {
-            ApproverError::InvalidAnswer => refusal(StatusCode::BAD_REQUEST),
-            ApproverError::NotApprover | ApproverError::OwnRequest => refusal(StatusCode::FORBIDDEN),
-            ApproverError::NotFound | ApproverError::Ended => refusal(StatusCode::NOT_FOUND),
-            ApproverError::AlreadyDecided => refusal(StatusCode::CONFLICT),
+        let rejection = |status| Rejection::new(status, error.to_string());
+        let rejection = match error {
+            ApproverError::InvalidAnswer => rejection(StatusCode::BAD_REQUEST),
+            ApproverError::NotApprover | ApproverError::OwnRequest => rejection(StatusCode::FORBIDDEN),
+            ApproverError::NotFound | ApproverError::Ended => rejection(StatusCode::NOT_FOUND),
+            ApproverError::AlreadyDecided => rejection(StatusCode::CONFLICT),
             ApproverError::Unavailable | ApproverError::Unconfirmed => {
-                refusal(StatusCode::SERVICE_UNAVAILABLE).with(RETRY_AFTER, "10")
+                rejection(StatusCode::SERVICE_UNAVAILABLE).with(RETRY_AFTER, "10")
             }
         };
-        Self { kind: ProblemKind::Approver(error), refusal, visitor: None }
+        Self { kind: ProblemKind::Approver(error), rejection, visitor: None }
     }
 }
 
-impl From<Problem> for View {
-    fn from(problem: Problem) -> Self {
+impl From<PageError> for View {
+    fn from(problem: PageError) -> Self {
         Self::Problem(problem)
     }
 }

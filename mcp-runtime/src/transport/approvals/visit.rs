@@ -10,14 +10,14 @@ use super::cookie;
 use super::media::Posted;
 use super::origin::Sender;
 use super::target::{ApprovalPath, Links};
-use super::view::{Problem, ProblemKind, RequestView, SignInForm, View, Visitor};
+use super::view::{PageError, ProblemKind, RequestView, SignInForm, View, Viewer};
 use crate::auth::Denied;
 use crate::call::{ApprovalRequest, ApproverApi, ApproverError, Decision};
 use crate::running::Generation;
-use crate::transport::http::{Refusal, challenge, form};
+use crate::transport::http::{Rejection, challenge, form};
 use crate::transport::page::{self, session};
 
-pub(super) struct Visit<'a> {
+pub(super) struct ApprovalsVisit<'a> {
     pub generation: &'a Generation,
     pub approvals: ApproverApi<'a>,
     pub parts: &'a Parts,
@@ -27,7 +27,7 @@ pub(super) struct Visit<'a> {
     pub page_secret: Option<String>,
 }
 
-impl Visit<'_> {
+impl ApprovalsVisit<'_> {
     pub(super) async fn answer(&self, body: &[u8]) -> View {
         let outcome = match (&self.parts.method, self.target) {
             _ if self.wants_page() && session::is_first_request(self.parts) && self.has_cookie() => {
@@ -57,7 +57,7 @@ impl Visit<'_> {
         outcome.unwrap_or_else(View::from)
     }
 
-    async fn list(&self) -> Result<View, Problem> {
+    async fn list(&self) -> Result<View, PageError> {
         let visitor = self.identify("").await?;
         let requests = self.approvals.waiting(&visitor.caller).await.map_err(met_by(&visitor))?;
         let mut past = None;
@@ -67,20 +67,20 @@ impl Visit<'_> {
         Ok(View::List { visitor, requests, past })
     }
 
-    async fn history(&self) -> Result<View, Problem> {
+    async fn history(&self) -> Result<View, PageError> {
         let visitor = self.identify("").await?;
         let before = form::values(self.parts.uri.query().unwrap_or_default(), "before").next();
         let past = self.approvals.past(&visitor.caller, before.as_deref()).await.map_err(met_by(&visitor))?;
         Ok(View::History { visitor, past })
     }
 
-    async fn show(&self, id: &str) -> Result<View, Problem> {
+    async fn show(&self, id: &str) -> Result<View, PageError> {
         let visitor = self.identify(id).await?;
         let request = self.approvals.get(&visitor.caller, id).await.map_err(met_by(&visitor))?;
         self.view_of(request, visitor).await.map(View::Request)
     }
 
-    async fn decide(&self, id: &str, body: &[u8]) -> Result<View, Problem> {
+    async fn decide(&self, id: &str, body: &[u8]) -> Result<View, PageError> {
         let visitor = self.identify(id).await?;
         let posted = self.posted(body)?;
         let request = self.approvals.get(&visitor.caller, id).await.map_err(met_by(&visitor))?;
@@ -92,7 +92,7 @@ impl Visit<'_> {
             (Ok(decided), Posted::Json(_)) => self.view_of(decided, visitor).await.map(View::Request),
             (
                 Err(
-                    refusal @ (ApproverError::AlreadyDecided
+                    rejection @ (ApproverError::AlreadyDecided
                     | ApproverError::Ended
                     | ApproverError::InvalidAnswer),
                 ),
@@ -100,7 +100,7 @@ impl Visit<'_> {
             ) => {
                 let request = self.approvals.get(&visitor.caller, id).await.map_err(met_by(&visitor))?;
                 let mut view = self.view_of(request, visitor).await?;
-                view.refusal = Some(refusal);
+                view.rejection = Some(rejection);
                 view.typed = if let Decision::Approve(answer) = decision { Some(answer) } else { None };
                 Ok(View::Request(view))
             }
@@ -108,25 +108,26 @@ impl Visit<'_> {
         }
     }
 
-    async fn sign_in(&self, body: &[u8]) -> Result<View, Problem> {
+    async fn sign_in(&self, body: &[u8]) -> Result<View, PageError> {
         let posted = self.posted(body)?;
         let Some(key) = posted.field("key") else {
             let reason = "the form has no `key`; a program sends its key as `Authorization: Bearer ...`";
-            return Err(Refusal::new(StatusCode::BAD_REQUEST, reason).into());
+            return Err(Rejection::new(StatusCode::BAD_REQUEST, reason).into());
         };
-        let (key, next) = (key.trim(), posted.field("next").unwrap_or_default());
+        let key = key.trim();
+        let next = posted.field("next").unwrap_or_default();
         let holder = self.generation.authenticator.check_key(key, self.address).await;
         let holder = holder.map_err(|denied| self.ask_to_sign_in(&denied, &next))?;
         if let Some(scope) =
             self.generation.config().writes.approver_scope().filter(|scope| !holder.has_scope(scope))
         {
             let reason = format!("this key cannot approve, as it lacks the scope `{scope}`");
-            return Err(Problem {
+            return Err(PageError {
                 kind: ProblemKind::SignInNeeded {
                     form: Some(SignInForm { next, was_tried: true }),
                     has_answered: false,
                 },
-                refusal: Refusal::new(StatusCode::FORBIDDEN, reason),
+                rejection: Rejection::new(StatusCode::FORBIDDEN, reason),
                 visitor: None,
             });
         }
@@ -136,7 +137,7 @@ impl Visit<'_> {
         })
     }
 
-    fn sign_out(&self, body: &[u8]) -> Result<View, Problem> {
+    fn sign_out(&self, body: &[u8]) -> Result<View, PageError> {
         self.posted(body)?;
         let set_cookie = Some(cookie::forget(self.generation, self.parts));
         Ok(View::Redirect { location: self.links().list(), set_cookie })
@@ -144,22 +145,22 @@ impl Visit<'_> {
 
     /// Who is there: by the deployment's `auth`, and by our cookie if the request has no credential
     /// for that. `next` is the id of the request that they have come for, if any.
-    async fn identify(&self, next: &str) -> Result<Visitor, Problem> {
+    async fn identify(&self, next: &str) -> Result<Viewer, PageError> {
         let authenticator = &self.generation.authenticator;
         #[cfg(feature = "oauth")]
         if let Some(sign_in) =
             authenticator.sign_in().filter(|_| !self.parts.headers.contains_key(http::header::AUTHORIZATION))
         {
             let visitor = sign_in.visitor(self.parts, self.page_secret.as_deref()).await;
-            let Some(visitor) = visitor.map_err(|error| Refusal::new(error.status, error.description))?
+            let Some(visitor) = visitor.map_err(|error| Rejection::new(error.status, error.description))?
             else {
                 let kind = ProblemKind::SignInAt {
                     url: sign_in.sign_in_url(&format!("approvals/{next}")),
                     has_answered: self.is_decision(),
                 };
-                return Err(Problem { kind, ..self.ask_to_sign_in(&Denied::Missing, next) });
+                return Err(PageError { kind, ..self.ask_to_sign_in(&Denied::Missing, next) });
             };
-            return Ok(Visitor { page_secret: visitor.page_secret, caller: visitor.caller });
+            return Ok(Viewer { page_secret: visitor.page_secret, caller: visitor.caller });
         }
         let identified = authenticator
             .identify(self.generation.config(), &self.parts.headers, &self.parts.extensions, self.address)
@@ -172,37 +173,41 @@ impl Visit<'_> {
                 if self.generation.config().access.auth.sign_in().is_none() =>
             {
                 let holder = authenticator.check_remembered_key(&hash).await;
-                holder.map(|caller| Visitor { caller, page_secret: self.page_secret.clone() })
+                holder.map(|caller| Viewer { caller, page_secret: self.page_secret.clone() })
             }
-            (identified, _) => identified.map(|caller| Visitor { caller, page_secret: None }),
+            (identified, _) => identified.map(|caller| Viewer { caller, page_secret: None }),
         };
         visitor.map_err(|denied| self.ask_to_sign_in(&denied, next))
     }
 
-    fn ask_to_sign_in(&self, denied: &Denied, next: &str) -> Problem {
-        let refusal = challenge::refuse(&self.generation.pipeline.table, denied);
+    fn ask_to_sign_in(&self, denied: &Denied, next: &str) -> PageError {
+        let rejection = challenge::refuse(&self.generation.pipeline.table, denied);
         let was_tried = match denied {
             Denied::Missing => false,
             Denied::Invalid(_) | Denied::Throttled(_) => true,
-            Denied::Unavailable => return refusal.into(),
+            Denied::Unavailable => return rejection.into(),
         };
         let keys = self.generation.config().access.auth.keys();
         let form = keys.map(|_| SignInForm { next: next.to_owned(), was_tried });
-        Problem {
+        PageError {
             kind: ProblemKind::SignInNeeded { form, has_answered: self.is_decision() },
-            refusal,
+            rejection,
             visitor: None,
         }
     }
 
-    async fn view_of(&self, request: ApprovalRequest, visitor: Visitor) -> Result<Box<RequestView>, Problem> {
+    async fn view_of(
+        &self,
+        request: ApprovalRequest,
+        visitor: Viewer,
+    ) -> Result<Box<RequestView>, PageError> {
         let obstacle = self.approvals.may_decide(&visitor.caller, &request).err();
         let full = if self.wants_page() {
             self.approvals.in_full(&visitor.caller, request).await.map_err(met_by(&visitor))?
         } else {
             request.into()
         };
-        Ok(Box::new(RequestView { visitor, full, obstacle, refusal: None, typed: None }))
+        Ok(Box::new(RequestView { visitor, full, obstacle, rejection: None, typed: None }))
     }
 
     fn has_cookie(&self) -> bool {
@@ -221,7 +226,7 @@ impl Visit<'_> {
         page::is_wanted(&self.parts.headers)
     }
 
-    fn posted<'b>(&self, body: &'b [u8]) -> Result<Posted<'b>, Refusal> {
+    fn posted<'b>(&self, body: &'b [u8]) -> Result<Posted<'b>, Rejection> {
         Posted::new(&self.parts.headers, body, matches!(self.sender, Sender::OwnPage))
     }
 
@@ -231,11 +236,11 @@ impl Visit<'_> {
 }
 
 /// Makes a problem whose page still says who is signed in.
-fn met_by<E: Into<Problem>>(visitor: &Visitor) -> impl FnOnce(E) -> Problem {
-    |error| Problem { visitor: Some(visitor.clone().into()), ..error.into() }
+fn met_by<E: Into<PageError>>(visitor: &Viewer) -> impl FnOnce(E) -> PageError {
+    |error| PageError { visitor: Some(visitor.clone().into()), ..error.into() }
 }
 
-fn wrong_method(allowed: &str) -> Problem {
+fn wrong_method(allowed: &str) -> PageError {
     let reason = format!("this path takes {allowed}");
-    Refusal::new(StatusCode::METHOD_NOT_ALLOWED, reason).with(ALLOW, allowed).into()
+    Rejection::new(StatusCode::METHOD_NOT_ALLOWED, reason).with(ALLOW, allowed).into()
 }

@@ -8,7 +8,7 @@ use http::StatusCode;
 use http::header::RETRY_AFTER;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 
-use super::refusal::{Refusal, too_large};
+use super::rejection::{Rejection, too_large};
 use crate::api::BoxError;
 use crate::config::limits::Limits;
 use crate::deadline::within;
@@ -21,7 +21,7 @@ pub(crate) async fn read(
     body: impl HttpBody<Data = Bytes, Error: Into<BoxError>>,
     limits: &Limits,
     may_hold: impl FnMut(usize) -> bool,
-) -> Result<Bytes, Refusal> {
+) -> Result<Bytes, Rejection> {
     let limit = limits.request_size;
     if body.size_hint().lower() > limit as u64 {
         return Err(refuse_size(limit));
@@ -30,11 +30,11 @@ pub(crate) async fn read(
         Some(Ok(Some(body))) => Ok(body),
         Some(Ok(None)) => {
             let reason = "too many large requests are under way; send this one again in a second";
-            Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, reason).with(RETRY_AFTER, "1"))
+            Err(Rejection::new(StatusCode::SERVICE_UNAVAILABLE, reason).with(RETRY_AFTER, "1"))
         }
         Some(Err(error)) if error.is::<LengthLimitError>() => Err(refuse_size(limit)),
-        Some(Err(_)) => Err(Refusal::new(StatusCode::BAD_REQUEST, "the request's body broke off")),
-        None => Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request's body came too slowly")),
+        Some(Err(_)) => Err(Rejection::new(StatusCode::BAD_REQUEST, "the request's body broke off")),
+        None => Err(Rejection::new(StatusCode::REQUEST_TIMEOUT, "the request's body came too slowly")),
     }
 }
 
@@ -43,18 +43,18 @@ pub(crate) async fn read_small(
     body: impl HttpBody<Data = Bytes, Error: Into<BoxError>>,
     limits: Limits,
     max_size: usize,
-) -> Result<Bytes, Refusal> {
+) -> Result<Bytes, Rejection> {
     let request_size = limits.request_size.min(max_size);
-    read(body, &Limits { request_size, ..limits }, |_| true).await.map_err(|mut refusal| {
-        if refusal.status == StatusCode::PAYLOAD_TOO_LARGE {
-            refusal.reason = format!("a request to this path has at most {request_size} bytes");
+    read(body, &Limits { request_size, ..limits }, |_| true).await.map_err(|mut rejection| {
+        if rejection.status == StatusCode::PAYLOAD_TOO_LARGE {
+            rejection.reason = format!("a request to this path has at most {request_size} bytes");
         }
-        refusal
+        rejection
     })
 }
 
-fn refuse_size(limit: usize) -> Refusal {
-    Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, too_large(limit))
+fn refuse_size(limit: usize) -> Rejection {
+    Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, too_large(limit))
 }
 
 /// Copies the pieces into one buffer. `collect` would keep every piece, and a piece of a single byte
@@ -67,7 +67,8 @@ async fn gather(
     if !may_hold(announced) {
         return Ok(None);
     }
-    let (mut body, mut whole) = (pin!(body), Vec::new());
+    let mut body = pin!(body);
+    let mut whole = Vec::new();
     while let Some(frame) = body.frame().await {
         match frame?.into_data() {
             Ok(only) if whole.is_empty() && body.is_end_stream() => return Ok(Some(only)),

@@ -8,7 +8,7 @@ use http::request::Parts;
 use http::{Method, StatusCode};
 use serde_json::json;
 
-use super::refusal::Refusal;
+use super::rejection::Rejection;
 use crate::auth::{Denied, SEND_A_CREDENTIAL};
 use crate::config::access::Auth;
 use crate::config::deployment::DeploymentConfig;
@@ -69,10 +69,10 @@ pub(super) fn metadata(table: &Table, request: &Parts) -> Option<Response> {
 }
 
 /// The answer to a request whose caller could not be identified.
-pub(crate) fn refuse(table: &Table, denied: &Denied) -> Refusal {
-    let unauthorized = |reason: &str, fault: Option<&str>| {
-        Refusal::new(StatusCode::UNAUTHORIZED, reason)
-            .with(WWW_AUTHENTICATE, &challenge_to_sign_in(table, fault))
+pub(crate) fn refuse(table: &Table, denied: &Denied) -> Rejection {
+    let unauthorized = |reason: &str, description: Option<&str>| {
+        Rejection::new(StatusCode::UNAUTHORIZED, reason)
+            .with(WWW_AUTHENTICATE, &challenge_to_sign_in(table, description))
     };
     match denied {
         Denied::Missing if table.config.access.auth == Auth::Host => {
@@ -82,12 +82,12 @@ pub(crate) fn refuse(table: &Table, denied: &Denied) -> Refusal {
         Denied::Invalid(reason) => unauthorized(reason, Some(reason)),
         Denied::Throttled(seconds) => {
             let reason = "too many wrong credentials from this address";
-            Refusal::new(StatusCode::TOO_MANY_REQUESTS, reason)
+            Rejection::new(StatusCode::TOO_MANY_REQUESTS, reason)
                 .with(RETRY_AFTER, &seconds.to_string())
                 .with(WWW_AUTHENTICATE, &challenge_to_sign_in(table, Some(reason)))
         }
         // This has no challenge, because the client should keep its credential and try again.
-        Denied::Unavailable => Refusal::new(
+        Denied::Unavailable => Rejection::new(
             StatusCode::SERVICE_UNAVAILABLE,
             "credentials cannot be checked now; the server's log says why",
         )
@@ -96,15 +96,15 @@ pub(crate) fn refuse(table: &Table, denied: &Denied) -> Refusal {
 }
 
 /// The answer to a call for which the client should get a token with these `scopes`.
-pub(crate) fn step_up(table: &Table, scopes: BTreeSet<&str>) -> Refusal {
+pub(crate) fn step_up(table: &Table, scopes: BTreeSet<&str>) -> Rejection {
     let reason = "the token lacks a scope that this tool needs; get one with the scopes in WWW-Authenticate";
     let challenge = challenge(table, Some(("insufficient_scope", reason)), scopes);
-    Refusal::new(StatusCode::FORBIDDEN, reason).with(WWW_AUTHENTICATE, &challenge)
+    Rejection::new(StatusCode::FORBIDDEN, reason).with(WWW_AUTHENTICATE, &challenge)
 }
 
-/// `fault` says what is wrong with the credential, if one was sent.
-fn challenge_to_sign_in(table: &Table, fault: Option<&str>) -> String {
-    challenge(table, fault.map(|fault| ("invalid_token", fault)), scopes_to_sign_in(table))
+/// `description` says what is wrong with the credential, if one was sent.
+fn challenge_to_sign_in(table: &Table, description: Option<&str>) -> String {
+    challenge(table, description.map(|description| ("invalid_token", description)), scopes_to_sign_in(table))
 }
 
 /// Without step-up, a tool that needs a scope is hidden, so sign-in is the client's one chance to ask for it.

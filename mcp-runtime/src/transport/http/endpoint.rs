@@ -12,7 +12,7 @@ use http::request::Parts;
 use http::{Method, Request, StatusCode};
 
 use super::guard::Cors;
-use super::refusal::Refusal;
+use super::rejection::Rejection;
 use super::{body, challenge, guard};
 use crate::api::BoxError;
 use crate::api::caller::Caller;
@@ -24,7 +24,7 @@ use crate::running::{Generation, RunningDeployment};
 const RECHECK_AFTER: Duration = Duration::from_millis(1);
 
 /// A request that has passed every guard.
-pub(crate) struct Admitted {
+pub(crate) struct AuthenticatedRequest {
     /// The config that it has passed them under.
     pub generation: Arc<Generation>,
     pub caller: Caller,
@@ -43,10 +43,10 @@ pub(crate) trait Protocol: Send + Sync + 'static {
         None
     }
 
-    fn answer(&self, request: Admitted) -> impl Future<Output = Response> + Send;
+    fn answer(&self, request: AuthenticatedRequest) -> impl Future<Output = Response> + Send;
 
-    /// Words the refusal of a request that was not admitted, so that this protocol's clients can read it.
-    fn refuse(&self, refusal: Refusal) -> Response;
+    /// Formats the refusal of a request that was not admitted, so that this protocol's clients can read it.
+    fn refuse(&self, rejection: Rejection) -> Response;
 }
 
 pub(crate) struct Endpoint<P> {
@@ -84,7 +84,7 @@ impl<P: Protocol> Endpoint<P> {
         let address = address::client(&generation.config().access, peer, &parts.headers);
         let origin = match guard::check(generation.config(), &parts, address, self.is_embedded, P::CORS) {
             Ok(origin) => origin,
-            Err(refusal) => return self.refuse(refusal),
+            Err(rejection) => return self.refuse(rejection),
         };
         let mut response = if origin.is_some() && parts.method == Method::OPTIONS {
             guard::preflight(&parts.headers, P::CORS.methods)
@@ -97,9 +97,11 @@ impl<P: Protocol> Endpoint<P> {
         } else {
             match self.admit(&mut generation, &parts, address, body).await {
                 Ok((caller, body)) => {
-                    self.protocol.answer(Admitted { generation, caller, address, parts, body }).await
+                    self.protocol
+                        .answer(AuthenticatedRequest { generation, caller, address, parts, body })
+                        .await
                 }
-                Err(refusal) => self.refuse(refusal),
+                Err(rejection) => self.refuse(rejection),
             }
         };
         if let Some(origin) = origin {
@@ -115,7 +117,7 @@ impl<P: Protocol> Endpoint<P> {
         parts: &Parts,
         address: Option<IpAddr>,
         body: B,
-    ) -> Result<(Caller, Bytes), Refusal>
+    ) -> Result<(Caller, Bytes), Rejection>
     where
         B: HttpBody<Data = Bytes, Error: Into<BoxError>>,
     {
@@ -136,7 +138,7 @@ impl<P: Protocol> Endpoint<P> {
             caller = Box::pin(identify(generation, parts, address)).await?;
         }
         if self.deployment.closing().is_cancelled() {
-            return Err(Refusal::new(
+            return Err(Rejection::new(
                 StatusCode::SERVICE_UNAVAILABLE,
                 "the server is shutting down; try again",
             ));
@@ -144,9 +146,9 @@ impl<P: Protocol> Endpoint<P> {
         Ok((caller, body))
     }
 
-    fn refuse(&self, refusal: Refusal) -> Response {
-        self.deployment.current().count_refusal(refusal.status);
-        self.protocol.refuse(refusal)
+    fn refuse(&self, rejection: Rejection) -> Response {
+        self.deployment.current().count_refusal(rejection.status);
+        self.protocol.refuse(rejection)
     }
 }
 
@@ -163,7 +165,7 @@ async fn identify(
     generation: &Generation,
     parts: &Parts,
     address: Option<IpAddr>,
-) -> Result<Caller, Refusal> {
+) -> Result<Caller, Rejection> {
     let identified = generation
         .authenticator
         .identify(generation.config(), &parts.headers, &parts.extensions, address)

@@ -13,7 +13,7 @@ use http::uri::Authority;
 use http::{HeaderMap, HeaderValue, StatusCode, Uri};
 
 use super::origin::{self, host};
-use super::refusal::Refusal;
+use super::rejection::Rejection;
 use crate::auth::address;
 use crate::config::access::{Access, Auth};
 use crate::config::deployment::DeploymentConfig;
@@ -36,7 +36,7 @@ pub(super) fn check(
     address: Option<IpAddr>,
     embedded: bool,
     cors: Cors,
-) -> Result<Option<HeaderValue>, Refusal> {
+) -> Result<Option<HeaderValue>, Rejection> {
     check_address_and_host(config, request, address)?;
     let origin = request.headers.get(ORIGIN);
     // Any site can point its own name at this server, so a host that only `*` allows is nobody's own.
@@ -61,20 +61,20 @@ pub(crate) fn check_address_and_host(
     config: &DeploymentConfig,
     request: &Parts,
     address: Option<IpAddr>,
-) -> Result<(), Refusal> {
+) -> Result<(), Rejection> {
     check_address(&config.access, address)?;
     check_host(&config.network, request)
 }
 
-fn forbidden(reason: String) -> Refusal {
-    Refusal::new(StatusCode::FORBIDDEN, reason)
+fn forbidden(reason: String) -> Rejection {
+    Rejection::new(StatusCode::FORBIDDEN, reason)
 }
 
 pub(crate) fn is_forwarded(headers: &HeaderMap) -> bool {
     headers.keys().any(|name| name == header::FORWARDED || name == address::FORWARDED_FOR)
 }
 
-fn check_address(access: &Access, address: Option<IpAddr>) -> Result<(), Refusal> {
+fn check_address(access: &Access, address: Option<IpAddr>) -> Result<(), Rejection> {
     if address::is_allowed(access, address) {
         return Ok(());
     }
@@ -82,9 +82,9 @@ fn check_address(access: &Access, address: Option<IpAddr>) -> Result<(), Refusal
     Err(forbidden(format!("your address ({address}) is not in this deployment's `allowed_ips`")))
 }
 
-fn check_host(network: &Network, request: &Parts) -> Result<(), Refusal> {
+fn check_host(network: &Network, request: &Parts) -> Result<(), Rejection> {
     let Some(host) = host(request) else {
-        return Err(Refusal::new(StatusCode::BAD_REQUEST, "the request has no Host header"));
+        return Err(Rejection::new(StatusCode::BAD_REQUEST, "the request has no Host header"));
     };
     let allows_any =
         || network.hosts.iter().any(|allowed| allowed == "*") && host.parse::<Authority>().is_ok();
@@ -111,7 +111,7 @@ fn names_host(network: &Network, authority: &str) -> bool {
     authority.parse::<Authority>().is_ok() && (is_loopback(host) || network.hosts.iter().any(allows))
 }
 
-pub(crate) fn check_origin(network: &Network, origin: &HeaderValue) -> Result<(), Refusal> {
+pub(crate) fn check_origin(network: &Network, origin: &HeaderValue) -> Result<(), Rejection> {
     let origin = String::from_utf8_lossy(origin.as_bytes());
     if allows_origin(network, &origin) {
         return Ok(());

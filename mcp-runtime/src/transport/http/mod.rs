@@ -5,7 +5,7 @@
 //! | File | Does |
 //! |---|---|
 //! | `server.rs`, `metrics.rs` | Accept connections, and serve the metrics' address. When embedded, the host accepts them. |
-//! | `endpoint.rs` | Leads the request through the rest, and hands it to its [`Protocol`] as [`Admitted`] |
+//! | `endpoint.rs` | Leads the request through the rest, and hands it to its [`Protocol`] as [`AuthenticatedRequest`] |
 //! | `guard.rs` | Checks the address, `Host` and `Origin`, and answers preflights |
 //! | `challenge.rs` | Serves the OAuth metadata, and answers credentials that `auth/` refuses |
 //! | `body.rs` | Reads the body, within its size, its time and the budget for memory |
@@ -22,7 +22,7 @@ pub(super) mod guard;
 #[cfg(feature = "cli")]
 mod metrics;
 pub(super) mod origin;
-mod refusal;
+mod rejection;
 #[cfg(feature = "cli")]
 pub(crate) mod server;
 #[cfg(feature = "cli")]
@@ -32,6 +32,6 @@ pub(super) mod unread;
 mod unsent;
 pub(super) mod url;
 
-pub(crate) use self::endpoint::{Admitted, Endpoint, Protocol};
+pub(crate) use self::endpoint::{AuthenticatedRequest, Endpoint, Protocol};
 pub(crate) use self::guard::Cors;
-pub(crate) use self::refusal::{Refusal, too_large};
+pub(crate) use self::rejection::{Rejection, too_large};

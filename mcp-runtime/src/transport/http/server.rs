@@ -55,10 +55,11 @@ pub(crate) async fn serve(
     stop: CancellationToken,
 ) {
     let site = Arc::new(site);
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-    let (answering, stopping) = (TaskTracker::new(), Cancellation::new());
-    let next = async || (places.clone().acquire_owned().await, listener.accept().await);
-    while let Some((place, accepted)) = stop.run_until_cancelled(next()).await {
+    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let answering = TaskTracker::new();
+    let stopping = Cancellation::new();
+    let next = async || (permits.clone().acquire_owned().await, listener.accept().await);
+    while let Some((permit, accepted)) = stop.run_until_cancelled(next()).await {
         let (stream, peer) = match accepted {
             Ok(accepted) => accepted,
             // The process has most likely run out of file descriptors, so trying again at once would spin.
@@ -68,7 +69,9 @@ pub(crate) async fn serve(
                 continue;
             }
         };
-        let (site, stopping, is_answering) = (site.clone(), stopping.clone(), answering.token());
+        let site = site.clone();
+        let stopping = stopping.clone();
+        let is_answering = answering.token();
         tokio::spawn(async move {
             let mut socket = Socket::new(stream, read_timeout);
             let ended = answer_requests(&mut socket, peer, &*site, read_timeout, &stopping).await;
@@ -79,7 +82,7 @@ pub(crate) async fn serve(
             if ended.err().is_none_or(|error| error.is_parse()) {
                 socket.linger().await;
             }
-            drop(place);
+            drop(permit);
         });
     }
     drop(listener);

@@ -17,7 +17,7 @@ use tokio::net::TcpStream;
 use tokio::time::{Instant, Sleep, sleep, timeout};
 
 use super::unread::MAX_DISCARDED;
-use super::unsent::{Listed, UNSENT};
+use super::unsent::{BlockedWrite, UNSENT};
 
 /// The bytes that pay off one second of waiting. A client that reads this fast is never cut off.
 const MIN_BYTES_PER_SECOND: u32 = 16 * 1024;
@@ -42,7 +42,7 @@ struct Blocked {
     since: Instant,
     /// Ends the wait when the client's debt reaches the timeout.
     timer: Pin<Box<Sleep>>,
-    listed: Listed,
+    listed: BlockedWrite,
 }
 
 /// How far a client is behind one that reads at the lowest rate.
@@ -70,7 +70,8 @@ impl Socket {
     pub(super) async fn linger(mut self) {
         let discard = async {
             self.stream.shutdown().await.ok()?;
-            let (mut buffer, mut discarded) = (Vec::with_capacity(16 * 1024), 0);
+            let mut buffer = Vec::with_capacity(16 * 1024);
+            let mut discarded = 0;
             while discarded <= MAX_DISCARDED {
                 buffer.clear();
                 match timeout(LINGER_SILENCE, self.stream.read_buf(&mut buffer)).await.ok()?.ok()? {
@@ -87,15 +88,15 @@ impl Socket {
     fn limit(
         &mut self,
         context: &mut Context<'_>,
-        offered: usize,
+        length: usize,
         write: Poll<io::Result<usize>>,
     ) -> Poll<io::Result<usize>> {
-        self.answer_size = self.answer_size.max(offered);
+        self.answer_size = self.answer_size.max(length);
         if let Poll::Ready(written) = write {
             let waited = self.blocked.take().map_or(Duration::ZERO, |blocked| blocked.since.elapsed());
             let written = written?;
             self.debt.settle(waited, written);
-            if written == offered {
+            if written == length {
                 self.answer_size = 0;
             }
             return Poll::Ready(Ok(written));
@@ -143,7 +144,8 @@ impl AsyncWrite for Socket {
     ) -> Poll<io::Result<usize>> {
         let size = slices.iter().map(|slice| slice.len()).sum();
         if size <= MAX_JOINED {
-            let (mut joined, mut end) = ([0; MAX_JOINED], 0);
+            let mut joined = [0; MAX_JOINED];
+            let mut end = 0;
             for slice in slices {
                 joined[end..][..slice.len()].copy_from_slice(slice);
                 end += slice.len();

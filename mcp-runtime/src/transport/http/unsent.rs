@@ -26,8 +26,8 @@ struct BlockedWrites {
     by_number: BTreeMap<u64, (usize, oneshot::Sender<()>)>,
 }
 
-/// One blocked write's place on the list, which it leaves when this is dropped.
-pub(super) struct Listed {
+/// One blocked write's entry on the list, which it leaves when this is dropped.
+pub(super) struct BlockedWrite {
     answers: &'static UnsentAnswers,
     number: u64,
     removed: oneshot::Receiver<()>,
@@ -42,18 +42,19 @@ impl UnsentAnswers {
     }
 
     /// The new one is always listed, so that a single answer can be of any size.
-    pub(super) fn add(&'static self, bytes: usize) -> Listed {
+    pub(super) fn add(&'static self, bytes: usize) -> BlockedWrite {
         let mut list = self.list();
         while list.bytes + bytes > self.max_bytes
             && let Some((_, (freed, _))) = list.by_number.pop_first()
         {
             list.bytes -= freed;
         }
-        let (number, (sender, removed)) = (list.next_number, oneshot::channel());
+        let number = list.next_number;
+        let (sender, removed) = oneshot::channel();
         list.next_number += 1;
         list.bytes += bytes;
         list.by_number.insert(number, (bytes, sender));
-        Listed { answers: self, number, removed }
+        BlockedWrite { answers: self, number, removed }
     }
 
     fn list(&self) -> MutexGuard<'_, BlockedWrites> {
@@ -61,14 +62,14 @@ impl UnsentAnswers {
     }
 }
 
-impl Listed {
+impl BlockedWrite {
     /// If not, the task is woken when it must. Once this has said yes, it may not be asked again.
     pub(super) fn must_give_up(&mut self, context: &mut Context<'_>) -> bool {
         Pin::new(&mut self.removed).poll(context).is_ready()
     }
 }
 
-impl Drop for Listed {
+impl Drop for BlockedWrite {
     fn drop(&mut self) {
         let mut list = self.answers.list();
         if let Some((freed, _)) = list.by_number.remove(&self.number) {
@@ -87,7 +88,8 @@ mod tests {
     fn the_write_that_is_blocked_the_longest_gives_up_first() {
         static ANSWERS: UnsentAnswers = UnsentAnswers::new(100);
         let context = &mut Context::from_waker(Waker::noop());
-        let (reading, mut stalled) = (ANSWERS.add(40), ANSWERS.add(40));
+        let reading = ANSWERS.add(40);
+        let mut stalled = ANSWERS.add(40);
         drop(reading);
         let mut reading = ANSWERS.add(40);
         assert!(!stalled.must_give_up(context));

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::backchannel::Backchannel;
 use super::client::{KnownClient, Revision};
-use super::request::{Action, OwnRequest};
-use super::{completion, input, lists, offered, result, span, tasks, wire};
+use super::request::{Action, CheckedRequest};
+use super::{completion, input, lists, resources_and_prompts, result, span, tasks, wire};
 use crate::api::caller::Caller;
 use crate::api::progress::Progress;
 use crate::call::{
@@ -20,7 +20,7 @@ use crate::running::Generation;
 use crate::text::cut;
 
 /// What a transport knows about a request, beside the message itself.
-pub(super) struct Context {
+pub(super) struct TransportContext {
     pub generation: Arc<Generation>,
     pub caller: Caller,
     pub credential: Credential,
@@ -41,15 +41,17 @@ pub(super) struct Response {
 }
 
 pub(super) async fn answer(
-    request: Box<OwnRequest>,
-    context: Context,
+    request: Box<CheckedRequest>,
+    context: TransportContext,
     progress: Progress,
     backchannel: Option<Arc<Backchannel>>,
 ) -> Response {
-    let OwnRequest { id, action, meta } = *request;
-    let Context { generation, caller, credential, client, cancel, headers, extensions, url } = context;
+    let CheckedRequest { id, action, meta } = *request;
+    let TransportContext { generation, caller, credential, client, cancel, headers, extensions, url } =
+        context;
     let is_http = matches!(credential, Credential::Http(_));
-    let (pipeline, revision) = (&generation.pipeline, client.revision);
+    let pipeline = &generation.pipeline;
+    let revision = client.revision;
     let mut request = Request {
         headers,
         extensions,
@@ -59,11 +61,11 @@ pub(super) async fn answer(
         credential,
         cancel,
         url,
-        origin: span::origin(&id, &action, meta, revision, credential),
+        telemetry: span::telemetry(&id, &action, meta, revision, credential),
         target: Target::Tool,
         name: String::new(),
         arguments: None,
-        envelope: None,
+        proxy_effect: None,
         caller,
         responses: None,
     };
@@ -74,7 +76,7 @@ pub(super) async fn answer(
             request.responses = responses.filter(|_| revision.is_stateless());
             let answer = pipeline.call(&mut request).await;
             if let Some(error) = input::missing_capability(&answer, revision) {
-                request.origin.responded(Responded::JsonRpcError(error.code.0));
+                request.telemetry.responded(Responded::JsonRpcError(error.code.0));
                 return Response {
                     bytes: wire::error(Some(&id), &error),
                     is_task: false,
@@ -82,7 +84,7 @@ pub(super) async fn answer(
                 };
             }
             let bytes = write_answer(&id, &answer, &request, &pipeline.table, revision);
-            span::note_failure(&request.origin, &answer, &bytes);
+            span::note_failure(&request.telemetry, &answer, &bytes);
             return Response { bytes, is_task: matches!(answer, Answer::Task(_)), is_bad_request: false };
         }
         Action::List { list, cursor } => {
@@ -96,7 +98,7 @@ pub(super) async fn answer(
         }
     };
     if let Err(error) = &answered {
-        request.origin.responded(Responded::JsonRpcError(error.code.0));
+        request.telemetry.responded(Responded::JsonRpcError(error.code.0));
     }
     let bytes = answered.unwrap_or_else(|error| wire::error(Some(&id), &error));
     Response { bytes, is_task: false, is_bad_request: false }
@@ -134,12 +136,12 @@ fn write_answer(
     };
     match (answer, &request.target) {
         (Answer::Reply(reply) | Answer::Replay(reply), Target::Resource) => {
-            offered::contents(id, table, request, reply, revision)
+            resources_and_prompts::contents(id, table, request, reply, revision)
         }
         (Answer::NotFound, Target::Resource) => {
-            offered::contents(id, table, request, &Failure::no_such_resource(&request.name).into(), revision)
+            resources_and_prompts::contents(id, table, request, &Failure::no_such_resource(&request.name).into(), revision)
         }
-        (Answer::Reply(reply) | Answer::Replay(reply), Target::Prompt) => offered::messages(id, reply, revision),
+        (Answer::Reply(reply) | Answer::Replay(reply), Target::Prompt) => resources_and_prompts::messages(id, reply, revision),
         (Answer::NotFound, Target::Prompt) => unknown("prompt", "prompts/list has the prompts that you can get"),
         (Answer::Reply(reply) | Answer::Replay(reply), Target::Tool | Target::Helper(_)) => {
             let is_replay = matches!(answer, Answer::Replay(_));

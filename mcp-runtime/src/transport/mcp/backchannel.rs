@@ -27,7 +27,7 @@ pub(super) struct Backchannel {
 }
 
 /// A question that the client still shows. If its request is cancelled, the client is told to close it.
-struct Shown<'a> {
+struct OpenQuestion<'a> {
     channel: &'a Backchannel,
     id: Option<&'a str>,
 }
@@ -41,7 +41,7 @@ impl ClientLink for Backchannel {
         Box::pin(async move {
             let expected = self.relay.expect(&self.caller).await?;
             self.messages.send(input::request(&expected.id, question, self.revision)).ok();
-            let mut shown = Shown { channel: self, id: Some(&expected.id) };
+            let mut shown = OpenQuestion { channel: self, id: Some(&expected.id) };
             let answer = tokio::select! {
                 biased;
                 answer = expected.answer() => answer,
@@ -54,7 +54,7 @@ impl ClientLink for Backchannel {
     }
 }
 
-impl Drop for Shown<'_> {
+impl Drop for OpenQuestion<'_> {
     fn drop(&mut self) {
         if let Some(id) =
             self.id.filter(|_| self.channel.cancel.as_ref().is_some_and(Cancellation::is_cancelled))

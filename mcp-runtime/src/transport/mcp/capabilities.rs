@@ -29,7 +29,8 @@ pub(super) struct Capabilities {
 
 impl Capabilities {
     pub(super) fn of(declared: &ClientCapabilities) -> Self {
-        let (elicitation, sampling) = (declared.elicitation.as_ref(), declared.sampling.as_ref());
+        let elicitation = declared.elicitation.as_ref();
+        let sampling = declared.sampling.as_ref();
         let inputs = CapabilitySet::of(|capability| match capability {
             // Forms are older than modes, so a client that names no mode has them.
             Capability::Forms => elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none()),

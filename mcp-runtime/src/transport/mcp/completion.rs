@@ -7,9 +7,9 @@ use rmcp::model::{CompleteRequestParams, Reference};
 use serde_json::{Value, json};
 
 use super::client::Revision;
-use super::offered::protocol_error;
+use super::resources_and_prompts::protocol_error;
 use super::wire;
-use crate::call::browse::{self, Typing};
+use crate::call::browse::{self, CompletionRequest};
 use crate::call::{Pipeline, Request, Suggestions};
 
 pub(super) async fn answer(
@@ -19,7 +19,8 @@ pub(super) async fn answer(
     params: CompleteRequestParams,
     revision: Revision,
 ) -> Result<Vec<u8>, ErrorData> {
-    let (table, caller) = (&pipeline.table, &request.caller);
+    let table = &pipeline.table;
+    let caller = &request.caller;
     let operation = match &params.r#ref {
         Reference::Prompt(prompt) => table.find_prompt(&prompt.name, caller),
         Reference::Resource(template) => table.find_template(&template.uri, caller),
@@ -31,7 +32,7 @@ pub(super) async fn answer(
         ErrorData::invalid_params(message, None)
     })?;
     let others = params.context.and_then(|context| context.arguments).unwrap_or_default();
-    let typing = Typing {
+    let typing = CompletionRequest {
         argument: params.argument.name,
         typed: params.argument.value,
         others: others.into_iter().map(|(name, value)| (name, value.into())).collect(),

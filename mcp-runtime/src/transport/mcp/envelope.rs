@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use serde::de::{DeserializeSeed, Error, MapAccess};
 use serde_json::value::RawValue;
 
-use super::lenient::{Lenient, Member, Members, Object, Reader, skip};
+use super::lenient::{Lenient, LenientMember, LenientObject, Members, ObjectSeed, skip};
 use super::meta::RawMeta;
 use crate::json::{Json, JsonText};
 
@@ -26,12 +26,12 @@ pub(super) const LIMITS: &str =
 
 #[derive(Default)]
 pub(super) struct Envelope<'a> {
-    pub jsonrpc: Member<Lenient<'a>>,
-    pub id: Member<Lenient<'a>>,
-    pub method: Member<Lenient<'a>>,
-    pub params: Object<Params<'a>>,
-    pub result: Member<&'a RawValue>,
-    pub error: Member<&'a RawValue>,
+    pub jsonrpc: LenientMember<Lenient<'a>>,
+    pub id: LenientMember<Lenient<'a>>,
+    pub method: LenientMember<Lenient<'a>>,
+    pub params: LenientObject<Params<'a>>,
+    pub result: LenientMember<&'a RawValue>,
+    pub error: LenientMember<&'a RawValue>,
     /// The text that the members were read from.
     text: &'a [u8],
     /// The arguments, if `text` has `{}` in their place.
@@ -41,15 +41,15 @@ pub(super) struct Envelope<'a> {
 /// The parameters of all methods together, since `method` may come after them.
 #[derive(Default)]
 pub(super) struct Params<'a> {
-    pub meta: Object<RawMeta<'a>>,
-    pub name: Member<Lenient<'a>>,
-    pub uri: Member<Lenient<'a>>,
-    pub task_id: Member<Lenient<'a>>,
-    pub cursor: Member<Lenient<'a>>,
-    pub request_id: Member<Lenient<'a>>,
-    pub request_state: Member<Lenient<'a>>,
-    pub arguments: Member<&'a RawValue>,
-    pub input_responses: Member<&'a RawValue>,
+    pub meta: LenientObject<RawMeta<'a>>,
+    pub name: LenientMember<Lenient<'a>>,
+    pub uri: LenientMember<Lenient<'a>>,
+    pub task_id: LenientMember<Lenient<'a>>,
+    pub cursor: LenientMember<Lenient<'a>>,
+    pub request_id: LenientMember<Lenient<'a>>,
+    pub request_state: LenientMember<Lenient<'a>>,
+    pub arguments: LenientMember<&'a RawValue>,
+    pub input_responses: LenientMember<&'a RawValue>,
     /// Those of `completion/complete`.
     pub completion: BTreeMap<String, &'a RawValue>,
 }
@@ -106,7 +106,7 @@ impl<'a> Envelope<'a> {
         self.text = text;
         let mut json =
             serde_json::Deserializer::from_str(str::from_utf8(text).map_err(serde_json::Error::custom)?);
-        let value = Reader(self).deserialize(&mut json)?;
+        let value = ObjectSeed(self).deserialize(&mut json)?;
         json.end()?;
         Ok(matches!(value, Lenient::Object))
     }
@@ -169,7 +169,8 @@ pub(super) fn find_id(start: &[u8], end: &[u8]) -> Option<serde_json::Value> {
         id: serde_json::Value,
     }
     const LOOKED_AT: usize = 256;
-    let (start, end) = (&start[..start.len().min(LOOKED_AT)], &end[end.len().saturating_sub(LOOKED_AT)..]);
+    let start = &start[..start.len().min(LOOKED_AT)];
+    let end = &end[end.len().saturating_sub(LOOKED_AT)..];
     // The members before a comma, or those after one, make an object only if the comma is at the top level.
     let heads = memchr::memchr_iter(b',', start).map(|comma| [&start[..comma], b"}"].concat());
     let tails = memchr::memchr_iter(b',', end).map(|comma| [b"{", &end[comma + 1..]].concat());

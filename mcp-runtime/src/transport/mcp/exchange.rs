@@ -3,8 +3,8 @@
 //! Both transports drive an [`Exchange`] in the same way, and differ only in how they frame what it
 //! gives them. Dropping it is how the pipeline learns that the client has left.
 //!
-//! Most agents give up on a call that is silent for a minute, and some count only progress as a sign of
-//! life. So a slow call sends something at intervals, whether or not its method reports anything.
+//! Most agents give up on a call that is silent for a minute, and some count only progress as a
+//! keep-alive. So a slow call sends something at intervals, whether or not its method reports anything.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -15,17 +15,17 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::answer::{Context, Response, answer};
+use super::answer::{Response, TransportContext, answer};
 use super::backchannel::Backchannel;
 use super::message::is_id;
 use super::progress::Reporter;
-use super::request::{Action, OwnRequest};
+use super::request::{Action, CheckedRequest};
 use crate::api::BoxFuture;
 use crate::api::caller::Caller;
 use crate::api::progress::Progress;
 use crate::call::{Cancel, Relay, Target};
 
-/// How long a call may take before its first sign of life, and how long it may be silent after any message.
+/// How long a call may take before its first keep-alive, and how long it may be silent after any message.
 const FIRST_SILENCE: Duration = Duration::from_secs(3);
 const LATER_SILENCE: Duration = Duration::from_secs(10);
 
@@ -42,7 +42,7 @@ pub(super) enum Outgoing {
     /// A progress notification or a question.
     Interim(Vec<u8>),
     /// The call goes on, and its client has not asked for progress. The protocol has no message for this.
-    StillThere,
+    KeepAlive,
     Response(Vec<u8>),
     /// A response that HTTP sends with the status 400, if nothing has gone out before it.
     BadRequest(Vec<u8>),
@@ -58,7 +58,7 @@ pub(super) struct Exchange {
     cancel: Option<CancelWatch>,
     /// Messages that are ready, in the order in which they go out.
     ready: VecDeque<Outgoing>,
-    /// How long the client may be left with no message. `None` if it gets no signs of life.
+    /// How long the client may be left with no message. `None` if it gets no keep-alives.
     silence: Option<Duration>,
 }
 
@@ -80,10 +80,14 @@ enum Work {
 }
 
 impl Exchange {
-    pub(super) fn new(mut request: Box<OwnRequest>, context: Context, channel: Channel<'_>) -> Self {
+    pub(super) fn new(
+        mut request: Box<CheckedRequest>,
+        context: TransportContext,
+        channel: Channel<'_>,
+    ) -> Self {
         let token = request.meta.progress_token.take().filter(|token| channel.streams && is_id(token));
         let reporter = token.map(Reporter::new);
-        let progress = if reporter.is_some() { Progress::heard() } else { Progress::new() };
+        let progress = if reporter.is_some() { Progress::subscribed() } else { Progress::new() };
 
         let is_streamed_call = channel.streams && matches!(request.action, Action::Call { .. });
         let client = context.client;
@@ -163,7 +167,7 @@ impl Exchange {
                     Some(())
                 } => {
                     let repeated = self.reporter.as_mut().map(Reporter::repeat);
-                    self.ready.push_back(repeated.map_or(Outgoing::StillThere, Outgoing::Interim));
+                    self.ready.push_back(repeated.map_or(Outgoing::KeepAlive, Outgoing::Interim));
                 }
             }
         }
@@ -205,8 +209,10 @@ impl CancelWatch {
             return self.cancel.signal.cancelled().await;
         };
         let in_store = self.in_store.get_or_insert_with(|| {
-            let (relay, caller, session, id) =
-                (self.relay.clone(), self.caller.clone(), session.clone(), id.clone());
+            let relay = self.relay.clone();
+            let caller = self.caller.clone();
+            let session = session.clone();
+            let id = id.clone();
             Box::pin(async move { relay.cancelled(&caller, &session, &id).await })
         });
         in_store.await;

@@ -47,18 +47,18 @@ impl Lenient<'_> {
 }
 
 /// One member of an object. If its key is repeated, `value` is the last one.
-pub(super) struct Member<T> {
+pub(super) struct LenientMember<T> {
     pub value: Option<T>,
     pub is_repeated: bool,
 }
 
-impl<T> Default for Member<T> {
+impl<T> Default for LenientMember<T> {
     fn default() -> Self {
         Self { value: None, is_repeated: false }
     }
 }
 
-impl<'a, T: Deserialize<'a>> Member<T> {
+impl<'a, T: Deserialize<'a>> LenientMember<T> {
     pub(super) fn read<M: MapAccess<'a>>(&mut self, map: &mut M) -> Result<(), M::Error> {
         self.is_repeated = self.value.is_some();
         self.value = Some(map.next_value()?);
@@ -66,7 +66,7 @@ impl<'a, T: Deserialize<'a>> Member<T> {
     }
 }
 
-impl Member<Lenient<'_>> {
+impl LenientMember<Lenient<'_>> {
     /// `None` unless the member is there once, as a string.
     pub(super) fn text(&self) -> Option<&str> {
         self.value.as_ref().filter(|_| !self.is_repeated)?.text()
@@ -79,19 +79,19 @@ impl Member<Lenient<'_>> {
 
 /// A member that is an object if it is there. Its own members are read in place, as they are large to move.
 #[derive(Default)]
-pub(super) struct Object<T> {
+pub(super) struct LenientObject<T> {
     pub members: T,
     is_present: bool,
     /// It is repeated, or is neither an object nor `null`.
     pub is_malformed: bool,
 }
 
-impl<'a, T: Members<'a>> Object<T> {
+impl<'a, T: Members<'a>> LenientObject<T> {
     pub(super) fn read<M: MapAccess<'a>>(&mut self, map: &mut M) -> Result<(), M::Error> {
         if self.is_present {
             self.members = T::default();
         }
-        let value = map.next_value_seed(Reader(&mut self.members))?;
+        let value = map.next_value_seed(ObjectSeed(&mut self.members))?;
         self.is_malformed = self.is_present || !matches!(value, Lenient::Object | Lenient::Null);
         self.is_present = true;
         Ok(())
@@ -106,14 +106,14 @@ impl<'a> Members<'a> for () {
 
 impl<'a> Deserialize<'a> for Lenient<'a> {
     fn deserialize<D: Deserializer<'a>>(value: D) -> Result<Self, D::Error> {
-        Reader(&mut ()).deserialize(value)
+        ObjectSeed(&mut ()).deserialize(value)
     }
 }
 
 /// Reads any value. If that is an object, its members go into the `T`.
-pub(super) struct Reader<'m, T>(pub &'m mut T);
+pub(super) struct ObjectSeed<'m, T>(pub &'m mut T);
 
-impl<'a, T: Members<'a>> DeserializeSeed<'a> for Reader<'_, T> {
+impl<'a, T: Members<'a>> DeserializeSeed<'a> for ObjectSeed<'_, T> {
     type Value = Lenient<'a>;
 
     fn deserialize<D: Deserializer<'a>>(self, value: D) -> Result<Self::Value, D::Error> {
@@ -132,7 +132,7 @@ macro_rules! visit {
     };
 }
 
-impl<'a, T: Members<'a>> Visitor<'a> for Reader<'_, T> {
+impl<'a, T: Members<'a>> Visitor<'a> for ObjectSeed<'_, T> {
     type Value = Lenient<'a>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

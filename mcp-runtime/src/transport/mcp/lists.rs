@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::client::Revision;
-use super::request::Listed;
+use super::request::ListKind;
 use super::wire::{self, Caching};
 use crate::api::resource::Resource;
 use crate::call::browse::{self, Position, ResourcePage};
@@ -26,24 +26,27 @@ pub(super) async fn answer(
     id: &Value,
     generation: &Generation,
     request: &Request,
-    list: Listed,
+    list: ListKind,
     cursor: Option<String>,
     revision: Revision,
 ) -> Result<Vec<u8>, ErrorData> {
     // Some clients ask for a first page with `""`.
     let cursor = cursor.filter(|cursor| !cursor.is_empty());
     let pipeline = &generation.pipeline;
-    let (table, caller) = (&pipeline.table, &request.caller);
+    let table = &pipeline.table;
+    let caller = &request.caller;
     let (key, listings): (_, Vec<&str>) = match list {
-        Listed::Tools => ("tools", table.tool_list(caller).into_iter().map(|(_, listing)| listing).collect()),
-        Listed::Prompts => {
+        ListKind::Tools => {
+            ("tools", table.tool_list(caller).into_iter().map(|(_, listing)| listing).collect())
+        }
+        ListKind::Prompts => {
             ("prompts", table.visible_prompts(caller).map(|prompt| &*prompt.listing).collect())
         }
-        Listed::Templates => (
+        ListKind::Templates => (
             "resourceTemplates",
             table.visible_templates(caller).map(|template| &*template.listing).collect(),
         ),
-        Listed::Resources => {
+        ListKind::Resources => {
             return Box::pin(page_of_resources(id, pipeline, request, cursor, revision)).await;
         }
     };

@@ -7,7 +7,7 @@
 //!   with the types of rmcp, the official SDK. `subscription.rs` has the messages of an open subscription.
 //! - **Every other request** is in `request.rs`, with its method and its parameters.
 //!   `exchange.rs` runs one, and gives the messages that go out: progress, questions, and last what
-//!   `answer.rs` gives. `result.rs`, `offered.rs`, `lists.rs`, `completion.rs`, `input.rs`, `progress.rs`
+//!   `answer.rs` gives. `result.rs`, `resources_and_prompts.rs`, `lists.rs`, `completion.rs`, `input.rs`, `progress.rs`
 //!   and `tasks.rs` write their JSON, and `wire.rs` the JSON-RPC around it. `span.rs` describes the request to its span.
 //!   `backchannel.rs` asks an older client, in the forms of `older_forms.rs` if it needs those.
 //!
@@ -32,10 +32,10 @@ mod lenient;
 mod lists;
 mod message;
 mod meta;
-mod offered;
 mod older_forms;
 mod progress;
 mod request;
+mod resources_and_prompts;
 mod result;
 mod span;
 pub(crate) mod stdio;
@@ -47,6 +47,6 @@ pub(crate) use self::http::McpOverHttp;
 #[cfg(feature = "cli")]
 pub(crate) use self::lists::NO_REACH;
 #[cfg(feature = "cli")]
-pub(crate) use self::offered::{prompt_result, read_result};
+pub(crate) use self::resources_and_prompts::{prompt_result, read_result};
 #[cfg(feature = "cli")]
 pub(crate) use self::result::{APPLICATION_ERROR, call_result};

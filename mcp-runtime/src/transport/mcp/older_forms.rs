@@ -11,7 +11,8 @@ use crate::schema::{Map, entries, list, object, text};
 /// `schema` is as `schema/form.rs` writes it.
 pub(super) fn simplify(schema: &Value) -> Value {
     let form = object(schema.clone());
-    let (mut fields, mut required) = (Vec::new(), list(&form, "required").to_vec());
+    let mut fields = Vec::new();
+    let mut required = list(&form, "required").to_vec();
     for name in property_order(&form) {
         let mut field = object(schema["properties"][name].clone());
         if let Some(items) = field.get("items") {

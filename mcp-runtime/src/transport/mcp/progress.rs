@@ -42,7 +42,8 @@ impl Reporter {
 
     #[expect(clippy::cast_precision_loss, reason = "the protocol counts in floats")]
     fn write(&mut self) -> Vec<u8> {
-        let (latest, repeats) = (self.latest.as_ref(), f64::from(self.repeats));
+        let latest = self.latest.as_ref();
+        let repeats = f64::from(self.repeats);
         let count = latest.map_or(0.0, |report| report.done as f64) + repeats / (repeats + HALF_WAY);
         // A first report of 0 can come after a repeat, and a very large count has no room for a fraction.
         let count = self.sent.map_or(count, |sent| count.max(sent.next_up()));

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::client::KnownClient;
 use super::envelope::Params;
 use super::input;
-use super::lenient::{Lenient, Member};
+use super::lenient::{Lenient, LenientMember};
 use super::meta::Meta;
 use crate::call::{Answers, Responses, Target};
 use crate::deployment::table::Table;
@@ -27,7 +27,7 @@ pub(super) struct UncheckedRequest {
 }
 
 /// A request that is to be answered.
-pub(super) struct OwnRequest {
+pub(super) struct CheckedRequest {
     pub id: Value,
     pub action: Action,
     pub meta: Meta,
@@ -42,7 +42,7 @@ pub(super) enum Action {
         responses: Option<Responses>,
     },
     List {
-        list: Listed,
+        list: ListKind,
         cursor: Option<String>,
     },
     Complete(Box<CompleteRequestParams>),
@@ -54,7 +54,7 @@ pub(super) enum Action {
 
 /// What a client can ask for a list of.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Listed {
+pub(super) enum ListKind {
     Tools,
     Resources,
     Templates,
@@ -99,7 +99,7 @@ impl UncheckedRequest {
     }
 
     /// Refuses the request unless the deployment has its method, its parameters fit, and this client may send it.
-    pub(super) fn check(self, client: KnownClient, table: &Table) -> Result<Box<OwnRequest>, ErrorData> {
+    pub(super) fn check(self, client: KnownClient, table: &Table) -> Result<Box<CheckedRequest>, ErrorData> {
         let is_served = match self.method.as_str() {
             "prompts/list" | "prompts/get" => !table.prompts.is_empty(),
             "completion/complete" => table.has_completions(),
@@ -116,7 +116,7 @@ impl UncheckedRequest {
             let required = ClientCapabilities::builder().enable_tasks().build();
             return Err(ErrorData::missing_required_client_capability(required));
         }
-        Ok(Box::new(OwnRequest { id: self.id, action, meta: self.meta }))
+        Ok(Box::new(CheckedRequest { id: self.id, action, meta: self.meta }))
     }
 }
 
@@ -129,7 +129,7 @@ pub(super) fn wrong_params(method: &str, needs: &str) -> ErrorData {
 }
 
 fn read_action(method: &str, params: &Params<'_>, parsed: ParsedParams) -> Result<Action, ErrorData> {
-    let text = |key: &str, member: &Member<Lenient<'_>>| {
+    let text = |key: &str, member: &LenientMember<Lenient<'_>>| {
         member
             .text()
             .map(str::to_owned)
@@ -150,10 +150,10 @@ fn read_action(method: &str, params: &Params<'_>, parsed: ParsedParams) -> Resul
         "tools/call" => call(Target::Tool, text("name", &params.name)?, parsed.arguments),
         "prompts/get" => call(Target::Prompt, text("name", &params.name)?, parsed.arguments),
         "resources/read" => call(Target::Resource, text("uri", &params.uri)?, None),
-        "tools/list" => list(Listed::Tools),
-        "resources/list" => list(Listed::Resources),
-        "resources/templates/list" => list(Listed::Templates),
-        "prompts/list" => list(Listed::Prompts),
+        "tools/list" => list(ListKind::Tools),
+        "resources/list" => list(ListKind::Resources),
+        "resources/templates/list" => list(ListKind::Templates),
+        "prompts/list" => list(ListKind::Prompts),
         "completion/complete" => {
             serde_json::from_value(parsed.completion.into()).map(Action::Complete).map_err(|_| {
                 wrong_params(

@@ -7,15 +7,15 @@ use serde_json::Value;
 use super::client::Revision;
 use super::meta::Meta;
 use super::request::Action;
-use crate::call::{Answer, Credential, McpMessage, Origin, Protocol, Reply, Responded};
+use crate::call::{Answer, Credential, McpMessage, Reply, RequestTelemetry, Responded, WireDetails};
 
-pub(super) fn origin(
+pub(super) fn telemetry(
     id: &Value,
     action: &Action,
     meta: Meta,
     revision: Revision,
     credential: Credential,
-) -> Origin {
+) -> RequestTelemetry {
     let message = McpMessage {
         id: id.clone(),
         protocol_version: revision.name(),
@@ -25,11 +25,11 @@ pub(super) fn origin(
         tracestate: meta.tracestate,
     };
     let address = if let Credential::Http(address) = credential { address } else { None };
-    Origin::new(Protocol::Mcp(message), address)
+    RequestTelemetry::new(WireDetails::Mcp(message), address)
 }
 
 /// Tells the span of a failed call how `response` reports the failure.
-pub(super) fn note_failure(origin: &Origin, answer: &Answer, response: &[u8]) {
+pub(super) fn note_failure(origin: &RequestTelemetry, answer: &Answer, response: &[u8]) {
     #[derive(Deserialize)]
     struct ErrorResponse {
         error: Error,

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::wire;
-use crate::running::{List, ListChanges, RunningDeployment};
+use crate::running::{ChangedList, ListChanges, RunningDeployment};
 
 const ID_KEY: &str = "io.modelcontextprotocol/subscriptionId";
 
@@ -63,7 +63,7 @@ impl Subscription {
     }
 
     /// Waits for a change that the client has asked about. `None` once the subscription is to end.
-    async fn next_change(&mut self) -> Option<List> {
+    async fn next_change(&mut self) -> Option<ChangedList> {
         loop {
             let list = tokio::select! {
                 list = self.changes.next() => list?,
@@ -71,9 +71,9 @@ impl Subscription {
                 () = self.input_ended.cancelled() => return None,
             };
             let is_wanted = match list {
-                List::Tools => self.accepted.tools_list_changed,
-                List::Resources => self.accepted.resources_list_changed,
-                List::Prompts => self.accepted.prompts_list_changed,
+                ChangedList::Tools => self.accepted.tools_list_changed,
+                ChangedList::Resources => self.accepted.resources_list_changed,
+                ChangedList::Prompts => self.accepted.prompts_list_changed,
             };
             if is_wanted == Some(true) {
                 return Some(list);
@@ -95,10 +95,10 @@ impl Subscription {
 }
 
 /// The method of the notification that this list has changed.
-pub(super) fn list_changed(list: List) -> &'static str {
+pub(super) fn list_changed(list: ChangedList) -> &'static str {
     match list {
-        List::Tools => "notifications/tools/list_changed",
-        List::Resources => "notifications/resources/list_changed",
-        List::Prompts => "notifications/prompts/list_changed",
+        ChangedList::Tools => "notifications/tools/list_changed",
+        ChangedList::Resources => "notifications/resources/list_changed",
+        ChangedList::Prompts => "notifications/prompts/list_changed",
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::client::Revision;
 use super::request::TaskMethod;
 use super::{input, result, wire};
-use crate::call::{Answers, Pipeline, Request, Status, Task};
+use crate::call::{Answers, ExecutionStatus, Pipeline, Request, Task};
 use crate::store::Unavailable;
 
 const POLL_INTERVAL_MS: u64 = 1000;
@@ -46,11 +46,11 @@ fn unavailable(_: Unavailable) -> ErrorData {
 /// The members that every description of a task has. They are all that a new task's answer has.
 pub(super) fn write_summary(out: &mut Vec<u8>, Task { record: task, questions }: &Task) {
     let (status, message) = match task.status {
-        Status::Working if !questions.is_empty() => ("input_required", None),
-        Status::Working => ("working", task.message.as_deref()),
-        Status::Completed(_) => ("completed", task.message.as_deref()),
-        Status::Cancelled => ("cancelled", task.message.as_deref()),
-        Status::Lost => ("failed", Some(LOST)),
+        ExecutionStatus::Working if !questions.is_empty() => ("input_required", None),
+        ExecutionStatus::Working => ("working", task.message.as_deref()),
+        ExecutionStatus::Completed(_) => ("completed", task.message.as_deref()),
+        ExecutionStatus::Cancelled => ("cancelled", task.message.as_deref()),
+        ExecutionStatus::Lost => ("failed", Some(LOST)),
     };
     let mut summary = json!({
         "taskId": task.id,
@@ -72,14 +72,16 @@ pub(super) fn write_summary(out: &mut Vec<u8>, Task { record: task, questions }:
 fn write_details(out: &mut Vec<u8>, task: &Task, revision: Revision) {
     write_summary(out, task);
     match &task.record.status {
-        Status::Working if !task.questions.is_empty() => input::write_input_requests(out, &task.questions),
-        Status::Working | Status::Cancelled => {}
-        Status::Completed(reply) => {
+        ExecutionStatus::Working if !task.questions.is_empty() => {
+            input::write_input_requests(out, &task.questions)
+        }
+        ExecutionStatus::Working | ExecutionStatus::Cancelled => {}
+        ExecutionStatus::Completed(reply) => {
             out.extend_from_slice(br#","result":{"#);
             result::write_reply(out, reply, false, revision);
             out.push(b'}');
         }
-        Status::Lost => {
+        ExecutionStatus::Lost => {
             out.extend_from_slice(br#","error":"#);
             wire::write(out, &ErrorData::internal_error(LOST, None));
         }

@@ -67,7 +67,8 @@ pub(super) fn cacheable(
 ) -> Vec<u8> {
     complete(id, revision, |out| {
         if revision.is_stateless() {
-            let (ttl, scope) = (caching.ttl_ms, if caching.is_private { "private" } else { "public" });
+            let ttl = caching.ttl_ms;
+            let scope = if caching.is_private { "private" } else { "public" };
             out.extend_from_slice(format!(r#""ttlMs":{ttl},"cacheScope":"{scope}","#).as_bytes());
         }
         write(out, key);

@@ -18,7 +18,7 @@ use http::{HeaderMap, HeaderValue, StatusCode};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
-pub(super) use self::text::{alert, capitalized, foreign, foreign_lines, short_name, time, time_and_date};
+pub(super) use self::text::{alert, capitalized, foreign_lines, short_name, time, time_and_date, untrusted};
 use crate::api::caller::Caller;
 
 static STYLE: LazyLock<Inline> =

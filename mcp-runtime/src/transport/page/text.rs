@@ -10,20 +10,20 @@ use crate::text::{count, cut};
 const MAX_NAME_SHOWN: usize = 60;
 
 /// Text that is not the page's own. Nothing in it is invisible, and it cannot turn the text around it.
-pub(in crate::transport) fn foreign(text: &str) -> Markup {
+pub(in crate::transport) fn untrusted(text: &str) -> Markup {
     html! { bdi { (legible(text)) } }
 }
 
 /// The same, for a text that keeps its line breaks.
 pub(in crate::transport) fn foreign_lines(text: &str) -> Markup {
     html! {
-        @for (index, line) in text.lines().enumerate() { @if index > 0 { br; } (foreign(line)) }
+        @for (index, line) in text.lines().enumerate() { @if index > 0 { br; } (untrusted(line)) }
         @if text.ends_with('\n') { " " span.quiet { "(and a line break)" } }
     }
 }
 
 pub(in crate::transport) fn short_name(subject: &str) -> Markup {
-    html! { span.name { (foreign(&cut(subject, MAX_NAME_SHOWN))) } }
+    html! { span.name { (untrusted(&cut(subject, MAX_NAME_SHOWN))) } }
 }
 
 /// Such as "3 minutes ago". The server does not know the reader's time zone.

@@ -22,20 +22,20 @@ use crate::schema::added::{ArgumentRole, IDEMPOTENCY_KEY};
 use crate::schema::input::Owner;
 use crate::schema::shape::Shape;
 use crate::text::cut;
-use crate::transport::http::Refusal;
+use crate::transport::http::Rejection;
 use crate::transport::http::form::{self, decode};
 
 /// Why a request gives no arguments.
-pub(super) enum Unreadable {
+pub(super) enum ArgumentsError {
     /// Its body is not plain JSON, by its headers.
-    Refused(Refusal),
+    Refused(Rejection),
     /// A line for an `invalid_arguments` refusal.
-    Fault(String),
+    Invalid(String),
 }
 
-impl From<&str> for Unreadable {
-    fn from(fault: &str) -> Self {
-        Self::Fault(fault.to_owned())
+impl From<&str> for ArgumentsError {
+    fn from(error: &str) -> Self {
+        Self::Invalid(error.to_owned())
     }
 }
 
@@ -45,7 +45,7 @@ pub(super) fn read(
     segments: &[Cow<'_, str>],
     request: &Parts,
     body: &[u8],
-) -> Result<JsonText, Unreadable> {
+) -> Result<JsonText, ArgumentsError> {
     let mut object = Object { text: Vec::with_capacity(64 + body.len()), given: Given::new(&route.tool) };
     for (own, sent) in route.segments.iter().zip(segments) {
         if let Segment::Variable(name) = own {
@@ -59,7 +59,7 @@ pub(super) fn read(
         return Ok(JsonText::unchecked(&object.close()));
     }
     if route.has_body() && !body.trim_ascii().is_empty() {
-        media::check(request).map_err(Unreadable::Refused)?;
+        media::check(request).map_err(ArgumentsError::Refused)?;
     }
     // A `dry_run` in the wrong place must not be passed over, or a preview would be a write.
     let query = request.uri.query().unwrap_or_default();
@@ -70,7 +70,7 @@ pub(super) fn read(
     }
     add_query(route, query, &mut object)?;
     let before_body = object.text.len();
-    let not_json = |error| Unreadable::Fault(format!("arguments: the body is not JSON: {error}"));
+    let not_json = |error| ArgumentsError::Invalid(format!("arguments: the body is not JSON: {error}"));
     // Many clients write one of these when they have nothing to send.
     if !matches!(body, "" | "null" | "\"\"") {
         let added = body.starts_with('{').then(|| object.add_members(body));
@@ -83,7 +83,7 @@ pub(super) fn read(
 }
 
 /// A read has no use for a key. A write that cannot keep one is refused, as its client would retry unsafely.
-fn add_key(route: &Route, headers: &HeaderMap, object: &mut Object<'_>) -> Result<(), Unreadable> {
+fn add_key(route: &Route, headers: &HeaderMap, object: &mut Object<'_>) -> Result<(), ArgumentsError> {
     let tool = &route.tool;
     if tool.is_read() {
         return Ok(());
@@ -104,12 +104,13 @@ fn add_key(route: &Route, headers: &HeaderMap, object: &mut Object<'_>) -> Resul
     Ok(())
 }
 
-fn add_query(route: &Route, query: &str, object: &mut Object<'_>) -> Result<(), Unreadable> {
+fn add_query(route: &Route, query: &str, object: &mut Object<'_>) -> Result<(), ArgumentsError> {
     let tool = &route.tool;
     let mut lists: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for (name, value) in form::pairs(query) {
-        let not_text =
-            || Unreadable::Fault(format!("arguments: `{}` is not UTF-8, percent-encoded", cut(name, 60)));
+        let not_text = || {
+            ArgumentsError::Invalid(format!("arguments: `{}` is not UTF-8, percent-encoded", cut(name, 60)))
+        };
         let (name, value) = decode(name).zip(decode(value)).ok_or_else(not_text)?;
         let own = tool.presets.own_name(&name);
         if object.given.is_repeated_by(&name, || Cow::from(&value)) {
@@ -121,7 +122,7 @@ fn add_query(route: &Route, query: &str, object: &mut Object<'_>) -> Result<(), 
             && !own.is_some_and(|own| tool.input.shapes_of(own).any(Shape::is_free_text))
         {
             // A repair would take this for the default, and so a bare `?dry_run` for a write.
-            return Err(Unreadable::Fault(format!(
+            return Err(ArgumentsError::Invalid(format!(
                 "arguments: `{}` has no value; give it one, or leave it out",
                 cut(&name, 60)
             )));

@@ -7,14 +7,14 @@ use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_RANGE, CON
 use http::request::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 
-use crate::transport::http::Refusal;
+use crate::transport::http::Rejection;
 
 const JSON: &str = "application/json";
 
 /// It is for a request that has a body.
-pub(super) fn check(request: &Parts) -> Result<(), Refusal> {
+pub(super) fn check(request: &Parts) -> Result<(), Rejection> {
     let headers = &request.headers;
-    let unsupported = |reason| Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, reason);
+    let unsupported = |reason| Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, reason);
     if !is_json(headers) {
         let accept =
             if request.method == Method::PATCH { HeaderName::from_static("accept-patch") } else { ACCEPT };
@@ -29,7 +29,7 @@ pub(super) fn check(request: &Parts) -> Result<(), Refusal> {
     }
     if headers.contains_key(CONTENT_RANGE) {
         let reason = "a part of a body would be taken for the whole; send it all, with no `Content-Range`";
-        return Err(Refusal::new(StatusCode::BAD_REQUEST, reason));
+        return Err(Rejection::new(StatusCode::BAD_REQUEST, reason));
     }
     Ok(())
 }

@@ -37,8 +37,8 @@ use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use percent_encoding::percent_decode_str;
 use tokio::sync::Mutex;
 
-use self::arguments::Unreadable;
-use super::http::{Admitted, Cors, Protocol, Refusal, challenge, origin, url};
+use self::arguments::ArgumentsError;
+use super::http::{AuthenticatedRequest, Cors, Protocol, Rejection, challenge, origin, url};
 use super::page::catalog;
 use crate::api::context::CallKind;
 use crate::call::{Abilities, Answer, Answers, CapabilitySet, Credential, Failure, Request, Responded};
@@ -71,7 +71,7 @@ impl Rest {
     }
 
     /// The path of `rest_path` as this request's client sees it.
-    fn base_for(&self, request: &Admitted) -> String {
+    fn base_for(&self, request: &AuthenticatedRequest) -> String {
         // What `public_url` has before `path` is the prefix of a proxy and of a host together.
         let network = &request.generation.config().network;
         let public = network.public_url.as_deref().and_then(web_url);
@@ -83,7 +83,8 @@ impl Rest {
     /// The decoded segments of the path below `rest_path`. `None` if they are not text.
     fn segments<'a>(&self, request: &'a Parts) -> Option<Vec<Cow<'a, str>>> {
         let path = below(request.uri.path(), &self.base)?;
-        let (mut segments, is_encoded) = (Vec::with_capacity(4), path.bytes().any(|byte| byte == b'%'));
+        let mut segments = Vec::with_capacity(4);
+        let is_encoded = path.bytes().any(|byte| byte == b'%');
         for segment in path.splitn(MAX_SEGMENTS + 1, ['/']).skip(1) {
             segments.push(if is_encoded {
                 percent_decode_str(segment).decode_utf8().ok()?
@@ -94,11 +95,11 @@ impl Rest {
         Some(segments)
     }
 
-    async fn route(&self, request: &mut Admitted) -> Result<Response, Refusal> {
-        let Admitted { generation, caller, parts, body, .. } = &*request;
+    async fn route(&self, request: &mut AuthenticatedRequest) -> Result<Response, Rejection> {
+        let AuthenticatedRequest { generation, caller, parts, body, .. } = &*request;
         refuse_unasked_writes(&generation.config().network, parts)?;
         let verb = if parts.method == Method::HEAD { "GET" } else { parts.method.as_str() };
-        let not_text = || Refusal::new(StatusCode::BAD_REQUEST, "the path is not UTF-8, percent-encoded");
+        let not_text = || Rejection::new(StatusCode::BAD_REQUEST, "the path is not UTF-8, percent-encoded");
         let segments = self.segments(parts).ok_or_else(not_text)?;
         match (verb, &segments[..]) {
             ("GET", [only]) if only == DOCUMENT => {
@@ -125,10 +126,10 @@ impl Rest {
         }
         let sent = match arguments::read(route, &segments, parts, body) {
             Ok(sent) => sent,
-            Err(Unreadable::Refused(refusal)) => return Err(refusal),
-            Err(Unreadable::Fault(fault)) => {
+            Err(ArgumentsError::Refused(rejection)) => return Err(rejection),
+            Err(ArgumentsError::Invalid(error)) => {
                 generation.count_refusal(StatusCode::BAD_REQUEST);
-                return Ok(problem::of_failure(&Failure::invalid_arguments(CallKind::Tool, vec![fault])));
+                return Ok(problem::of_failure(&Failure::invalid_arguments(CallKind::Tool, vec![error])));
             }
         };
         preconditions::check(parts, !route.tool.is_read())?;
@@ -161,13 +162,13 @@ impl Rest {
         }
     }
 
-    async fn call(&self, route: &Route, sent: JsonText, admitted: &mut Admitted) -> Response {
-        let takes_task = route.tool.policy.long_running && prefers_async(&admitted.parts.headers);
-        let base = takes_task.then(|| self.base_for(admitted));
-        let origin = span::origin(admitted, &self.base, Some(route));
-        let mut request = request(admitted, route.tool.name().to_owned(), Some(sent), takes_task);
-        request.origin = origin;
-        let response = match admitted.generation.pipeline.call(&mut request).await {
+    async fn call(&self, route: &Route, sent: JsonText, incoming: &mut AuthenticatedRequest) -> Response {
+        let takes_task = route.tool.policy.long_running && prefers_async(&incoming.parts.headers);
+        let base = takes_task.then(|| self.base_for(incoming));
+        let telemetry = span::telemetry(incoming, &self.base, Some(route));
+        let mut request = request(incoming, route.tool.name().to_owned(), Some(sent), takes_task);
+        request.telemetry = telemetry;
+        let response = match incoming.generation.pipeline.call(&mut request).await {
             Answer::Reply(reply) => response::of_reply(route, reply),
             Answer::Replay(reply) => response::as_replay(response::of_reply(route, reply)),
             Answer::Task(task) => response::accepted(base.as_deref().unwrap_or(&self.base), &task),
@@ -176,40 +177,42 @@ impl Rest {
                 problem::of_failure(&Failure::unconfirmed(CANNOT_ASK))
             }
         };
-        request.origin.responded(Responded::Http(response.status()));
+        request.telemetry.responded(Responded::Http(response.status()));
         response
     }
 
     /// The same for a route that does not exist and for one that is out of reach. `allowed` has the methods
     /// with which this caller could use the path.
-    async fn no_route(&self, request: &Admitted, mut allowed: BTreeSet<&str>) -> Refusal {
-        let Admitted { generation, caller, parts, .. } = request;
+    async fn no_route(&self, request: &AuthenticatedRequest, mut allowed: BTreeSet<&str>) -> Rejection {
+        let AuthenticatedRequest { generation, caller, parts, .. } = request;
         // No tool has a space in its name, so this only makes the record that an unknown tool gets.
         let name = format!("{} {}", parts.method, parts.uri.path());
         let mut unknown = Request::new(name, None, caller.clone());
-        unknown.origin = span::origin(request, &self.base, None);
+        unknown.telemetry = span::telemetry(request, &self.base, None);
         unknown.headers = parts.headers.clone();
         generation.pipeline.call(&mut unknown).await;
         let status = if allowed.is_empty() { StatusCode::NOT_FOUND } else { StatusCode::METHOD_NOT_ALLOWED };
-        unknown.origin.responded(Responded::Http(status));
+        unknown.telemetry.responded(Responded::Http(status));
         if allowed.is_empty() {
             let reason = format!(
                 "there is no such route; {}/{DOCUMENT} has those that you can use",
                 self.base_for(request)
             );
-            return Refusal::new(status, reason);
+            return Rejection::new(status, reason);
         }
         if allowed.contains("GET") {
             allowed.insert("HEAD");
         }
         let allowed = Vec::from_iter(allowed).join(", ");
-        Refusal::new(status, format!("this path takes {allowed}")).with(ALLOW, &allowed)
+        Rejection::new(status, format!("this path takes {allowed}")).with(ALLOW, &allowed)
     }
 
-    async fn document(&self, request: &Admitted) -> Result<Response, Refusal> {
-        let (deployment, generation, caller) =
-            (self.deployment.clone(), request.generation.clone(), request.caller.clone());
-        let (server, turn) = (self.base_for(request), self.writing.clone().lock_owned().await);
+    async fn document(&self, request: &AuthenticatedRequest) -> Result<Response, Rejection> {
+        let deployment = self.deployment.clone();
+        let generation = request.generation.clone();
+        let caller = request.caller.clone();
+        let server = self.base_for(request);
+        let turn = self.writing.clone().lock_owned().await;
         let write = move || {
             let _turn = turn;
             let table = &generation.pipeline.table;
@@ -221,17 +224,17 @@ impl Rest {
             openapi::document(&about, table, table.shown_tools(&caller)).to_string()
         };
         let unwritten = |_| {
-            Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the document cannot be written now; try again")
+            Rejection::new(StatusCode::SERVICE_UNAVAILABLE, "the document cannot be written now; try again")
         };
         on_thread(write).await.map(response::json).map_err(unwritten)
     }
 
     /// Answers with a task's state or its result. A `DELETE` first asks for the task to be cancelled.
-    async fn task(&self, admitted: &mut Admitted, id: &str) -> Response {
-        let base = self.base_for(admitted);
-        let is_cancel = admitted.parts.method == Method::DELETE;
-        let request = request(admitted, String::new(), None, true);
-        let pipeline = &admitted.generation.pipeline;
+    async fn task(&self, incoming: &mut AuthenticatedRequest, id: &str) -> Response {
+        let base = self.base_for(incoming);
+        let is_cancel = incoming.parts.method == Method::DELETE;
+        let request = request(incoming, String::new(), None, true);
+        let pipeline = &incoming.generation.pipeline;
         let task = if is_cancel {
             pipeline.cancel_task(&request, id).await
         } else {
@@ -248,7 +251,7 @@ impl Rest {
         match (task, tool.and_then(|tool| pipeline.table.routes.of(tool))) {
             (Some(task), Some(_)) if is_cancel => response::accepted(&base, &task),
             (Some(task), Some(route)) => response::of_task(route, &base, task),
-            (None, _) | (_, None) => problem::of_refusal(Refusal::new(
+            (None, _) | (_, None) => problem::of_rejection(Rejection::new(
                 StatusCode::NOT_FOUND,
                 "there is no such task; it may have expired, so look at the data before you start it again",
             )),
@@ -263,12 +266,12 @@ impl Protocol for Rest {
         only_reads(request).then(|| self.docs_page(request))?
     }
 
-    async fn answer(&self, mut request: Admitted) -> Response {
+    async fn answer(&self, mut request: AuthenticatedRequest) -> Response {
         let is_from_a_page = request.parts.headers.contains_key(ORIGIN);
         let wants_absence = only_reads(&request.parts) && preconditions::wants_absence(&request.parts);
-        let mut answered = self.route(&mut request).await.unwrap_or_else(|refusal| {
-            request.generation.count_refusal(refusal.status);
-            problem::of_refusal(refusal)
+        let mut answered = self.route(&mut request).await.unwrap_or_else(|rejection| {
+            request.generation.count_refusal(rejection.status);
+            problem::of_rejection(rejection)
         });
         if wants_absence && answered.status() == StatusCode::OK {
             answered = response::not_modified();
@@ -276,14 +279,19 @@ impl Protocol for Rest {
         if is_from_a_page { response::exposing_headers(answered) } else { answered }
     }
 
-    fn refuse(&self, refusal: Refusal) -> Response {
-        problem::of_refusal(refusal)
+    fn refuse(&self, rejection: Rejection) -> Response {
+        problem::of_rejection(rejection)
     }
 }
 
-/// Takes the headers and the extensions out of `admitted`.
-fn request(admitted: &mut Admitted, name: String, arguments: Option<JsonText>, takes_task: bool) -> Request {
-    let Admitted { generation, caller, address, parts, .. } = admitted;
+/// Takes the headers and the extensions out of `incoming`.
+fn request(
+    incoming: &mut AuthenticatedRequest,
+    name: String,
+    arguments: Option<JsonText>,
+    takes_task: bool,
+) -> Request {
+    let AuthenticatedRequest { generation, caller, address, parts, .. } = incoming;
     let config = generation.config();
     Request {
         credential: Credential::Http(*address),
@@ -308,7 +316,7 @@ fn only_reads(request: &Parts) -> bool {
 
 /// A browser sends a form or a bare `POST` to any site without asking it, and adds that site's cookies. It asks
 /// before it sends JSON or a bearer token. The `Basic` credentials that it adds by itself prove nothing.
-fn refuse_unasked_writes(network: &Network, request: &Parts) -> Result<(), Refusal> {
+fn refuse_unasked_writes(network: &Network, request: &Parts) -> Result<(), Rejection> {
     let is_bearer = |value: &HeaderValue| {
         value.as_bytes().get(..7).is_some_and(|start| start.eq_ignore_ascii_case(b"bearer "))
     };
@@ -322,7 +330,7 @@ fn refuse_unasked_writes(network: &Network, request: &Parts) -> Result<(), Refus
     }
     let reason =
         "a write from a page of another origin needs `Content-Type: application/json` or a bearer token";
-    Err(Refusal::new(StatusCode::FORBIDDEN, reason))
+    Err(Rejection::new(StatusCode::FORBIDDEN, reason))
 }
 
 /// Whether the client has said, by RFC 7240, that it takes a 202 in place of waiting.

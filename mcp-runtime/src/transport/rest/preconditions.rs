@@ -8,10 +8,10 @@ use http::header::{IF_MATCH, IF_NONE_MATCH, IF_UNMODIFIED_SINCE};
 use http::request::Parts;
 use http::{HeaderValue, Method, StatusCode};
 
-use crate::transport::http::Refusal;
+use crate::transport::http::Rejection;
 
 /// Refuses a request whose condition is false, and a write whose condition cannot be checked.
-pub(super) fn check(request: &Parts, is_write: bool) -> Result<(), Refusal> {
+pub(super) fn check(request: &Parts, is_write: bool) -> Result<(), Rejection> {
     let headers = &request.headers;
     // `If-Match: *` asks that the target exists. Any other call fails by itself if it does not.
     let may_create = is_write && matches!(request.method, Method::PUT | Method::POST);
@@ -28,7 +28,7 @@ pub(super) fn check(request: &Parts, is_write: bool) -> Result<(), Refusal> {
     } else {
         return Ok(());
     };
-    Err(Refusal::new(
+    Err(Rejection::new(
         StatusCode::PRECONDITION_FAILED,
         format!("{reason}, so the call did not run; send it without that header if it is to run anyway"),
     ))

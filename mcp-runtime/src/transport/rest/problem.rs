@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::call::{Class, Code, Failure};
 use crate::deployment::route::status_of_error;
-use crate::transport::http::Refusal;
+use crate::transport::http::Rejection;
 
 pub(super) const MEDIA_TYPE: &str = "application/problem+json";
 
@@ -17,11 +17,11 @@ pub(super) fn of_failure(failure: &Failure) -> Response {
         Class::Application(code) => (status_of_error(code.as_deref(), failure.status), None),
     };
     let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    // A message that leads to a list of faults ends with a colon.
-    let detail = failure.message.strip_suffix(':').filter(|_| !failure.faults.is_empty());
+    // A message that leads to a list of validation errors ends with a colon.
+    let detail = failure.message.strip_suffix(':').filter(|_| !failure.validation_errors.is_empty());
     let mut problem = members(status, failure.code().unwrap_or("error"), detail.unwrap_or(&failure.message));
-    if !failure.faults.is_empty() {
-        problem["errors"] = failure.faults.iter().map(|fault| error_of(fault)).collect();
+    if !failure.validation_errors.is_empty() {
+        problem["errors"] = failure.validation_errors.iter().map(|error| error_of(error)).collect();
     }
     if let Some(hidden) = &failure.hidden {
         problem["reference"] = hidden.reference.as_str().into();
@@ -37,7 +37,7 @@ pub(super) fn of_failure(failure: &Failure) -> Response {
 }
 
 /// Its code follows from its status. Where a call can be refused for the same cause, it has that call's code.
-pub(super) fn of_refusal(Refusal { status, reason, headers }: Refusal) -> Response {
+pub(super) fn of_rejection(Rejection { status, reason, headers }: Rejection) -> Response {
     let code = match status {
         StatusCode::UNAUTHORIZED => "unauthorized",
         StatusCode::FORBIDDEN => "forbidden",
@@ -88,16 +88,17 @@ fn members(status: StatusCode, code: &str, detail: &str) -> Value {
     json!({ "type": "about:blank", "title": title, "status": status.as_u16(), "code": code, "detail": detail })
 }
 
-/// A fault is a path, a colon and what is wrong there. A key in the path can have a colon too, but only in quotes.
-fn error_of(fault: &str) -> Value {
-    let (mut is_quoted, mut is_escaped) = (false, false);
-    let colon = fault.find(|c| {
+/// A validation error is a path, a colon and what is wrong there. A key in the path can have a colon too, but only in quotes.
+fn error_of(error: &str) -> Value {
+    let mut is_quoted = false;
+    let mut is_escaped = false;
+    let colon = error.find(|c| {
         is_quoted ^= c == '"' && !is_escaped;
         is_escaped = c == '\\' && !is_escaped;
         c == ':' && !is_quoted
     });
     let (path, detail) =
-        colon.map_or(("arguments", fault), |at| (&fault[..at], fault[at + 1..].trim_start()));
+        colon.map_or(("arguments", error), |at| (&error[..at], error[at + 1..].trim_start()));
     json!({ "path": path, "detail": detail })
 }
 

@@ -64,8 +64,8 @@ fn is_same_name(tool: &Operation, listed: &str, sent: &str) -> bool {
 /// `1.1` and `1.10` are one number, and two texts.
 fn takes_text(tool: &Operation, listed: &str) -> bool {
     let shapes = tool.presets.own_name(listed).into_iter().flat_map(|own| tool.input.shapes_of(own));
-    let mut forms = shapes.flat_map(|shape| &shape.forms);
-    forms.any(|form| matches!(form.kind, Kind::Text(_) | Kind::Choice(_) | Kind::Any))
+    let mut alternatives = shapes.flat_map(|shape| &shape.alternatives);
+    alternatives.any(|alternative| matches!(alternative.kind, Kind::Text(_) | Kind::Choice(_) | Kind::Any))
 }
 
 fn is_same_json(a: &str, b: &str) -> bool {

@@ -12,10 +12,10 @@ use http::{HeaderValue, StatusCode};
 use serde_json::{Value, json};
 
 use super::{file_name, problem};
-use crate::call::{Code, Failure, Part, Ran, Reply, Status, Task};
+use crate::call::{Code, ExecutionStatus, Failure, Part, Ran, Reply, Task};
 use crate::deployment::route::{Payload, Route};
 use crate::deployment::routes::TASKS;
-use crate::transport::http::Refusal;
+use crate::transport::http::Rejection;
 
 const BYTES: &str = "application/octet-stream";
 
@@ -31,7 +31,7 @@ pub(super) fn of_reply(route: &Route, reply: Reply) -> Response {
         // A handler that has no schema can answer with a file.
         (Reply::Content(mut parts), Payload::File | Payload::UnwrappedJson) => match parts.pop() {
             Some(only) => file(route, only),
-            None => problem::of_refusal(Refusal::new(StatusCode::NOT_FOUND, "there is no such file")),
+            None => problem::of_rejection(Rejection::new(StatusCode::NOT_FOUND, "there is no such file")),
         },
         (Reply::Content(parts), _) => json(parts.into_iter().map(described).collect::<Value>().to_string()),
         (Reply::Items(_), _) => {
@@ -56,12 +56,12 @@ pub(super) fn exposing_headers(mut response: Response) -> Response {
 /// A task that has ended is answered as its call would have been. `base` is `rest_path` as the client sees it.
 pub(super) fn of_task(route: &Route, base: &str, task: Task) -> Response {
     let (code, message) = match task.record.status {
-        Status::Working => return accepted(base, &task),
-        Status::Completed(reply) => return of_reply(route, reply),
-        Status::Cancelled => {
+        ExecutionStatus::Working => return accepted(base, &task),
+        ExecutionStatus::Completed(reply) => return of_reply(route, reply),
+        ExecutionStatus::Cancelled => {
             (Code::TaskCancelled, "the task was cancelled, and has no result; what it did before that stands")
         }
-        Status::Lost => (
+        ExecutionStatus::Lost => (
             Code::OutcomeUnknown,
             "the server stopped while it ran this task, which may have taken effect; look at the data before you send it again",
         ),

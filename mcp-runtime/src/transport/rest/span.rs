@@ -3,16 +3,20 @@
 use axum::extract::{NestedPath, OriginalUri};
 use http::Version;
 
-use crate::call::{Origin, Protocol, RestRequest};
+use crate::call::{RequestTelemetry, RestRequest, WireDetails};
 use crate::deployment::route::Route;
-use crate::transport::http::Admitted;
+use crate::transport::http::AuthenticatedRequest;
 
 const KNOWN_METHODS: [&str; 9] =
     ["CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "TRACE"];
 
 /// `base` is the deployment's `rest_path`.
-pub(super) fn origin(admitted: &Admitted, base: &str, route: Option<&Route>) -> Origin {
-    let Admitted { generation, parts, address, .. } = admitted;
+pub(super) fn telemetry(
+    incoming: &AuthenticatedRequest,
+    base: &str,
+    route: Option<&Route>,
+) -> RequestTelemetry {
+    let AuthenticatedRequest { generation, parts, address, .. } = incoming;
     // This is the prefix's template. The prefix that was sent can hold a caller's own text.
     let prefix =
         parts.extensions.get::<NestedPath>().map_or("", |nested| nested.as_str().trim_end_matches('/'));
@@ -34,5 +38,5 @@ pub(super) fn origin(admitted: &Admitted, base: &str, route: Option<&Route>) -> 
             _ => None,
         },
     };
-    Origin::new(Protocol::Rest(request), *address)
+    RequestTelemetry::new(WireDetails::Rest(request), *address)
 }

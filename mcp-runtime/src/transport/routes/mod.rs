@@ -44,7 +44,7 @@ pub(crate) struct DeploymentRoutes {
 
 /// Which of a deployment's routes a path leads to.
 #[derive(Clone, Copy)]
-enum Service {
+enum RouteKind {
     Mcp,
     Approvals,
     #[cfg(feature = "oauth")]
@@ -68,12 +68,12 @@ impl DeploymentRoutes {
 
     /// The routes of the present config, for a host.
     pub(crate) fn into_router(self) -> axum::Router {
-        let of_mcp = self.mcp.paths().into_iter().map(|path| (path, Service::Mcp));
-        let of_approvals = self.approvals.patterns().into_iter().map(|path| (path, Service::Approvals));
+        let of_mcp = self.mcp.paths().into_iter().map(|path| (path, RouteKind::Mcp));
+        let of_approvals = self.approvals.patterns().into_iter().map(|path| (path, RouteKind::Approvals));
         #[cfg(feature = "oauth")]
-        let of_mcp = of_mcp.chain(self.sign_in.paths().into_iter().map(|path| (path, Service::SignIn)));
+        let of_mcp = of_mcp.chain(self.sign_in.paths().into_iter().map(|path| (path, RouteKind::SignIn)));
         // A reload can add a tool, so its routes are not named one by one.
-        let of_rest = self.rest_path.as_ref().map(|base| (format!("{base}/{{*route}}"), Service::Rest));
+        let of_rest = self.rest_path.as_ref().map(|base| (format!("{base}/{{*route}}"), RouteKind::Rest));
         let shared = Arc::new(self);
         let mut router = axum::Router::new().without_v07_checks();
         for (path, service) in of_mcp.chain(of_approvals).chain(of_rest) {
@@ -91,7 +91,7 @@ impl DeploymentRoutes {
 
     async fn answer<B>(
         &self,
-        service: Service,
+        service: RouteKind,
         request: Box<Request<B>>,
         peer: Option<SocketAddr>,
     ) -> Response
@@ -99,12 +99,12 @@ impl DeploymentRoutes {
         B: HttpBody<Data = Bytes, Error: Into<BoxError>>,
     {
         match service {
-            Service::Mcp => self.mcp.answer(request, peer).await,
+            RouteKind::Mcp => self.mcp.answer(request, peer).await,
             // The box keeps this rare branch from adding to the size of every call's future.
-            Service::Approvals => Box::pin(self.approvals.answer(*request, peer)).await,
+            RouteKind::Approvals => Box::pin(self.approvals.answer(*request, peer)).await,
             #[cfg(feature = "oauth")]
-            Service::SignIn => Box::pin(self.sign_in.answer(*request, peer)).await,
-            Service::Rest => {
+            RouteKind::SignIn => Box::pin(self.sign_in.answer(*request, peer)).await,
+            RouteKind::Rest => {
                 #[cfg(feature = "rest")]
                 if let Some(rest) = &self.rest {
                     return rest.answer(request, peer).await;

@@ -7,7 +7,7 @@ use http::request::Parts;
 use http::{Method, Request, StatusCode};
 use maud::html;
 
-use super::{DeploymentRoutes, Service};
+use super::{DeploymentRoutes, RouteKind};
 use crate::auth::address;
 use crate::config::network::{HEALTH_PATH, below};
 use crate::transport::http::guard;
@@ -24,10 +24,10 @@ impl PortRoutes {
     }
 
     /// The deployment that is served at this path, or else the one whose metadata, approvals or REST routes are there.
-    fn find(&self, path: &str) -> Option<(&DeploymentRoutes, Service)> {
+    fn find(&self, path: &str) -> Option<(&DeploymentRoutes, RouteKind)> {
         let without_slash = path.strip_suffix('/').unwrap_or(path);
         if let Some((_, routes)) = self.0.iter().find(|(served_at, _)| served_at == without_slash) {
-            return Some((routes, Service::Mcp));
+            return Some((routes, RouteKind::Mcp));
         }
         // These paths are asked for each time, since a reload can change them.
         let is_well_known = path.starts_with("/.well-known/");
@@ -36,25 +36,25 @@ impl PortRoutes {
             if (is_well_known || below(path, served_at).is_some())
                 && routes.sign_in.paths().iter().any(|own| own == path)
             {
-                return Some((routes, Service::SignIn));
+                return Some((routes, RouteKind::SignIn));
             }
             if is_well_known && routes.mcp.paths().iter().any(|own| own == path) {
-                Some((routes, Service::Mcp))
+                Some((routes, RouteKind::Mcp))
             } else {
                 let is_approval = below(path, served_at).is_some() && routes.approvals.serves(path);
-                is_approval.then_some((routes, Service::Approvals))
+                is_approval.then_some((routes, RouteKind::Approvals))
             }
         });
         beside_mcp.or_else(|| {
             let has_path = |routes: &DeploymentRoutes| {
                 routes.rest_path.as_ref().is_some_and(|base| below(path, base).is_some())
             };
-            self.0.iter().find_map(|(_, routes)| has_path(routes).then_some((routes, Service::Rest)))
+            self.0.iter().find_map(|(_, routes)| has_path(routes).then_some((routes, RouteKind::Rest)))
         })
     }
 
     /// Leads a browser from `/` to the deployments that it may reach.
-    fn lead_on(&self, request: &Parts, peer: SocketAddr) -> Option<Response> {
+    fn index_page(&self, request: &Parts, peer: SocketAddr) -> Option<Response> {
         if request.uri.path() != "/" || request.method != Method::GET || !page::is_wanted(&request.headers) {
             return None;
         }
@@ -89,7 +89,7 @@ impl Site for PortRoutes {
         match self.find(request.uri().path()) {
             Some((routes, service)) => routes.answer(service, request, Some(peer)).await,
             None if request.uri().path() == HEALTH_PATH => "ok\n".into_response(),
-            None => self.lead_on(&request.into_parts().0, peer).unwrap_or_else(|| {
+            None => self.index_page(&request.into_parts().0, peer).unwrap_or_else(|| {
                 let hint = "no MCP server is at this path; the default is /mcp\n";
                 (StatusCode::NOT_FOUND, hint).into_response()
             }),

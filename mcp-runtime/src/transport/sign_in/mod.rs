@@ -19,8 +19,8 @@ use http::request::Parts;
 use http::{HeaderValue, Method, Request, StatusCode};
 use serde_json::{Value, json};
 
-use self::visit::{Page, Visit};
-use super::http::{Refusal, body, challenge, guard};
+use self::visit::{SignInPage, SignInVisit};
+use super::http::{Rejection, body, challenge, guard};
 use super::page::{self, session};
 use crate::api::BoxError;
 use crate::auth::address;
@@ -32,40 +32,42 @@ use crate::running::{Generation, RunningDeployment};
 const MAX_BODY_SIZE: usize = 16 << 10;
 
 #[derive(Clone, Copy)]
-enum Target {
-    Endpoint(Endpoint),
-    Page(Page),
+enum SignInPath {
+    Endpoint(OAuthEndpoint),
+    Page(SignInPage),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Endpoint {
+enum OAuthEndpoint {
     Metadata,
     Register,
     Token,
     Revoke,
 }
 
-const TARGETS: [(&str, Target); 10] = [
-    ("/oauth/register", Target::Endpoint(Endpoint::Register)),
-    ("/oauth/token", Target::Endpoint(Endpoint::Token)),
-    ("/oauth/revoke", Target::Endpoint(Endpoint::Revoke)),
-    ("/oauth/authorize", Target::Page(Page::Authorize)),
-    ("/oauth/consent", Target::Page(Page::Consent)),
-    ("/oauth/callback", Target::Page(Page::Callback)),
-    ("/oauth/sign-in", Target::Page(Page::SignIn)),
-    ("/oauth/sign-out", Target::Page(Page::SignOut)),
-    ("/account", Target::Page(Page::Account)),
-    ("/account/", Target::Page(Page::Account)),
+const TARGETS: [(&str, SignInPath); 10] = [
+    ("/oauth/register", SignInPath::Endpoint(OAuthEndpoint::Register)),
+    ("/oauth/token", SignInPath::Endpoint(OAuthEndpoint::Token)),
+    ("/oauth/revoke", SignInPath::Endpoint(OAuthEndpoint::Revoke)),
+    ("/oauth/authorize", SignInPath::Page(SignInPage::Authorize)),
+    ("/oauth/consent", SignInPath::Page(SignInPage::Consent)),
+    ("/oauth/callback", SignInPath::Page(SignInPage::Callback)),
+    ("/oauth/sign-in", SignInPath::Page(SignInPage::SignIn)),
+    ("/oauth/sign-out", SignInPath::Page(SignInPage::SignOut)),
+    ("/account", SignInPath::Page(SignInPage::Account)),
+    ("/account/", SignInPath::Page(SignInPage::Account)),
 ];
 
 /// Each path with what it leads to. There are none without `auth.sign_in`.
-fn targets(config: &DeploymentConfig) -> Vec<(String, Target)> {
+fn targets(config: &DeploymentConfig) -> Vec<(String, SignInPath)> {
     if config.access.auth.sign_in().is_none() {
         return Vec::new();
     }
     let metadata = challenge::well_known_paths(config, "oauth-authorization-server");
     let below = TARGETS.iter().map(|(path, target)| (format!("{}{path}", config.network.path), *target));
-    below.chain(metadata.into_iter().map(|path| (path, Target::Endpoint(Endpoint::Metadata)))).collect()
+    below
+        .chain(metadata.into_iter().map(|path| (path, SignInPath::Endpoint(OAuthEndpoint::Metadata))))
+        .collect()
 }
 
 pub(super) struct SignInRoutes {
@@ -102,20 +104,23 @@ impl SignInRoutes {
             if is_short {
                 Ok(body)
             } else {
-                Err(Refusal::new(StatusCode::URI_TOO_LONG, "a link may have at most 8 KiB"))
+                Err(Rejection::new(StatusCode::URI_TOO_LONG, "a link may have at most 8 KiB"))
             }
         });
         let response = match target {
-            Target::Endpoint(endpoint) => answer_client(&generation, sign_in, endpoint, &parts, body).await,
-            Target::Page(target) => {
+            SignInPath::Endpoint(endpoint) => {
+                answer_client(&generation, sign_in, endpoint, &parts, body).await
+            }
+            SignInPath::Page(target) => {
                 let page_secret = session::given(&parts, body.as_deref().unwrap_or_default());
-                let visit = Visit { generation: &generation, sign_in, parts: &parts, address, page_secret };
+                let visit =
+                    SignInVisit { generation: &generation, sign_in, parts: &parts, address, page_secret };
                 let mut response = match body {
                     Ok(body) => visit.answer(target, &body).await,
-                    Err(refusal) => pages::refusal(refusal),
+                    Err(rejection) => pages::rejection(rejection),
                 };
                 session::adapt_redirect(&parts, &mut response);
-                page::protect(response.headers_mut(), target != Page::Account);
+                page::protect(response.headers_mut(), target != SignInPage::Account);
                 response
             }
         };
@@ -130,23 +135,23 @@ impl SignInRoutes {
 async fn answer_client(
     generation: &Generation,
     sign_in: &SignIn,
-    endpoint: Endpoint,
+    endpoint: OAuthEndpoint,
     parts: &Parts,
-    body: Result<Bytes, Refusal>,
+    body: Result<Bytes, Rejection>,
 ) -> Response {
     let origin = parts.headers.get(ORIGIN);
     let is_allowed =
         origin.map_or(Ok(()), |origin| guard::check_origin(&generation.config().network, origin));
     let body = match is_allowed.and(body) {
         Ok(body) => body,
-        Err(refusal) => {
+        Err(rejection) => {
             return json(
-                refusal.status,
-                &json!({ "error": "invalid_request", "error_description": refusal.reason }),
+                rejection.status,
+                &json!({ "error": "invalid_request", "error_description": rejection.reason }),
             );
         }
     };
-    let methods = if endpoint == Endpoint::Metadata { "GET, HEAD" } else { "POST" };
+    let methods = if endpoint == OAuthEndpoint::Metadata { "GET, HEAD" } else { "POST" };
     let mut response = if parts.method == Method::OPTIONS {
         guard::preflight(&parts.headers, methods)
     } else if methods.split(", ").any(|method| parts.method == method) {
@@ -163,22 +168,24 @@ async fn answer_client(
 async fn serve(
     generation: &Generation,
     sign_in: &SignIn,
-    endpoint: Endpoint,
+    endpoint: OAuthEndpoint,
     parts: &Parts,
     body: &[u8],
 ) -> Result<Response, OAuthError> {
-    if endpoint != Endpoint::Metadata {
+    if endpoint != OAuthEndpoint::Metadata {
         sign_in.check_ready().await?;
     }
     Ok(match endpoint {
-        Endpoint::Metadata => {
+        OAuthEndpoint::Metadata => {
             json(StatusCode::OK, &sign_in.metadata(generation.pipeline.table.advertised_scopes()))
         }
-        Endpoint::Register => json(StatusCode::CREATED, &sign_in.register(body)?),
-        Endpoint::Token => {
+        OAuthEndpoint::Register => json(StatusCode::CREATED, &sign_in.register(body)?),
+        OAuthEndpoint::Token => {
             json(StatusCode::OK, &sign_in.token(&parts.headers, &Parameters::parse(body)).await?)
         }
-        Endpoint::Revoke => sign_in.revoke(&parts.headers, &Parameters::parse(body)).await?.into_response(),
+        OAuthEndpoint::Revoke => {
+            sign_in.revoke(&parts.headers, &Parameters::parse(body)).await?.into_response()
+        }
     })
 }
 

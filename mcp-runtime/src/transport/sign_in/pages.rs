@@ -8,22 +8,23 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use crate::api::caller::Caller;
-use crate::auth::sign_in::connections::{ClientNote, Connection};
+use crate::auth::sign_in::connections::{ClientInfo, Connection};
 use crate::auth::sign_in::{Authorization, SignIn, Visitor};
 use crate::deployment::operation::{Operation, Policy};
 use crate::deployment::table::Table;
 use crate::text::cut;
-use crate::transport::http::Refusal;
-use crate::transport::page::{SignedIn, alert, foreign, frame, key_form, secret_field, short_name, time};
+use crate::transport::http::Rejection;
+use crate::transport::page::{SignedIn, alert, frame, key_form, secret_field, short_name, time, untrusted};
 
 /// The most operations of one scope that are described, and the most characters of each.
 const MAX_DESCRIBED: usize = 30;
 const MAX_DESCRIPTION: usize = 160;
 const MAX_UNFOLDED: usize = 5;
 
-pub(super) fn refusal(refusal: Refusal) -> Response {
-    let title = if refusal.status.is_server_error() { "Try again in a moment" } else { "This did not work" };
-    (refusal.status, HeaderMap::from_iter(refusal.headers), frame(title, None, &alert(&refusal.reason)))
+pub(super) fn rejection(rejection: Rejection) -> Response {
+    let title =
+        if rejection.status.is_server_error() { "Try again in a moment" } else { "This did not work" };
+    (rejection.status, HeaderMap::from_iter(rejection.headers), frame(title, None, &alert(&rejection.reason)))
         .into_response()
 }
 
@@ -34,16 +35,16 @@ pub(super) struct Pages<'a> {
 
 impl Pages<'_> {
     /// `refused` says what was wrong with the key that was tried.
-    pub(super) fn key(&self, next: &str, refused: Option<Refusal>) -> Response {
+    pub(super) fn key(&self, next: &str, refused: Option<Rejection>) -> Response {
         let content = html! {
-            @if let Some(refusal) = &refused { (alert(&refusal.reason)) }
+            @if let Some(rejection) = &refused { (alert(&rejection.reason)) }
             (key_form(&self.sign_in.url("oauth/sign-in"), next, "Your personal key"))
             p.quiet { "Enter the key that you were given for this server. Never give it to an assistant." }
         };
         let mut response = frame("Sign in", None, &content);
-        if let Some(refusal) = refused {
-            *response.status_mut() = refusal.status;
-            response.headers_mut().extend(refusal.headers);
+        if let Some(rejection) = refused {
+            *response.status_mut() = rejection.status;
+            response.headers_mut().extend(rejection.headers);
         }
         response
     }
@@ -55,9 +56,9 @@ impl Pages<'_> {
 
     /// It leads with where the code goes, since that is all that a client cannot make up.
     pub(super) fn consent(&self, authorization: &Authorization, visitor: &Visitor) -> Response {
-        let (offered, request) = self.sign_in.offer(authorization, visitor);
+        let (grantable, request) = self.sign_in.offer(authorization, visitor);
         let client = &authorization.client;
-        let agent = Caller::new("").with_scopes(&offered);
+        let agent = Caller::new("").with_scopes(&grantable);
         let usable: Vec<&Operation> = self.table.visible(&agent).map(|operation| &**operation).collect();
         let always: Vec<_> = self.table.visible(&Caller::new("")).map(|operation| &**operation).collect();
         let content = html! {
@@ -71,14 +72,14 @@ impl Pages<'_> {
                 (secret_field(visitor.page_secret.as_deref()))
                 h2 { "What it can do" }
                 @if !always.is_empty() { div.card { p { "With any connection" } (abilities(&always)) } }
-                @for scope in &offered {
+                @for scope in &grantable {
                     div.card {
                         label.choice { input type="checkbox" name="scope" value=(scope) checked; (short_name(scope)) }
                         (abilities(&granted_by(scope, &usable)))
                     }
                 }
                 @if usable.is_empty() { p.notice.bad { "Nothing yet. Your account has no rights here, so ask the server's operator." } }
-                @if !offered.is_empty() { p.quiet { "Untick what it should not do. You can disconnect it later." } }
+                @if !grantable.is_empty() { p.quiet { "Untick what it should not do. You can disconnect it later." } }
                 div.actions {
                     button.decline name="allow" value="false" { "Decline" }
                     button.primary name="allow" value="true" { "Allow" }
@@ -86,7 +87,7 @@ impl Pages<'_> {
             }
         };
         frame(
-            &format!("Connect {}?", place(client)),
+            &format!("Connect {}?", redirect_host(client)),
             Some(&SignedIn { links: Vec::new(), ..self.signed_in(visitor) }),
             &content,
         )
@@ -99,7 +100,7 @@ impl Pages<'_> {
             ul {
                 @for (id, connection) in connections {
                     li.card {
-                        h2 { (place(&connection.client)) }
+                        h2 { (redirect_host(&connection.client)) }
                         p { (own_name(&connection.client)) }
                         p { @for scope in &connection.scopes { (short_name(scope)) " " } }
                         p.quiet { "Connected " (time(moment(connection.created))) ". It ends " (time(moment(connection.expires))) "." }
@@ -127,11 +128,11 @@ impl Pages<'_> {
     }
 }
 
-fn place(client: &ClientNote) -> &str {
+fn redirect_host(client: &ClientInfo) -> &str {
     client.host.as_deref().unwrap_or("a program on your computer")
 }
 
-fn own_name(client: &ClientNote) -> Markup {
+fn own_name(client: &ClientInfo) -> Markup {
     html! {
         @match (&client.name, &client.published_at) {
             (Some(name), Some(host)) => { "It calls itself " (short_name(name)) ", in a document at " (host) "." },
@@ -173,7 +174,7 @@ fn abilities(operations: &[&Operation]) -> Markup {
     let list = |group: &[&Operation]| {
         html! {
             ul.abilities {
-                @for operation in group.iter().take(MAX_DESCRIBED) { li { (foreign(&words(operation))) } }
+                @for operation in group.iter().take(MAX_DESCRIBED) { li { (untrusted(&words(operation))) } }
                 @if group.len() > MAX_DESCRIBED { li { "And " (group.len() - MAX_DESCRIBED) " more" } }
             }
         }

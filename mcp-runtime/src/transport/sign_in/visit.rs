@@ -8,13 +8,13 @@ use http::request::Parts;
 use http::{Method, StatusCode};
 
 use super::pages::{self, Pages};
-use crate::auth::sign_in::{OAuthError, Parameters, Redirect, Refused, SignIn, Visitor, Welcome};
+use crate::auth::sign_in::{OAuthError, Parameters, Redirect, Refused, SessionStart, SignIn, Visitor};
 use crate::running::Generation;
-use crate::transport::http::{Refusal, challenge, origin};
+use crate::transport::http::{Rejection, challenge, origin};
 use crate::transport::page::{self, session};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Page {
+pub(super) enum SignInPage {
     Authorize,
     Consent,
     Callback,
@@ -23,7 +23,7 @@ pub(super) enum Page {
     Account,
 }
 
-pub(super) struct Visit<'a> {
+pub(super) struct SignInVisit<'a> {
     pub generation: &'a Generation,
     pub sign_in: &'a SignIn,
     pub parts: &'a Parts,
@@ -31,10 +31,10 @@ pub(super) struct Visit<'a> {
     pub page_secret: Option<String>,
 }
 
-type Answer = Result<Response, OAuthError>;
+type PageResult = Result<Response, OAuthError>;
 
-impl Visit<'_> {
-    pub(super) async fn answer(&self, page: Page, body: &[u8]) -> Response {
+impl SignInVisit<'_> {
+    pub(super) async fn answer(&self, page: SignInPage, body: &[u8]) -> Response {
         let answer = match self.parts.method {
             Method::GET | Method::HEAD => self.get(page).await,
             // A browser adds its cookies to a form that any page has sent.
@@ -45,8 +45,8 @@ impl Visit<'_> {
             }
             Method::POST => self.post(page, &Parameters::parse(body)).await,
             _ => {
-                return pages::refusal(
-                    Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "open this page in a browser")
+                return pages::rejection(
+                    Rejection::new(StatusCode::METHOD_NOT_ALLOWED, "open this page in a browser")
                         .with(ALLOW, "GET, HEAD, POST"),
                 );
             }
@@ -55,22 +55,22 @@ impl Visit<'_> {
             // To a browser, a 401 is a call for a password.
             let status =
                 if error.status == StatusCode::UNAUTHORIZED { StatusCode::BAD_REQUEST } else { error.status };
-            pages::refusal(Refusal::new(status, error.description))
+            pages::rejection(Rejection::new(status, error.description))
         })
     }
 
-    async fn get(&self, page: Page) -> Answer {
+    async fn get(&self, page: SignInPage) -> PageResult {
         self.sign_in.check_ready().await?;
         let written = self.parts.uri.query().unwrap_or_default();
         let query = Parameters::parse(written.as_bytes());
         match page {
-            Page::Authorize | Page::Consent | Page::SignOut | Page::Account
+            SignInPage::Authorize | SignInPage::Consent | SignInPage::SignOut | SignInPage::Account
                 if session::is_first_request(self.parts)
                     && self.sign_in.has_session_cookie(&self.parts.headers) =>
             {
                 Ok(session::loading(self.generation))
             }
-            Page::Authorize => {
+            SignInPage::Authorize => {
                 let authorization = match self
                     .sign_in
                     .authorize(&query, &self.generation.pipeline.table.advertised_scopes(), self.address)
@@ -85,14 +85,14 @@ impl Visit<'_> {
                     None => self.ask_to_sign_in(&format!("oauth/authorize?{written}")).await,
                 }
             }
-            Page::Callback => self
+            SignInPage::Callback => self
                 .sign_in
                 .callback(&self.parts.headers, &query, self.address)
                 .await
                 .map(|welcome| self.welcome(welcome)),
-            Page::SignIn => self.ask_to_sign_in(query.get("next")?.unwrap_or_default()).await,
-            Page::SignOut if self.visitor().await?.is_none() => Ok(self.pages().signed_out()),
-            Page::Account | Page::Consent | Page::SignOut => match self.visitor().await? {
+            SignInPage::SignIn => self.ask_to_sign_in(query.get("next")?.unwrap_or_default()).await,
+            SignInPage::SignOut if self.visitor().await?.is_none() => Ok(self.pages().signed_out()),
+            SignInPage::Account | SignInPage::Consent | SignInPage::SignOut => match self.visitor().await? {
                 Some(visitor) => {
                     Ok(self.pages().account(&visitor, &self.sign_in.connections.of(&visitor.caller).await?))
                 }
@@ -101,20 +101,20 @@ impl Visit<'_> {
         }
     }
 
-    async fn post(&self, page: Page, form: &Parameters) -> Answer {
+    async fn post(&self, page: SignInPage, form: &Parameters) -> PageResult {
         const SIGNED_OUT: OAuthError =
             OAuthError::access_denied("you are no longer signed in, and nothing was changed; start again");
         self.sign_in.check_ready().await?;
         match page {
-            Page::Consent => Ok(page::redirect(
+            SignInPage::Consent => Ok(page::redirect(
                 self.sign_in.consent(form, &self.visitor().await?.ok_or(SIGNED_OUT)?).await?,
                 None,
             )),
-            Page::SignIn => self.enter_key(form).await,
-            Page::SignOut => {
+            SignInPage::SignIn => self.enter_key(form).await,
+            SignInPage::SignOut => {
                 Ok(page::redirect(self.sign_in.url("oauth/sign-out"), Some(self.sign_in.sign_out())))
             }
-            Page::Account => {
+            SignInPage::Account => {
                 let visitor = self.visitor().await?.ok_or(SIGNED_OUT)?;
                 let chosen = form.get("disconnect")?;
                 for (id, connection) in self.sign_in.connections.of(&visitor.caller).await? {
@@ -124,26 +124,26 @@ impl Visit<'_> {
                 }
                 Ok(page::redirect(self.sign_in.url("account"), None))
             }
-            Page::Authorize | Page::Callback => {
+            SignInPage::Authorize | SignInPage::Callback => {
                 Err(OAuthError::invalid_request("this address takes no form; start again in your assistant"))
             }
         }
     }
 
-    async fn enter_key(&self, form: &Parameters) -> Answer {
+    async fn enter_key(&self, form: &Parameters) -> PageResult {
         let key = form.get("key")?.unwrap_or_default().trim();
         let next = form.get("next")?.unwrap_or_default();
-        let refusal = match self.generation.authenticator.check_any_key(key, self.address).await {
+        let rejection = match self.generation.authenticator.check_any_key(key, self.address).await {
             Ok(holder) => match self.sign_in.enter_key(key, &holder, next) {
                 Ok(welcome) => return Ok(self.welcome(welcome)),
-                Err(error) => Refusal::new(error.status, error.description),
+                Err(error) => Rejection::new(error.status, error.description),
             },
             Err(denied) => challenge::refuse(&self.generation.pipeline.table, &denied),
         };
-        Ok(self.pages().key(next, Some(refusal)))
+        Ok(self.pages().key(next, Some(rejection)))
     }
 
-    async fn ask_to_sign_in(&self, next: &str) -> Answer {
+    async fn ask_to_sign_in(&self, next: &str) -> PageResult {
         // A cookie that is set under another name of this host would not come back to the issuer's.
         let is_elsewhere = |host: &str| {
             !self.sign_in.issuer().split('/').nth(2).is_some_and(|own| own.eq_ignore_ascii_case(host))
@@ -164,7 +164,7 @@ impl Visit<'_> {
         self.sign_in.visitor(self.parts, self.page_secret.as_deref()).await
     }
 
-    fn welcome(&self, Welcome { session, next }: Welcome) -> Response {
+    fn welcome(&self, SessionStart { session, next }: SessionStart) -> Response {
         session::hand_over(self.generation, session, &next)
     }
 

@@ -75,10 +75,10 @@ async fn a_refused_answer_never_counts_as_carried_out() {
 async fn the_form_of_a_dry_run_says_so() {
     let hosted = Hosted::workshop("").await;
     let form = hosted.ask("varnish", json!({ "dry_run": true })).await;
-    assert_page(&hosted.page(&form).await, 200, "only a trial");
+    assert_page(&hosted.page(&form).await, 200, "only a test run");
     hosted.submit(&form, "approve=true&answer.coats=2").await;
     hosted.call("varnish", json!({ "dry_run": true })).await;
-    assert_page(&hosted.page(&form).await, 200, "<h1>Answered, for a trial</h1>");
+    assert_page(&hosted.page(&form).await, 200, "<h1>Answered, for a test run</h1>");
 }
 
 #[tokio::test(start_paused = true)]

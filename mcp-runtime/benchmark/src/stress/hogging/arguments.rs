@@ -13,7 +13,8 @@ pub(crate) fn run(table: &mut Table) {
     let evaluate = |expr: String| Request::call("evaluate", format_args!(r#"{{"expr":{expr}}}"#));
     let many = list_of(&subtractions(12, "0"), 5000);
     let many = Request::call("evaluate_all", format_args!(r#"{{"exprs":{many}}}"#));
-    let (served, refused) = (|number: i64| format!(r#""result":{number}}}"#), REFUSAL.to_owned());
+    let served = |number: i64| format!(r#""result":{number}}}"#);
+    let refused = REFUSAL.to_owned();
     for (case, copies, request, right) in [
         ("40 levels of an untagged enum, 2 at once", 2, evaluate(subtractions(40, "0")), served(-40)),
         ("The same with a wrong leaf, 2 at once", 2, evaluate(subtractions(40, "[]")), refused),
@@ -55,7 +56,8 @@ fn subtractions(levels: usize, leaf: &str) -> String {
 }
 
 pub(super) fn tree(levels: usize, numbers: usize) -> Request {
-    let (open, close) = ("[".repeat(levels - 1), "]".repeat(levels - 1));
+    let open = "[".repeat(levels - 1);
+    let close = "]".repeat(levels - 1);
     Request::call("sum_tree", format_args!(r#"{{"tree":{open}{}{close}}}"#, list_of("1", numbers)))
 }
 

@@ -43,7 +43,8 @@ fn unread_results() -> anyhow::Result<Figures> {
 /// Sends small requests on one connection, until their answers have filled it and the server closes it.
 fn unread_stream(request: &str) -> anyhow::Result<Figures> {
     Scene::new(SHORT_TIMEOUT)?.play(Stop::Idle, |scene| {
-        let (mut stream, requests) = (begin(&scene.server, "")?, request.repeat(1000));
+        let mut stream = begin(&scene.server, "")?;
+        let requests = request.repeat(1000);
         stream.set_write_timeout(Some(CLOSED_WITHIN))?;
         let started = Instant::now();
         match (0..2000).try_for_each(|_| stream.write_all(requests.as_bytes())).map_err(|error| error.kind())

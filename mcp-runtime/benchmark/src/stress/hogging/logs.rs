@@ -23,7 +23,8 @@ fn unread_audit_log(calls: usize) -> anyhow::Result<Figures> {
     // Opening a pipe only to read it would wait for a writer.
     let _paused_reader = File::options().read(true).write(true).open(path)?;
     Scene::start(setup, Stdio::null())?.play(Stop::Waiting, |scene| {
-        let (client, read) = (Client::new(&scene.server), Request::call("get_client", r#"{"client_id":7}"#));
+        let client = Client::new(&scene.server);
+        let read = Request::call("get_client", r#"{"client_id":7}"#);
         (0..calls).try_for_each(|_| scene.hog.expect(&client, &read, "Client 7"))?;
         scene.hog.expect(&client, &text_call("write", 1, 0), "unavailable")?;
         Ok("Reads served, writes `unavailable`".to_owned())
@@ -32,7 +33,8 @@ fn unread_audit_log(calls: usize) -> anyhow::Result<Figures> {
 
 fn unread_stderr() -> anyhow::Result<Figures> {
     Scene::start(Scene::setup("")?, Stdio::piped())?.play(Stop::Waiting, |scene| {
-        let (client, panic) = (Client::new(&scene.server), Request::call("divide", r#"{"by":0}"#));
+        let client = Client::new(&scene.server);
+        let panic = Request::call("divide", r#"{"by":0}"#);
         (0..20_000).try_for_each(|_| scene.hog.expect(&client, &panic, "internal"))?;
         Ok("`internal`".to_owned())
     })

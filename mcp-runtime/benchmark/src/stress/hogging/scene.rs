@@ -86,7 +86,8 @@ impl Scene {
     }
 
     pub(super) fn start(setup: Setup, stderr: Stdio) -> anyhow::Result<Self> {
-        let (hog, other) = (Caller::new(&setup, "hog")?, Caller::new(&setup, "other")?);
+        let hog = Caller::new(&setup, "hog")?;
+        let other = Caller::new(&setup, "other")?;
         let server = setup.start_with_stderr(CAPPED, Kind::Costly, BASE_TOOLS, stderr)?;
         Ok(Self { server, setup, hog, other })
     }

@@ -78,7 +78,8 @@ fn is_refused(stream: &TcpStream) -> bool {
 /// The hog's calls wait behind each other, so only the other caller's waits count.
 fn costly_lists() -> anyhow::Result<Figures> {
     Scene::new("")?.play(Stop::Idle, |scene| {
-        let (list, is_over) = (tree(1, 1_900_000).with_key(&scene.hog.key), AtomicBool::new(false));
+        let list = tree(1, 1_900_000).with_key(&scene.hog.key);
+        let is_over = AtomicBool::new(false);
         let send_lists = || {
             let client = Client::new(&scene.server);
             (0..1000)
@@ -98,8 +99,10 @@ fn costly_lists() -> anyhow::Result<Figures> {
 }
 
 fn reads_a_second(scene: &Scene) -> anyhow::Result<f64> {
-    let (client, read) = (Client::new(&scene.server), Request::call("get_client", r#"{"client_id":7}"#));
-    let (started, mut reads) = (Instant::now(), 0_u32);
+    let client = Client::new(&scene.server);
+    let read = Request::call("get_client", r#"{"client_id":7}"#);
+    let started = Instant::now();
+    let mut reads = 0_u32;
     while started.elapsed() < 2 * WATCHED {
         scene.other.expect(&client, &read, "Client 7")?;
         reads += 1;
@@ -109,7 +112,8 @@ fn reads_a_second(scene: &Scene) -> anyhow::Result<f64> {
 
 fn failing_source() -> anyhow::Result<Figures> {
     Scene::new("")?.play(Stop::Idle, |scene| {
-        let (client, list) = (Client::new(&scene.server), Request::new("resources/list", ""));
+        let client = Client::new(&scene.server);
+        let list = Request::new("resources/list", "");
         (0..1000).try_for_each(|_| scene.hog.expect(&client, &list, "bench://hours"))?;
         scene.other.expect(&client, &list, "bench://hours")?;
         Ok("The other source is listed".to_owned())
@@ -157,7 +161,8 @@ fn unfinished_sign_ins() -> anyhow::Result<Figures> {
                 })?;
                 scene.server.data()
             };
-            let (early, late) = (flood(10_000)?, flood(90_000)?);
+            let early = flood(10_000)?;
+            let late = flood(90_000)?;
             ensure!(late < early + 2.0, "memory grew from {early:.1} to {late:.1} MiB");
             Ok(format!("{early:.1} MiB of data after a tenth, and {late:.1} at the end"))
         },

@@ -57,7 +57,8 @@ fn never_read(request: Request, stop: Stop) -> anyhow::Result<Figures> {
 }
 
 fn count_until_halted(written: &Receiver<()>) -> anyhow::Result<usize> {
-    let (started, mut lines) = (Instant::now(), 0);
+    let started = Instant::now();
+    let mut lines = 0;
     while started.elapsed() < PATIENCE {
         match written.recv_timeout(HALTED_AFTER) {
             Ok(()) => lines += 1,
@@ -73,7 +74,8 @@ pub(crate) fn send_refused(copies: usize, request: &Request, code: &str) -> anyh
     let setup = Setup::new("")?;
     let (mut server, input, output) = setup.start_on_stdio(CAPPED, Kind::Costly)?;
     let (lines, to_write) = mpsc::channel();
-    let (_written, answers) = (write_lines(input, to_write.into_iter()), read_lines(output));
+    let _written = write_lines(input, to_write.into_iter());
+    let answers = read_lines(output);
     let ask = |copies: usize, request: &Request, text: &str| {
         let started = Instant::now();
         (0..copies).try_for_each(|_| lines.send(request.body.clone()))?;

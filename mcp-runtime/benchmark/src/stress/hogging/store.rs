@@ -29,7 +29,8 @@ pub(crate) fn run(table: &mut Table) {
 
 fn long_tasks(tool: &str) -> anyhow::Result<Figures> {
     Scene::new(CONFIG)?.play(Stop::Waiting, |scene| {
-        let (client, call) = (Client::new(&scene.server), text_call(tool, 1, 60_000).with_tasks());
+        let client = Client::new(&scene.server);
+        let call = text_call(tool, 1, 60_000).with_tasks();
         let mut started = 0;
         for _ in 0..1024 {
             let answer = scene.hog.send(&client, &call)?;
@@ -45,7 +46,8 @@ fn long_tasks(tool: &str) -> anyhow::Result<Figures> {
 /// Each task has ended before the next one starts.
 fn large_tasks(count: usize) -> anyhow::Result<Figures> {
     Scene::new(CONFIG)?.play(Stop::Idle, |scene| {
-        let (client, call) = (Client::new(&scene.server), text_call("task", MEGABYTE, 0).with_tasks());
+        let client = Client::new(&scene.server);
+        let call = text_call("task", MEGABYTE, 0).with_tasks();
         let mut kept = 0;
         for _ in 0..count {
             let answer = scene.hog.send(&client, &call)?;
@@ -62,7 +64,8 @@ fn large_tasks(count: usize) -> anyhow::Result<Figures> {
 
 fn large_writes(count: usize) -> anyhow::Result<Figures> {
     Scene::new(CONFIG)?.play(Stop::Idle, |scene| {
-        let (client, mut kept) = (Client::new(&scene.server), 0);
+        let client = Client::new(&scene.server);
+        let mut kept = 0;
         for key in 0..count {
             let answer = scene.hog.send(&client, &keyed_write(key))?;
             ensure!(
@@ -80,7 +83,8 @@ fn large_writes(count: usize) -> anyhow::Result<Figures> {
 /// The store is nearly empty while the tasks start, so none is refused for want of room.
 fn tasks_that_end_together(callers: usize) -> anyhow::Result<Figures> {
     Scene::new(CONFIG)?.play(Stop::Idle, |scene| {
-        let (client, call) = (Client::new(&scene.server), text_call("task", MEGABYTE, 1000).with_tasks());
+        let client = Client::new(&scene.server);
+        let call = text_call("task", MEGABYTE, 1000).with_tasks();
         let further = (1..callers).map(|number| scene.further_hog(number));
         let further = further.collect::<anyhow::Result<Vec<_>>>()?;
         let mut tasks = Vec::new();

@@ -40,8 +40,8 @@ impl Table {
                 let [answer, other] = waits.map(|wait| {
                     wait.map_or("-".to_owned(), |wait| format!("{:.0}", wait.as_secs_f64() * 1e3))
                 });
-                let (memory, seconds) =
-                    (format!("{peak_memory:.0}"), format!("{:.1}", exit.took.as_secs_f64()));
+                let memory = format!("{peak_memory:.0}");
+                let seconds = format!("{:.1}", exit.took.as_secs_f64());
                 row(&[case.to_owned(), outcome, answer, other, memory, seconds]);
                 if exit.took >= exit.limit {
                     self.failures

@@ -35,7 +35,8 @@ pub(crate) fn run(table: &mut Table) {
 fn approvals() -> anyhow::Result<Figures> {
     Scene::new("approvals.scope = \"approve\"")?.play(Stop::Idle, |scene| {
         let callers = (0..200).map(|number| scene.further_hog_of(number, &format!("tenant-{}", number / 20)));
-        let (callers, client) = (callers.collect::<anyhow::Result<Vec<_>>>()?, Client::new(&scene.server));
+        let callers = callers.collect::<anyhow::Result<Vec<_>>>()?;
+        let client = Client::new(&scene.server);
         in_three_steps(scene, 10_000, |mut numbers| {
             numbers.try_for_each(|number| {
                 let expected = if number < 10_000 { "approval_pending" } else { "busy" };
@@ -130,7 +131,8 @@ fn with_connections(
 }
 
 fn await_text(stream: &mut TcpStream, expected: &[&str]) -> anyhow::Result<()> {
-    let (mut text, mut piece) = (String::new(), [0; 4096]);
+    let mut text = String::new();
+    let mut piece = [0; 4096];
     while !expected.iter().any(|one| text.contains(one)) {
         let size = stream.read(&mut piece)?;
         text.push_str(&String::from_utf8_lossy(&piece[..size]));

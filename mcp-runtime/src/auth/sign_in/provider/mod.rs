@@ -86,7 +86,7 @@ struct Tokens {
     id_token: Option<String>,
 }
 
-pub(super) struct Provider {
+pub(super) struct IdentityProvider {
     /// `None` for GitHub.
     openid: Option<OpenId>,
     client: ClientCredentials,
@@ -95,7 +95,7 @@ pub(super) struct Provider {
     for_renewals: Http,
 }
 
-impl Provider {
+impl IdentityProvider {
     pub(super) fn new(config: &ProviderConfig) -> Option<Self> {
         let (openid, client) = match config {
             ProviderConfig::OpenId { issuer, client } => (Some(OpenId::new(issuer, &client.id)), client),

@@ -3,67 +3,71 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Attendance, Role, task};
-use crate::call::execution::inbox::{Inbox, Message};
+use super::{Attendance, RequestRole, task};
+use crate::call::execution::inbox::{Inbox, InboxMessage};
 use crate::call::execution::record::Record;
 use crate::call::failure::{Failure, Ran};
 use crate::call::question::approvals::{ApprovalStatus, ApprovalUse};
-use crate::call::question::route::{Declared, Referral, Route, route};
-use crate::call::question::state::{Asked, State, is_refused, keep_refusals};
-use crate::call::question::{Question, Round, Verdict, Verdicts, ask_client};
+use crate::call::question::route::{Declared, Recipient, Referral, route};
+use crate::call::question::state::{Asked, RequestState, is_refused, store_declines};
+use crate::call::question::{Question, Resolution, Resolutions, Round, ask_client};
 use crate::call::record::Ending;
 use crate::call::request::Answer;
-use crate::call::step::{Context, Stop};
+use crate::call::step::{StepContext, Stop};
 
 impl Attendance {
     /// Brings the worker whatever is settled of this round. If nothing is, it gives the questions that are for
     /// the client. It gives none once the round has been answered, by this request or by another.
     pub(super) async fn answer(
         &mut self,
-        context: Context<'_>,
+        context: StepContext<'_>,
         round: &Round,
     ) -> Result<Vec<Question>, Stop> {
         let inbox = Inbox::new(&context.shared.store, &self.caller, &self.id, round.number);
         let held = match inbox.read().await? {
-            Some((Message::Answered(..), _)) => return Ok(Vec::new()),
+            Some((InboxMessage::Answered(..), _)) => return Ok(Vec::new()),
             held => held.map(|(_, text)| text),
         };
-        let mut verdicts = Verdicts::new();
+        let mut resolutions = Resolutions::new();
         let mut for_client = Vec::new();
         let mut for_approvers = None;
         for question in &round.questions {
             if question.request.is_confirmation() && is_refused(context, &self.id, &question.id).await? {
-                verdicts.insert(question.id.clone(), Verdict::Declined(None));
+                resolutions.insert(question.id.clone(), Resolution::Declined(None));
                 continue;
             }
             let answer = self.answers.get(&question.id);
-            let verdict =
+            let resolution =
                 match route(context, &question.request, answer, &round.subject, Some(&self.id)).await? {
-                    Route::Settled(no @ Verdict::Declined(_)) => no,
+                    Recipient::Settled(no @ Resolution::Declined(_)) => no,
                     _ if !is_due(context, round, question) => continue,
-                    Route::Settled(verdict) => verdict,
-                    Route::Client => {
+                    Recipient::Settled(resolution) => resolution,
+                    Recipient::Client => {
                         for_client.push(question.clone());
                         continue;
                     }
-                    Route::Approvers(referral) => {
-                        let Some(verdict) = referral.approval() else {
+                    Recipient::Approvers(referral) => {
+                        let Some(resolution) = referral.approval() else {
                             for_approvers.get_or_insert((question, referral));
                             continue;
                         };
-                        verdict
+                        resolution
                     }
                 };
-            verdicts.insert(question.id.clone(), self.unless_unable(verdict)?);
+            resolutions.insert(question.id.clone(), self.unless_unable(resolution)?);
         }
-        if !verdicts.is_empty() {
+        if !resolutions.is_empty() {
             if self.state.has_waited {
                 return Err(Stop::Recheck);
             }
             context.check_audit_log().await?;
-            let message = Message::Answered(verdicts, ulid::Ulid::generate().to_string());
+            let message = InboxMessage::Answered(resolutions, ulid::Ulid::generate().to_string());
             if inbox.write(held.as_deref(), &message, Duration::ZERO).await? {
-                self.role = if self.role == Role::Starter { Role::Starter } else { Role::Resumer };
+                self.role = if self.role == RequestRole::Starter {
+                    RequestRole::Starter
+                } else {
+                    RequestRole::Resumer
+                };
                 self.state.withdraws = !context.operation.policy.long_running;
                 return Ok(Vec::new());
             }
@@ -78,16 +82,18 @@ impl Attendance {
             .approvals
             .as_ref()
             .map_or(Duration::ZERO, |config| config.ttl.saturating_mul(2));
-        inbox.write(held.as_deref(), &Message::Referred(referral.call_name.clone()), ttl).await?;
+        inbox.write(held.as_deref(), &InboxMessage::Referred(referral.call_name.clone()), ttl).await?;
         Err(stop)
     }
 
     /// A client that only repeats a call, and cannot be asked, must not end the question for the one that can.
-    fn unless_unable(&self, verdict: Verdict) -> Result<Verdict, Failure> {
-        let failure = match verdict {
-            Verdict::CannotConfirm(why) if self.role == Role::Repeat => Failure::unconfirmed(&why),
-            Verdict::Lacks(missing) if self.role == Role::Repeat => Failure::missing_capability(missing),
-            verdict => return Ok(verdict),
+    fn unless_unable(&self, resolution: Resolution) -> Result<Resolution, Failure> {
+        let failure = match resolution {
+            Resolution::CannotConfirm(why) if self.role == RequestRole::Repeat => Failure::unconfirmed(&why),
+            Resolution::Lacks(missing) if self.role == RequestRole::Repeat => {
+                Failure::missing_capability(missing)
+            }
+            resolution => return Ok(resolution),
         };
         Err(Failure {
             ran: Ran::Unknown,
@@ -118,7 +124,7 @@ impl Attendance {
     /// Puts questions to the client. `None` if the execution has gone on before their answers came.
     pub(super) async fn ask(
         &mut self,
-        context: Context<'_>,
+        context: StepContext<'_>,
         record: &Record,
         questions: Vec<Question>,
     ) -> Option<Stop> {
@@ -131,7 +137,7 @@ impl Attendance {
         let requests: Vec<_> =
             questions.into_iter().map(|question| (question.key, question.request)).collect();
         let Some(client) = &context.request.client else {
-            let state = State {
+            let state = RequestState {
                 sent: self.client.sent.clone(),
                 asked: Asked::ByMethod { execution: self.id.clone(), ids },
             };
@@ -153,7 +159,7 @@ impl Attendance {
             Err(failure) => return Some(failure.into()),
         };
         // If the store is down, this goes on in the background.
-        keep_refusals(context, &self.id, &answers).await.ok();
+        store_declines(context, &self.id, &answers).await.ok();
         self.answers.extend(answers);
         Some(Stop::Recheck)
     }
@@ -161,7 +167,7 @@ impl Attendance {
 
 /// An approval covers all answers before its confirmation. So where there are approvers, a confirmation goes
 /// out alone, and only when no other kind of question is open.
-fn is_due(context: Context<'_>, round: &Round, question: &Question) -> bool {
+fn is_due(context: StepContext<'_>, round: &Round, question: &Question) -> bool {
     context.config.writes.approvals.is_none()
         || !question.request.is_confirmation()
         || (round.questions.iter().all(|other| other.request.is_confirmation())

@@ -7,11 +7,11 @@ use tokio::time::{Instant, sleep_until};
 use super::{Run, Worker};
 use crate::api::cancellation::Cancellation;
 use crate::call::admit::Permit;
-use crate::call::execution::inbox::{Inbox, Message};
+use crate::call::execution::inbox::{Inbox, InboxMessage};
 use crate::call::execution::job::Job;
 use crate::call::execution::record::Record;
 use crate::call::question::approvals::{ApprovalStatus, CallOutcome};
-use crate::call::question::{MethodAsker, QUESTION_LIFETIME, Question, Round, Verdict, Verdicts};
+use crate::call::question::{MethodAsker, QUESTION_LIFETIME, Question, Resolution, Resolutions, Round};
 
 /// How much longer a method waits than a client is given. A question at which nobody has answered can then
 /// still go to the approvers.
@@ -25,15 +25,15 @@ impl Worker {
     /// Has a round of questions answered, and lets the method go on.
     pub(super) async fn ask(&mut self, asker: &MethodAsker, round: Round) {
         self.job.permit.iter_mut().for_each(Permit::suspend);
-        let verdicts = match self.await_verdicts(asker, &round).await {
-            Ok(verdicts) => self.unless_refused(verdicts).await,
+        let resolutions = match self.await_resolutions(asker, &round).await {
+            Ok(resolutions) => self.unless_refused(resolutions).await,
             Err(why) => {
                 self.is_stale = true;
                 if why == CANCELLED {
                     self.withdraw_from_approvers(&round).await;
                 }
                 let unanswered =
-                    |question: &Question| (question.id.clone(), Verdict::Unanswered(why.to_owned()));
+                    |question: &Question| (question.id.clone(), Resolution::Unanswered(why.to_owned()));
                 round.questions.iter().map(unanswered).collect()
             }
         };
@@ -42,7 +42,7 @@ impl Worker {
             record.rounds = round.number;
             record.asking = None;
         });
-        for refused in asker.resolve(verdicts) {
+        for refused in asker.resolve(resolutions) {
             let Run { shared, execution, names, .. } = &mut self.run;
             names.approvals.retain(|approval| approval.id != refused.id);
             // If this fails, the page says that the outcome is unknown.
@@ -57,8 +57,13 @@ impl Worker {
     }
 
     /// Fails with a clause that says why there are none.
-    async fn await_verdicts(&mut self, asker: &MethodAsker, round: &Round) -> Result<Verdicts, &'static str> {
-        let (shared, execution) = (self.run.shared.clone(), self.run.execution.clone());
+    async fn await_resolutions(
+        &mut self,
+        asker: &MethodAsker,
+        round: &Round,
+    ) -> Result<Resolutions, &'static str> {
+        let shared = self.run.shared.clone();
+        let execution = self.run.execution.clone();
         let call = &execution.call;
         if !self.run.is_stored {
             return Err("the server's store is down or full");
@@ -84,10 +89,10 @@ impl Worker {
         let mut answered = None;
         loop {
             match if answered.is_none() { inbox.read().await } else { Ok(None) } {
-                Ok(Some((Message::Answered(verdicts, _), _))) => {
-                    answered = Some(self.spend_approvals(verdicts, round).await);
+                Ok(Some((InboxMessage::Answered(resolutions, _), _))) => {
+                    answered = Some(self.spend_approvals(resolutions, round).await);
                 }
-                Ok(Some((Message::Referred(call_name), _))) => {
+                Ok(Some((InboxMessage::Referred(call_name), _))) => {
                     match shared.approvals.read(&call_name).await {
                         Ok(Some(stored)) if stored.request.status != ApprovalStatus::Used => {
                             expires = Instant::now() + GRACE;
@@ -124,21 +129,24 @@ impl Worker {
     }
 
     /// An answer can reach a task without a call, and so without the interceptors that guard one.
-    async fn unless_refused(&self, mut verdicts: Verdicts) -> Verdicts {
+    async fn unless_refused(&self, mut resolutions: Resolutions) -> Resolutions {
         let Job { shared, operation, call, .. } = &*self.job;
         if operation.policy.long_running && shared.hooks.before_resuming(operation, call).await.is_err() {
-            for verdict in verdicts.values_mut().filter(|verdict| !matches!(verdict, Verdict::Declined(_))) {
-                *verdict = Verdict::Unanswered("the server has refused to let the call go on".to_owned());
+            for resolution in
+                resolutions.values_mut().filter(|resolution| !matches!(resolution, Resolution::Declined(_)))
+            {
+                *resolution =
+                    Resolution::Unanswered("the server has refused to let the call go on".to_owned());
             }
         }
-        verdicts
+        resolutions
     }
 
     /// Takes the round's request off the approvers' page, so that its yes cannot serve a later call. A no stays.
     async fn withdraw_from_approvers(&self, round: &Round) {
         let Run { shared, execution, id, .. } = &self.run;
         let inbox = Inbox::new(&shared.store, &execution.call.caller, id, round.number);
-        if let Ok(Some((Message::Referred(call_name), _))) = inbox.read().await
+        if let Ok(Some((InboxMessage::Referred(call_name), _))) = inbox.read().await
             && let Ok(Some(stored)) = shared.approvals.read(&call_name).await
             && stored.request.is_open()
         {
@@ -147,17 +155,19 @@ impl Worker {
     }
 
     /// Uses up the approvers' approvals. A question whose approval cannot be had stays open.
-    async fn spend_approvals(&mut self, verdicts: Verdicts, round: &Round) -> Verdicts {
+    async fn spend_approvals(&mut self, resolutions: Resolutions, round: &Round) -> Resolutions {
         let Run { shared, execution, id, names, .. } = &mut self.run;
-        let mut usable = Verdicts::new();
-        for (question, verdict) in verdicts {
-            if let Verdict::Approved(Some(approval)) | Verdict::AnsweredOnPage(_, approval) = &verdict {
+        let mut usable = Resolutions::new();
+        for (question, resolution) in resolutions {
+            if let Resolution::Approved(Some(approval)) | Resolution::AnsweredOnPage(_, approval) =
+                &resolution
+            {
                 let spent = shared.approvals.spend(&execution.call.caller, approval, id, round.number).await;
                 let Ok(Some(spent)) = spent else { continue };
                 spent.keep();
                 names.approvals.push(approval.clone());
             }
-            usable.insert(question, verdict);
+            usable.insert(question, resolution);
         }
         usable
     }

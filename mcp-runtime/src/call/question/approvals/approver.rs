@@ -31,7 +31,7 @@ const READS_AT_ONCE: usize = 16;
 const PAGE_LENGTH: usize = 20;
 
 /// How long an approver waits for the store to take a decision, and how often that is tried.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY_EVERY: Duration = Duration::from_millis(500);
 
 pub(crate) struct ApproverApi<'a> {
@@ -40,7 +40,7 @@ pub(crate) struct ApproverApi<'a> {
     pub(in crate::call) tools: &'a [Arc<Operation>],
     pub(in crate::call) recorder: &'a Arc<Recorder>,
     /// A shutdown waits for what is tracked here.
-    pub(in crate::call) unsettled: &'a TaskTracker,
+    pub(in crate::call) in_flight: &'a TaskTracker,
 }
 
 #[derive(Clone)]
@@ -224,11 +224,12 @@ impl ApproverApi<'_> {
         request.decided = Some(Timestamp::now());
         request.expires = from_now(self.config.ttl);
         request.keep = self.config.keep;
-        let (requests, recorder) = (self.requests.clone(), self.recorder.clone());
+        let requests = self.requests.clone();
+        let recorder = self.recorder.clone();
         let unsaved = UnsavedDecision { requests, recorder, approver: approver.clone(), request };
         // It has a task of its own, so that an approver who hangs up cannot leave it out of the log.
-        let saved = self.unsettled.spawn(unsaved.save(text, self.config.ttl));
-        Ok(timeout(PATIENCE, saved).await.ok().and_then(Result::ok).ok_or(ApproverError::Unconfirmed)??)
+        let saved = self.in_flight.spawn(unsaved.save(text, self.config.ttl));
+        Ok(timeout(TIMEOUT, saved).await.ok().and_then(Result::ok).ok_or(ApproverError::Unconfirmed)??)
     }
 
     /// `None` if it is not theirs to see. A person who is no approver sees only the calls of their own agents.

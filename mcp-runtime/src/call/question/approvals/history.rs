@@ -34,7 +34,7 @@ pub(super) enum Decisions<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Listed {
+struct HistoryEntry {
     id: String,
     expires: Timestamp,
 }
@@ -55,13 +55,14 @@ impl History {
 
     /// The ids, newest first.
     pub(super) async fn decided(&self, list: Decisions<'_>) -> Result<Vec<String>, Unavailable> {
-        let listed = self.store.read::<Vec<Listed>>(&list.key()).await?.map(|(listed, _)| listed);
+        let listed = self.store.read::<Vec<HistoryEntry>>(&list.key()).await?.map(|(listed, _)| listed);
         Ok(listed.into_iter().flatten().rev().map(|listed| listed.id).collect())
     }
 
     /// Keeps a copy of the request, in the room of `owner`.
     pub(super) async fn keep(&self, request: &ApprovalRequest, owner: &Caller) -> Result<(), Unavailable> {
-        let (key, value) = (request_key(&request.id), encode(request));
+        let key = request_key(&request.id);
+        let value = encode(request);
         let put = Put { key: &key, value: &value, ttl: request.time_to_keep(), owner: account(owner) };
         unless_full(self.store.set(put).await)
     }
@@ -73,7 +74,8 @@ impl History {
         details: &Details,
         ttl: Duration,
     ) -> Result<(), Unavailable> {
-        let (key, value) = (details_key(&request.id), encode(details));
+        let key = details_key(&request.id);
+        let value = encode(details);
         let asker = request.asker();
         let put = Put { key: &key, value: &value, ttl: request.time_to_keep(), owner: account(&asker) };
         if value.len() <= MAX_KEPT_UNDECIDED && self.store.set(put).await.is_ok() {
@@ -112,10 +114,10 @@ impl History {
         let lists = [Decisions::Tenant(&asker), Decisions::Caller(&asker)];
         for list in lists.into_iter().chain(request.action_name.as_deref().map(Decisions::Call)) {
             let most = if matches!(list, Decisions::Call(_)) { MAX_OF_A_CALL } else { MAX_LISTED };
-            let add = |all: &mut Vec<Listed>| {
+            let add = |all: &mut Vec<HistoryEntry>| {
                 let now = Timestamp::now();
                 all.retain(|listed| listed.expires > now && listed.id != request.id);
-                all.push(Listed { id: request.id.clone(), expires: from_now(ttl) });
+                all.push(HistoryEntry { id: request.id.clone(), expires: from_now(ttl) });
                 all.drain(..all.len().saturating_sub(most));
                 Ok(all.iter().map(|listed| listed.expires).max().unwrap_or(now))
             };

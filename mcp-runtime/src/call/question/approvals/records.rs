@@ -234,7 +234,8 @@ impl Approvals {
             time: Timestamp::now(),
             outcome: None,
         };
-        let (key, owner) = (use_key(&approval.id), Account::new(caller, "approvals"));
+        let key = use_key(&approval.id);
+        let owner = Account::new(caller, "approvals");
         Reservation::take(
             &self.store,
             Put { key: &key, value: &encode(&used), ttl: use_lifetime(approval), owner },

@@ -4,8 +4,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use crate::cli::error::CommandError;
 use crate::cli::output::say;
-use crate::clients::form::HttpConnection;
 use crate::clients::key_variable;
+use crate::clients::profile::HttpConnection;
 use crate::config::access::Auth;
 use crate::config::deployment::DeploymentConfig;
 use crate::config::variables::Variable;

@@ -2,7 +2,7 @@
 //!
 //! `http.rs` or `stdio.rs` works out how the deployment is reached, which is the same for every
 //! client. `host.rs` tells them whether this command line is a part of another program's. The crate's
-//! `clients/` has each client's [`ClientForm`], which puts the connection into the client's own words.
+//! `clients/` has each client's [`ClientProfile`], which puts the connection into the client's own words.
 //! This file joins the two, and prints the result. With `--write`, `clients/` adds it to the
 //! client's file.
 //!
@@ -22,8 +22,8 @@ use self::host::Host;
 use crate::cli::error::CommandError;
 use crate::cli::invocation::Invocation;
 use crate::cli::output::{print_toml, say};
-use crate::clients::form::{ClientForm, FileSyntax, PassedVariable};
 use crate::clients::known::ClientName;
+use crate::clients::profile::{ClientProfile, FileSyntax, PassedVariable};
 use crate::clients::server_name;
 use crate::clients::write::{Edits, update};
 use crate::config::access::Auth;
@@ -47,7 +47,7 @@ pub(crate) struct ConnectArgs {
 }
 
 pub(crate) fn run(invocation: &Invocation, args: &ConnectArgs) -> Result<(), CommandError> {
-    let form = args.client.form();
+    let profile = args.client.profile();
     let plan = invocation.plan();
     let needed_by_all = stdio::variables_of_every_command(&plan);
     let table = plan.take_one(&args.deployment, Purpose::Reading)?;
@@ -58,7 +58,7 @@ pub(crate) fn run(invocation: &Invocation, args: &ConnectArgs) -> Result<(), Com
 
     let is_embedded = config.access.auth == Auth::Host && config.network.public_url.is_some();
     let http_entry = if config.network.listen.is_some() || is_embedded {
-        form.http_entry
+        profile.http_entry
     } else {
         Err("the deployment has `listen = \"none\"`")
     };
@@ -81,32 +81,33 @@ pub(crate) fn run(invocation: &Invocation, args: &ConnectArgs) -> Result<(), Com
                 config.name
             ))
         })?;
-        let connection = stdio::connection(form, host, invocation.file.as_deref(), config, &needed_by_all)?;
-        say_which_variables_to_set(form, &connection.variables);
-        ((form.stdio_entry)(&connection), None)
+        let connection =
+            stdio::connection(profile, host, invocation.file.as_deref(), config, &needed_by_all)?;
+        say_which_variables_to_set(profile, &connection.variables);
+        ((profile.stdio_entry)(&connection), None)
     };
 
     if args.write.is_none() {
-        say(format_args!("add this to {}", form.file));
+        say(format_args!("add this to {}", profile.file));
     }
     if let Some(variable) = &key_variable {
-        say_how_to_get_a_key(form, &table, variable);
+        say_how_to_get_a_key(profile, &table, variable);
     }
     let document =
-        form.document(&server_name(&invocation.app.name, &config.name), server, key_variable.as_deref());
-    match (&args.write, form.syntax) {
-        (Some(file), _) => write(form, file.clone(), &document),
+        profile.document(&server_name(&invocation.app.name, &config.name), server, key_variable.as_deref());
+    match (&args.write, profile.syntax) {
+        (Some(file), _) => write(profile, file.clone(), &document),
         (None, FileSyntax::Toml) if !invocation.format.is_data() => print_toml(&document),
         (None, FileSyntax::Toml | FileSyntax::Json) => invocation.format.print(&document),
     }
 }
 
 /// `wanted` is the whole of a file that has only this server.
-fn write(form: &ClientForm, named: Option<PathBuf>, wanted: &Value) -> Result<(), CommandError> {
+fn write(profile: &ClientProfile, named: Option<PathBuf>, wanted: &Value) -> Result<(), CommandError> {
     let no_home =
         || CommandError::Usage("there is no home folder; name the file with `--write=FILE`".to_owned());
-    let path = named.or_else(form.usual_file).ok_or_else(no_home)?;
-    match update(form, &path, wanted) {
+    let path = named.or_else(profile.usual_file).ok_or_else(no_home)?;
+    match update(profile, &path, wanted) {
         Ok(Edits { edits, notes }) => {
             for note in notes {
                 say(format_args!("note: {note}"));
@@ -122,18 +123,18 @@ fn write(form: &ClientForm, named: Option<PathBuf>, wanted: &Value) -> Result<()
     }
 }
 
-fn say_which_variables_to_set(form: &ClientForm, variables: &[PassedVariable]) {
+fn say_which_variables_to_set(profile: &ClientProfile, variables: &[PassedVariable]) {
     if !variables.is_empty() {
         let names = listed(variables.iter().map(|variable| format!("`{}`", variable.name)));
-        say((form.how_to_give_variables)(&names));
+        say((profile.how_to_give_variables)(&names));
     }
 }
 
-fn say_how_to_get_a_key(form: &ClientForm, table: &Table, variable: &str) {
+fn say_how_to_get_a_key(profile: &ClientProfile, table: &Table, variable: &str) {
     let name = &table.config.name;
     let scopes = if table.scopes().is_empty() { "" } else { " --scopes SCOPES" };
     say(format_args!(
         "make a key with `key new {name} --subject NAME{scopes}`; {}",
-        (form.how_to_give_key)(variable)
+        (profile.how_to_give_key)(variable)
     ));
 }

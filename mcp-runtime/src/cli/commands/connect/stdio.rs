@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::host::Host;
 use crate::cli::error::CommandError;
-use crate::clients::form::{ClientForm, PassedVariable, StdioConnection};
+use crate::clients::profile::{ClientProfile, PassedVariable, StdioConnection};
 use crate::config::deployment::DeploymentConfig;
 use crate::config::variables::{NeededFor, Variable};
 use crate::running::Plan;
@@ -21,7 +21,7 @@ pub(super) fn variables_of_every_command(plan: &Plan) -> Vec<Variable> {
 
 /// `file` is the config file. `needed_by_all` comes from [`variables_of_every_command`].
 pub(super) fn connection(
-    form: &ClientForm,
+    profile: &ClientProfile,
     host: Host,
     file: Option<&Path>,
     config: &DeploymentConfig,
@@ -29,7 +29,7 @@ pub(super) fn connection(
 ) -> Result<StdioConnection, CommandError> {
     let mut args = host.subcommand;
     if let Some(file) = file.filter(|_| !host.names_config) {
-        args.extend(["--config".to_owned(), absolute(form, file)?]);
+        args.extend(["--config".to_owned(), absolute(profile, file)?]);
     }
     args.push("stdio".to_owned());
     // Otherwise the name would be taken for a flag.
@@ -39,14 +39,14 @@ pub(super) fn connection(
     args.push(config.name.clone());
     let variables = passed_variables(needed_by_all.iter().chain(&config.variables));
     let would_change = |variable: &&PassedVariable| {
-        form.expands_values && std::env::var(&variable.name).is_ok_and(|value| value.contains('$'))
+        profile.expands_values && std::env::var(&variable.name).is_ok_and(|value| value.contains('$'))
     };
     if let Some(PassedVariable { name, .. }) = variables.iter().find(would_change) {
         return Err(CommandError::Usage(format!(
             "the value of `{name}` has `$`, which the client would take for a variable; change it, or use HTTP"
         )));
     }
-    Ok(StdioConnection { command: absolute(form, &std::env::current_exe()?)?, args, variables })
+    Ok(StdioConnection { command: absolute(profile, &std::env::current_exe()?)?, args, variables })
 }
 
 fn passed_variables<'a>(uses: impl Iterator<Item = &'a Variable>) -> Vec<PassedVariable> {
@@ -62,11 +62,11 @@ fn passed_variables<'a>(uses: impl Iterator<Item = &'a Variable>) -> Vec<PassedV
 }
 
 /// A path as the client's file must have it, since a client starts the program in a folder of its own choice.
-fn absolute(form: &ClientForm, path: &Path) -> Result<String, CommandError> {
+fn absolute(profile: &ClientProfile, path: &Path) -> Result<String, CommandError> {
     let path = std::path::absolute(path)?;
     let refuse = |why: &str| CommandError::Usage(format!("the path {} {why}; move the file", path.display()));
     let text = path.to_str().ok_or_else(|| refuse("is not UTF-8"))?;
-    if let Some(mark) = form.variable_marks.iter().find(|mark| text.contains(**mark)) {
+    if let Some(mark) = profile.variable_marks.iter().find(|mark| text.contains(**mark)) {
         return Err(refuse(&format!("has `{mark}`, which the client would take for a variable")));
     }
     Ok(text.to_owned())

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::auth::key_file::{self, Key};
+use crate::auth::key_file::{self, KeyEntry};
 use crate::cli::error::CommandError;
 use crate::cli::invocation::Invocation;
 use crate::config::access::Auth;
@@ -14,7 +14,7 @@ use crate::running::Purpose;
 /// A key, and the file that it is in.
 pub(super) struct StoredKey {
     pub file: PathBuf,
-    pub key: Key,
+    pub key: KeyEntry,
 }
 
 /// The keys of one deployment, or those in every key file.

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::files::stored_keys;
-use crate::auth::key_file::Key;
+use crate::auth::key_file::KeyEntry;
 use crate::cli::error::CommandError;
 use crate::cli::invocation::Invocation;
 use crate::cli::output::{columns, print};
@@ -22,14 +22,14 @@ pub(super) fn run(invocation: &Invocation, deployment: Option<&str>) -> Result<(
     print(columns(&rows))
 }
 
-fn as_json(key: &Key) -> Value {
+fn as_json(key: &KeyEntry) -> Value {
     let mut shown = crate::schema::object(json!(key));
     shown.remove("sha256");
     shown.insert("status".into(), status(key).into());
     shown.into()
 }
 
-fn as_row(key: &Key) -> Vec<String> {
+fn as_row(key: &KeyEntry) -> Vec<String> {
     let expires = key.expires.map_or_else(|| "never".to_owned(), |time| format!("{time:.0}"));
     let tenant = key.tenant.as_deref().unwrap_or("");
     let scopes = key.scopes.join(",");
@@ -38,7 +38,7 @@ fn as_row(key: &Key) -> Vec<String> {
     cells.into_iter().map(|cell| if cell.is_empty() { "-" } else { cell }).map(str::to_owned).collect()
 }
 
-fn status(key: &Key) -> &'static str {
+fn status(key: &KeyEntry) -> &'static str {
     if key.revoked.is_some() {
         "revoked"
     } else if key.expires.is_some_and(|expires| expires <= Timestamp::now()) {

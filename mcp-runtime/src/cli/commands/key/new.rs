@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::files::key_file_of;
 use super::this_second;
-use crate::auth::key_file::{self, Key};
+use crate::auth::key_file::{self, KeyEntry};
 use crate::cli::error::CommandError;
 use crate::cli::flags::scope_flag;
 use crate::cli::invocation::Invocation;
@@ -57,7 +57,7 @@ pub(super) fn run(invocation: &Invocation, args: NewKeyArgs) -> Result<(), Comma
     warn_of_unknown_scopes(&args.scopes, &table);
 
     let (id, secret) = key_file::generate()?;
-    let key = Key {
+    let key = KeyEntry {
         id: id.clone(),
         deployment: args.deployment,
         sha256: key_file::hash(&secret),

@@ -77,9 +77,9 @@ impl Ports {
         let port = self.deployment_port(&config.name, address)?;
         port.routes.add(DeploymentRoutes::new(deployment, false));
         port.read_timeout = port.read_timeout.min(config.limits.read_timeout);
-        let bound = port.listener.local_addr()?;
-        config.network.bound.get_or_init(|| bound);
-        self.announcements.push(announce(&generation.pipeline.table, bound));
+        let local_address = port.listener.local_addr()?;
+        config.network.local_address.get_or_init(|| local_address);
+        self.announcements.push(announce(&generation.pipeline.table, local_address));
 
         if let Some(address) = config.network.metrics {
             let metrics = self.metrics_at(address)?;

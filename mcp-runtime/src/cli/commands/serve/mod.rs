@@ -45,7 +45,8 @@ pub(crate) struct ListenArgs {
 }
 
 pub(crate) async fn run(invocation: &Invocation, args: ServeArgs) -> Result<(), CommandError> {
-    let (plan, purpose) = (invocation.plan(), Purpose::Listening);
+    let plan = invocation.plan();
+    let purpose = Purpose::Listening;
     let text = plan.text.clone();
     let tables = choose(plan, &args)?;
     served::say_hidden_errors(&tables);

@@ -1,11 +1,11 @@
 //! What changed between two contracts, and whether it matters.
 //!
-//! This file compares deployments and their tools, `offered.rs` their resources and prompts, and
+//! This file compares deployments and their tools, `resources_and_prompts.rs` their resources and prompts, and
 //! `rest.rs` their routes.
 //! `terms.rs` compares what every kind has: who may call it, and its schemas. A change whose effect
 //! cannot be told must count as a break, since a team relies on `diff` to stop a release.
 
-mod offered;
+mod resources_and_prompts;
 mod rest;
 mod terms;
 
@@ -29,14 +29,14 @@ pub(crate) enum ChangeKind {
 }
 
 #[derive(Serialize)]
-pub(crate) struct Change {
+pub(crate) struct ContractChange {
     pub kind: ChangeKind,
     /// Such as `sales/insert/arguments.address.city`.
     pub path: String,
     pub message: String,
 }
 
-impl Display for Change {
+impl Display for ContractChange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = match self.kind {
             ChangeKind::Break => "break",
@@ -48,8 +48,9 @@ impl Display for Change {
 }
 
 /// Breaks first.
-pub(crate) fn diff(old: &Contract, new: &Contract) -> Vec<Change> {
-    let (mut changes, none) = (Changes(Vec::new()), BTreeMap::new());
+pub(crate) fn diff(old: &Contract, new: &Contract) -> Vec<ContractChange> {
+    let mut changes = Changes(Vec::new());
+    let none = BTreeMap::new();
     for name in old.deployments.keys().filter(|name| !new.deployments.contains_key(*name)) {
         changes.add(ChangeKind::Break, name, "the deployment was removed");
     }
@@ -79,11 +80,11 @@ pub(crate) fn diff(old: &Contract, new: &Contract) -> Vec<Change> {
     changes.0
 }
 
-struct Changes(Vec<Change>);
+struct Changes(Vec<ContractChange>);
 
 impl Changes {
     fn add(&mut self, kind: ChangeKind, path: &str, message: impl Display) {
-        self.0.push(Change { kind, path: path.to_owned(), message: message.to_string() });
+        self.0.push(ContractChange { kind, path: path.to_owned(), message: message.to_string() });
     }
 
     fn deployment(&mut self, path: &str, old: &DeploymentContract, new: &DeploymentContract) {

@@ -44,7 +44,8 @@ impl Changes {
         }
         for (code, before) in &from.errors {
             if let Some(now) = to.errors.get(code).filter(|now| *now != before) {
-                let (now, before) = (listed(now), listed(before));
+                let now = listed(now);
+                let before = listed(before);
                 self.add(
                     ChangeKind::Break,
                     path,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{ChangeKind, Changes};
 use crate::deployment::contract::ToolContract;
-use crate::deployment::contract::offered::OfferedContract;
+use crate::deployment::contract::resources_and_prompts::ResourceOrPromptContract;
 use crate::schema::compare::{ChangeEffect, compare};
 use crate::schema::{Map, Side};
 
@@ -38,18 +38,18 @@ impl<'a> Terms<'a> {
         }
     }
 
-    pub(super) fn of_offered(offered: &'a OfferedContract) -> Self {
+    pub(super) fn of_resource_or_prompt(entry: &'a ResourceOrPromptContract) -> Self {
         Self {
-            scopes: &offered.scopes,
-            any_scope: &offered.any_scope,
+            scopes: &entry.scopes,
+            any_scope: &entry.any_scope,
             confirm: None,
             preview: false,
-            may_ask: offered.may_ask,
-            rate_limit: offered.rate_limit.as_deref(),
-            bound: &offered.bound,
-            hide: &offered.hide,
-            input_schema: &offered.input_schema,
-            output_schema: offered.output_schema.as_ref(),
+            may_ask: entry.may_ask,
+            rate_limit: entry.rate_limit.as_deref(),
+            bound: &entry.bound,
+            hide: &entry.hide,
+            input_schema: &entry.input_schema,
+            output_schema: entry.output_schema.as_ref(),
         }
     }
 }

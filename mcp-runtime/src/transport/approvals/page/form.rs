@@ -7,7 +7,7 @@ use super::labels::in_words;
 use crate::call::{FieldErrors, PageForm};
 use crate::schema::Map;
 use crate::transport::http::form;
-use crate::transport::page::foreign;
+use crate::transport::page::untrusted;
 
 /// A text that may be longer than this gets a box of several lines.
 const MAX_IN_A_LINE: u64 = 200;
@@ -47,7 +47,7 @@ pub(super) fn fields(asked: &PageForm, typed: Option<&Map>) -> Markup {
     };
     let first_wrong = asked.fields().map(|(name, _)| name).find(|name| errors.contains_key(*name));
     html! {
-        @if let Some(error) = errors.get("") { p.notice.bad role="alert" { (foreign(error)) } }
+        @if let Some(error) = errors.get("") { p.notice.bad role="alert" { (untrusted(error)) } }
         @for (index, (name, schema)) in asked.fields().enumerate() {
             (Field {
                 id: format!("field-{index}"),
@@ -80,7 +80,7 @@ impl Field<'_> {
         let notes = html! {
             div id=(help) {
                 @if let Some(description) = self.schema["description"].as_str() { div.quiet { (description) } }
-                @if let Some(error) = self.error { div.error { (foreign(error)) } }
+                @if let Some(error) = self.error { div.error { (untrusted(error)) } }
             }
         };
         html! {
@@ -131,8 +131,9 @@ impl Field<'_> {
     }
 
     fn text_box(&self, help: &str) -> Markup {
-        let (name, text, is_wrong) =
-            (input_name(self.name), typed_text(self.value), self.error.map(|_| "true"));
+        let name = input_name(self.name);
+        let text = typed_text(self.value);
+        let is_wrong = self.error.map(|_| "true");
         let format = self.schema["format"].as_str();
         let kind = match format {
             Some(own @ ("date" | "email")) => own,

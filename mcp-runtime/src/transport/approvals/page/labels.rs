@@ -11,17 +11,18 @@ use crate::schema::{Map, entries, list, text};
 use crate::transport::page::capitalized;
 
 /// What is inside is worked out when it is first shown, and so once for all the items of a list.
-pub(super) struct Labels<'a> {
+pub(super) struct ValueLabels<'a> {
     definitions: &'a Map,
     schema: Expanded,
     is_described: Cell<bool>,
-    properties: OnceCell<HashMap<String, Labels<'a>>>,
-    others: OnceCell<Box<Labels<'a>>>,
+    properties: OnceCell<HashMap<String, ValueLabels<'a>>>,
+    others: OnceCell<Box<ValueLabels<'a>>>,
 }
 
-impl<'a> Labels<'a> {
+impl<'a> ValueLabels<'a> {
     pub(super) fn new(schema: &Value, definitions: &'a Map) -> Self {
-        let (properties, others) = (OnceCell::new(), OnceCell::new());
+        let properties = OnceCell::new();
+        let others = OnceCell::new();
         Self {
             definitions,
             schema: expand(schema, definitions),

@@ -16,9 +16,9 @@ use axum::response::{IntoResponse, Response};
 use http::HeaderMap;
 use maud::{Markup, html};
 
-use self::status::Status;
+use self::status::StatusText;
 use super::target::Links;
-use super::view::{Problem, ProblemKind, SignInForm, View, Visitor};
+use super::view::{PageError, ProblemKind, SignInForm, View, Viewer};
 use crate::call::{ApprovalRequest, ApprovalStatus, ApproverError, PastDecisions};
 use crate::running::Generation;
 use crate::transport::page::{self, SignedIn, alert, key_form, redirect, session};
@@ -29,7 +29,7 @@ const MAX_QUESTION_LISTED: usize = 200;
 const NOT_SAVED: &str = "your sign-in had ended, so your answer was not saved. Sign in, and give it again";
 
 pub(super) fn write(view: View, generation: &Generation, links: Links) -> Response {
-    let page = Page { generation, links };
+    let page = ApprovalsPage { generation, links };
     match view {
         View::List { visitor, requests, past } => {
             let content = html! {
@@ -41,32 +41,34 @@ pub(super) fn write(view: View, generation: &Generation, links: Links) -> Respon
         View::History { visitor, past } => page.frame("Past decisions", Some(&visitor), &page.history(&past)),
         View::Request(view) => {
             let (title, content) = request::write(&view, links);
-            let status =
-                view.refusal.map(|refusal| Problem::from(refusal).refusal.status).unwrap_or_default();
+            let status = view
+                .rejection
+                .map(|rejection| PageError::from(rejection).rejection.status)
+                .unwrap_or_default();
             (status, page.frame(&title, Some(&view.visitor), &content)).into_response()
         }
         View::Loading => session::loading(generation),
         View::SignedIn { session, next } => session::hand_over(generation, session, &next),
         View::Redirect { location, set_cookie } => redirect(location, set_cookie),
-        View::Problem(Problem { kind: ProblemKind::SignInAt { url, has_answered: false }, .. }) => {
+        View::Problem(PageError { kind: ProblemKind::SignInAt { url, has_answered: false }, .. }) => {
             redirect(url, None)
         }
         View::Problem(problem) => {
             let (title, content) = page.problem(&problem);
             let body = page.frame(title, problem.visitor.as_deref(), &content);
-            (problem.refusal.status, HeaderMap::from_iter(problem.refusal.headers), body).into_response()
+            (problem.rejection.status, HeaderMap::from_iter(problem.rejection.headers), body).into_response()
         }
     }
 }
 
-struct Page<'a> {
+struct ApprovalsPage<'a> {
     generation: &'a Generation,
     links: Links,
 }
 
-impl Page<'_> {
+impl ApprovalsPage<'_> {
     /// What every page has around its content.
-    fn frame(&self, title: &str, visitor: Option<&Visitor>, content: &Markup) -> Response {
+    fn frame(&self, title: &str, visitor: Option<&Viewer>, content: &Markup) -> Response {
         let deployment = self.generation.config();
         let issuer = deployment.issuer();
         let signed_in = visitor.map(|visitor| {
@@ -91,7 +93,7 @@ impl Page<'_> {
                 @for request in requests {
                     li {
                         a.card href=(self.links.request(&request.id)) {
-                            @if request.status != ApprovalStatus::Pending { p { (Status::of(request).badge()) } }
+                            @if request.status != ApprovalStatus::Pending { p { (StatusText::of(request).badge()) } }
                             (question::write(request, MAX_QUESTION_LISTED))
                             p.quiet { (status::asker(request)) (status::decision(request)) }
                         }
@@ -109,8 +111,8 @@ impl Page<'_> {
     }
 
     /// The title and the content of a problem's page.
-    fn problem(&self, problem: &Problem) -> (&'static str, Markup) {
-        let reason = alert(&problem.refusal.reason);
+    fn problem(&self, problem: &PageError) -> (&'static str, Markup) {
+        let reason = alert(&problem.rejection.reason);
         match &problem.kind {
             ProblemKind::SignInNeeded { form: Some(form), has_answered } => (
                 "Sign in to approve",

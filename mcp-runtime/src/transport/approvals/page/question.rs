@@ -6,7 +6,7 @@ use super::values::number;
 use crate::call::ApprovalRequest;
 use crate::legible::{legible, without_needless_escapes};
 use crate::text::cut;
-use crate::transport::page::foreign;
+use crate::transport::page::untrusted;
 
 /// Its line breaks are its author's, since those of a value are escaped in its JSON.
 pub(super) fn write(request: &ApprovalRequest, max_chars: usize) -> Markup {
@@ -26,7 +26,7 @@ fn line(text: &str) -> Markup {
     html! {
         @for (index, part) in parts.enumerate() {
             @if index > 0 { "\"" }
-            @if index % 2 == 1 { (foreign(part)) } @else { (with_numbers(&legible(part))) }
+            @if index % 2 == 1 { (untrusted(part)) } @else { (with_numbers(&legible(part))) }
         }
     }
 }

@@ -3,9 +3,9 @@
 use maud::{Markup, html};
 use serde_json::Value;
 
-use super::labels::Labels;
-use super::shown::Shown;
-use super::status::{self, Status};
+use super::labels::ValueLabels;
+use super::shown::DisplayValue;
+use super::status::{self, StatusText};
 use super::{form, question, values};
 use crate::arguments::ShownArgument;
 use crate::call::{ApprovalRequest, ApprovalStatus, ApproverError, CallOutcome, Details, RequestInFull};
@@ -14,12 +14,12 @@ use crate::schema::marks::property_order;
 use crate::text::count;
 use crate::transport::approvals::target::Links;
 use crate::transport::approvals::view::RequestView;
-use crate::transport::page::{alert, foreign, foreign_lines, secret_field, time};
+use crate::transport::page::{alert, foreign_lines, secret_field, time, untrusted};
 
 /// Gives the title and the content.
 pub(super) fn write(view: &RequestView, links: Links) -> (String, Markup) {
     let RequestInFull { request, details, same_call, follow_up } = &view.full;
-    let status = Status::of(request);
+    let status = StatusText::of(request);
     let is_pending = request.status == ApprovalStatus::Pending;
     let title = match (is_pending, view.obstacle, &request.form) {
         (false, ..) => &*status.title,
@@ -28,7 +28,7 @@ pub(super) fn write(view: &RequestView, links: Links) -> (String, Markup) {
         (true, None, None) => "Approve this?",
     };
     let content = html! {
-        @if let Some(refusal) = view.refusal { (alert(not_saved(refusal))) }
+        @if let Some(rejection) = view.rejection { (alert(not_saved(rejection))) }
         @if !is_pending {
             div.notice.(status.tone) {
                 p { (status::decision(request)) (status.explanation) }
@@ -40,7 +40,7 @@ pub(super) fn write(view: &RequestView, links: Links) -> (String, Markup) {
         } @else if let Some(obstacle) = view.obstacle {
             p.notice { (obstacle) }
         } @else if request.is_dry_run {
-            p.notice { "This is only a trial, which changes nothing." }
+            p.notice { "This is only a test run, which changes nothing." }
         } @else if request.earlier_runs() > 0 {
             p.notice.warn { "The same was already approved and run " (count(request.earlier_runs(), "time")) ". To go on does it again." }
         }
@@ -53,7 +53,7 @@ pub(super) fn write(view: &RequestView, links: Links) -> (String, Markup) {
             h2 { "Other decisions on the same thing" }
             ul {
                 @for other in same_call {
-                    li { a.card href=(links.request(&other.id)) { p { (Status::of(other).badge()) } p.quiet { (status::decision(other)) } } }
+                    li { a.card href=(links.request(&other.id)) { p { (StatusText::of(other).badge()) } p.quiet { (status::decision(other)) } } }
                 }
             }
         }
@@ -63,8 +63,8 @@ pub(super) fn write(view: &RequestView, links: Links) -> (String, Markup) {
     (title.to_owned(), content)
 }
 
-fn not_saved(refusal: ApproverError) -> &'static str {
-    match refusal {
+fn not_saved(rejection: ApproverError) -> &'static str {
+    match rejection {
         ApproverError::AlreadyDecided => {
             "Already decided. Your answer came after that, and has changed nothing"
         }
@@ -79,7 +79,7 @@ fn subject(request: &ApprovalRequest, details: &Details) -> Markup {
         @if details.description.is_some() || !details.arguments.is_empty() { h2 { "Details" } }
         @if let Some(description) = &details.description { p.quiet { (description.split("\n\n").next().unwrap_or_default()) } }
         @if !details.arguments.is_empty() {
-            (values::members(&read(&details.arguments), &Labels::new(&details.input.root.clone().into(), &details.input.definitions)))
+            (values::members(&read(&details.arguments), &ValueLabels::new(&details.input.root.clone().into(), &details.input.definitions)))
         }
         @if !details.answers.is_empty() {
             h2 { "Answers so far" }
@@ -92,8 +92,8 @@ fn subject(request: &ApprovalRequest, details: &Details) -> Markup {
         }
         @if let Some(preview) = &details.preview {
             h2 { "Preview" }
-            p.quiet { "The result of a trial, which has changed nothing. An approval holds only for this result." }
-            (values::value(&Shown::read(preview), &Labels::new(&output.root.into(), &output.definitions)))
+            p.quiet { "The result of a test run, which has changed nothing. An approval holds only for this result." }
+            (values::value(&DisplayValue::read(preview), &ValueLabels::new(&output.root.into(), &output.definitions)))
         }
         @if let (Some(form), Some(answer)) = (&request.form, &request.answer) {
             h2 { "The answer" }
@@ -104,16 +104,16 @@ fn subject(request: &ApprovalRequest, details: &Details) -> Markup {
 
 /// Its fields are in the order of their `form`.
 fn answer_to(form: &Value, json: &str) -> Markup {
-    let mut answer = Shown::read(json);
-    if let (Shown::Object(fields), Some(form)) = (&mut answer, form.as_object()) {
+    let mut answer = DisplayValue::read(json);
+    if let (DisplayValue::Object(fields), Some(form)) = (&mut answer, form.as_object()) {
         let order = property_order(form);
         fields.sort_by_key(|(name, _)| order.iter().position(|own| own == name));
     }
-    values::value(&answer, &Labels::new(form, &Map::new()))
+    values::value(&answer, &ValueLabels::new(form, &Map::new()))
 }
 
-fn read(arguments: &[ShownArgument]) -> Vec<(String, Shown)> {
-    arguments.iter().map(|argument| (argument.name.clone(), Shown::read(&argument.value))).collect()
+fn read(arguments: &[ShownArgument]) -> Vec<(String, DisplayValue)> {
+    arguments.iter().map(|argument| (argument.name.clone(), DisplayValue::read(&argument.value))).collect()
 }
 
 fn decision_form(view: &RequestView, links: Links) -> Markup {
@@ -151,7 +151,7 @@ fn reference(request: &ApprovalRequest, details: &Details) -> Markup {
     html! {
         details {
             summary { "Technical details" }
-            dl.values { @for (name, value) in own.chain(technical) { dt { (name) } dd.value { code { (foreign(value)) } } } }
+            dl.values { @for (name, value) in own.chain(technical) { dt { (name) } dd.value { code { (untrusted(value)) } } } }
         }
     }
 }

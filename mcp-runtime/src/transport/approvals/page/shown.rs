@@ -6,7 +6,7 @@ use crate::legible::without_escapes;
 const MAX_DEPTH: usize = 128;
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Shown {
+pub(super) enum DisplayValue {
     Text(String),
     /// As it is written.
     Number(String),
@@ -14,11 +14,11 @@ pub(super) enum Shown {
     Null,
     /// The runtime's own words, such as "hidden".
     Note(String),
-    List(Vec<Shown>),
-    Object(Vec<(String, Shown)>),
+    List(Vec<DisplayValue>),
+    Object(Vec<(String, DisplayValue)>),
 }
 
-impl Shown {
+impl DisplayValue {
     /// What cannot be read, as a value that release 0.2.0 has cut, is shown as it is written.
     pub(super) fn read(text: &str) -> Self {
         let mut reader = Reader(text);
@@ -34,33 +34,35 @@ impl Shown {
 struct Reader<'a>(&'a str);
 
 impl<'a> Reader<'a> {
-    fn value(&mut self, depth: usize) -> Option<Shown> {
+    fn value(&mut self, depth: usize) -> Option<DisplayValue> {
         if depth > MAX_DEPTH {
             None
         } else if self.skip('[') {
-            self.sequence(']', |reader| reader.value(depth + 1)).map(Shown::List)
+            self.sequence(']', |reader| reader.value(depth + 1)).map(DisplayValue::List)
         } else if self.skip('{') {
-            self.sequence('}', |reader| reader.member(depth + 1)).map(Shown::Object)
+            self.sequence('}', |reader| reader.member(depth + 1)).map(DisplayValue::Object)
         } else if self.skip('(') {
             let note = self.take(self.0.find(')')?);
-            self.skip(')').then(|| Shown::Note(note.to_owned()))
+            self.skip(')').then(|| DisplayValue::Note(note.to_owned()))
         } else if self.0.starts_with('"') {
-            self.text().map(Shown::Text)
+            self.text().map(DisplayValue::Text)
         } else {
             let is_in_word = |c: char| c.is_ascii_alphanumeric() || "+-.".contains(c);
             match self.take(self.0.find(|c| !is_in_word(c)).unwrap_or(self.0.len())) {
                 "" => None,
-                "null" => Some(Shown::Null),
-                word => Some(word.parse().map_or_else(|_| Shown::Number(word.to_owned()), Shown::Bool)),
+                "null" => Some(DisplayValue::Null),
+                word => Some(
+                    word.parse().map_or_else(|_| DisplayValue::Number(word.to_owned()), DisplayValue::Bool),
+                ),
             }
         }
     }
 
-    fn member(&mut self, depth: usize) -> Option<(String, Shown)> {
+    fn member(&mut self, depth: usize) -> Option<(String, DisplayValue)> {
         match self.value(depth)? {
-            Shown::Text(key) if self.skip(':') => Some((key, self.value(depth)?)),
+            DisplayValue::Text(key) if self.skip(':') => Some((key, self.value(depth)?)),
             // Entries whose keys are hidden too.
-            note @ Shown::Note(_) => Some(("…".to_owned(), note)),
+            note @ DisplayValue::Note(_) => Some(("…".to_owned(), note)),
             _ => None,
         }
     }
@@ -101,12 +103,13 @@ impl<'a> Reader<'a> {
 
 #[cfg(test)]
 mod tests {
-    use super::Shown::{self, Bool, List, Note, Null, Number, Object, Text};
+    use super::DisplayValue::{self, Bool, List, Note, Null, Number, Object, Text};
 
     #[test]
     fn a_text_cannot_pass_for_a_note() {
-        let read =
-            Shown::read(r#"{"a":(hidden),"b":["(hidden)\\", -1.50, true, null, "\"\u{202e}"],(hidden)}"#);
+        let read = DisplayValue::read(
+            r#"{"a":(hidden),"b":["(hidden)\\", -1.50, true, null, "\"\u{202e}"],(hidden)}"#,
+        );
         let list = vec![
             Text("(hidden)\\".into()),
             Number("-1.50".into()),
@@ -125,7 +128,7 @@ mod tests {
     fn what_is_not_whole_is_kept_as_text() {
         for text in [r#""ab"… (5 more characters)"#, "[1,", "{1:2}", "\"", "(", "", "é", &"[".repeat(100_000)]
         {
-            assert_eq!(Shown::read(text), Text(text.to_owned()));
+            assert_eq!(DisplayValue::read(text), Text(text.to_owned()));
         }
     }
 }

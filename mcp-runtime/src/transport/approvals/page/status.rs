@@ -5,14 +5,14 @@ use maud::{Markup, html};
 use crate::call::{ApprovalRequest, ApprovalStatus, CallOutcome};
 use crate::transport::page::{short_name, time_and_date};
 
-pub(super) struct Status {
+pub(super) struct StatusText {
     pub title: String,
     /// The class that gives it its colour. Only a call that has succeeded is green.
     pub tone: &'static str,
     pub explanation: &'static str,
 }
 
-impl Status {
+impl StatusText {
     pub(super) fn of(request: &ApprovalRequest) -> Self {
         let is_decided = request.decided_by.is_some();
         let (title, tone, explanation) = match (request.status, &request.outcome) {
@@ -33,7 +33,7 @@ impl Status {
                 ("{yes}, and under way", "", "The assistant has gone on, and it has not ended yet.")
             }
             (ApprovalStatus::Used, Some(CallOutcome::Succeeded)) if request.is_dry_run => {
-                ("{yes}, for a trial", "plain", "It was only a trial, which has changed nothing.")
+                ("{yes}, for a test run", "plain", "It was only a test run, which has changed nothing.")
             }
             (ApprovalStatus::Used, Some(CallOutcome::AnswerRefused)) => (
                 "{yes}, but not accepted",

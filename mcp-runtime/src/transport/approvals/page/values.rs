@@ -2,11 +2,11 @@
 
 use maud::{Markup, html};
 
-use super::labels::Labels;
-use super::shown::Shown;
+use super::labels::ValueLabels;
+use super::shown::DisplayValue;
 use crate::legible::legible;
 use crate::text::count;
-use crate::transport::page::{foreign, foreign_lines};
+use crate::transport::page::{foreign_lines, untrusted};
 
 /// Objects with more keys than this between them are not alike enough for a table.
 const MAX_COLUMNS: usize = 20;
@@ -22,25 +22,27 @@ const TEXT_COLUMN: usize = 10;
 /// A longer number may be split across lines, as it would not fit a phone.
 const MAX_UNSPLIT: usize = 24;
 
-pub(super) fn value(shown: &Shown, labels: &Labels<'_>) -> Markup {
+pub(super) fn value(shown: &DisplayValue, labels: &ValueLabels<'_>) -> Markup {
     let note = |words: &str| html! { div.value.note { (words) } };
     match shown {
-        Shown::Null => note("(none)"),
-        Shown::Note(words) => note(&format!("({words})")),
-        Shown::Text(text) if text.is_empty() => note("(empty)"),
-        Shown::Text(text) if text.chars().all(|c| matches!(c, ' ' | '\n')) => note("(only white space)"),
-        Shown::List(items) if items.is_empty() => note("(no items)"),
-        Shown::Object(own) if own.is_empty() => note("(nothing)"),
-        Shown::Bool(is_so) => html! { div.value { @if *is_so { "Yes" } @else { "No" } } },
-        Shown::Number(digits) => html! { div.value { (number(digits)) } },
-        Shown::Text(text) => html! {
+        DisplayValue::Null => note("(none)"),
+        DisplayValue::Note(words) => note(&format!("({words})")),
+        DisplayValue::Text(text) if text.is_empty() => note("(empty)"),
+        DisplayValue::Text(text) if text.chars().all(|c| matches!(c, ' ' | '\n')) => {
+            note("(only white space)")
+        }
+        DisplayValue::List(items) if items.is_empty() => note("(no items)"),
+        DisplayValue::Object(own) if own.is_empty() => note("(nothing)"),
+        DisplayValue::Bool(is_so) => html! { div.value { @if *is_so { "Yes" } @else { "No" } } },
+        DisplayValue::Number(digits) => html! { div.value { (number(digits)) } },
+        DisplayValue::Text(text) => html! {
             div.value dir="auto" {
                 (foreign_lines(text))
                 @if let Some(meaning) = labels.meaning_of(text) { div.quiet { (meaning) } }
             }
         },
-        Shown::Object(own) => members(own, labels),
-        Shown::List(items) => html! {
+        DisplayValue::Object(own) => members(own, labels),
+        DisplayValue::List(items) => html! {
             p.quiet { (count(items.len(), "item")) }
             @if let Some(keys) = columns(items) {
                 (table(items, &keys, labels.items()))
@@ -51,12 +53,12 @@ pub(super) fn value(shown: &Shown, labels: &Labels<'_>) -> Markup {
     }
 }
 
-pub(super) fn members(members: &[(String, Shown)], labels: &Labels<'_>) -> Markup {
+pub(super) fn members(members: &[(String, DisplayValue)], labels: &ValueLabels<'_>) -> Markup {
     html! {
         dl.values {
             @for (key, shown) in members {
                 @let (label, own) = labels.member(key);
-                dt { (foreign(&label)) @if let Some(description) = own.take_description() { " " span.quiet { (description) } } }
+                dt { (untrusted(&label)) @if let Some(description) = own.take_description() { " " span.quiet { (description) } } }
                 dd { (value(shown, own)) }
             }
         }
@@ -65,7 +67,7 @@ pub(super) fn members(members: &[(String, Shown)], labels: &Labels<'_>) -> Marku
 
 /// The keys of the items, if a table can show them and would be at least half full. An item with a repeated
 /// key would lose a value there.
-fn columns(items: &[Shown]) -> Option<Vec<&str>> {
+fn columns(items: &[DisplayValue]) -> Option<Vec<&str>> {
     let mut keys = Vec::new();
     let mut filled_cells = 0;
     for item in items {
@@ -87,23 +89,23 @@ fn columns(items: &[Shown]) -> Option<Vec<&str>> {
 struct Column<'a, 'b> {
     key: &'a str,
     label: String,
-    labels: &'a Labels<'b>,
+    labels: &'a ValueLabels<'b>,
     is_numeric: bool,
     /// The fewest characters that it needs.
     width: usize,
 }
 
-fn table(items: &[Shown], keys: &[&str], labels: &Labels<'_>) -> Markup {
+fn table(items: &[DisplayValue], keys: &[&str], labels: &ValueLabels<'_>) -> Markup {
     let columns: Vec<Column<'_, '_>> = keys.iter().map(|key| Column::new(key, items, labels)).collect();
     let width: usize = columns.iter().map(|column| column.width + 2).sum();
     html! {
         @for column in &columns {
             @if let Some(description) = column.labels.take_description() {
-                p.legend.quiet { b { (foreign(&column.label)) ": " } (description) }
+                p.legend.quiet { b { (untrusted(&column.label)) ": " } (description) }
             }
         }
         table .wide[width > NARROW] .stacked[width > WIDE] {
-            thead { tr { @for column in &columns { th scope="col" .numeric[column.is_numeric] { (foreign(&column.label)) } } } }
+            thead { tr { @for column in &columns { th scope="col" .numeric[column.is_numeric] { (untrusted(&column.label)) } } } }
             tbody {
                 @for item in items {
                     tr {
@@ -120,21 +122,29 @@ fn table(items: &[Shown], keys: &[&str], labels: &Labels<'_>) -> Markup {
 }
 
 impl<'a, 'b> Column<'a, 'b> {
-    fn new(key: &'a str, items: &[Shown], labels: &'a Labels<'b>) -> Self {
+    fn new(key: &'a str, items: &[DisplayValue], labels: &'a ValueLabels<'b>) -> Self {
         let (label, labels) = labels.member(key);
         let cells = || items.iter().filter_map(|item| cell(item, key));
-        let needs = |shown: &Shown| match shown {
-            Shown::Number(digits) => digits.len() + digits.len() / 6,
-            Shown::List(_) | Shown::Object(_) => WIDE,
-            Shown::Text(text) if text.len() > WIDE => NARROW,
-            Shown::Text(_) | Shown::Note(_) | Shown::Bool(_) | Shown::Null => TEXT_COLUMN,
+        let needs = |shown: &DisplayValue| match shown {
+            DisplayValue::Number(digits) => digits.len() + digits.len() / 6,
+            DisplayValue::List(_) | DisplayValue::Object(_) => WIDE,
+            DisplayValue::Text(text) if text.len() > WIDE => NARROW,
+            DisplayValue::Text(_) | DisplayValue::Note(_) | DisplayValue::Bool(_) | DisplayValue::Null => {
+                TEXT_COLUMN
+            }
         };
         let width = cells().map(needs).chain(label.split(' ').map(str::len)).max().unwrap_or_default();
-        Self { key, label, labels, width, is_numeric: cells().all(|shown| matches!(shown, Shown::Number(_))) }
+        Self {
+            key,
+            label,
+            labels,
+            width,
+            is_numeric: cells().all(|shown| matches!(shown, DisplayValue::Number(_))),
+        }
     }
 }
 
-fn cell<'a>(item: &'a Shown, key: &str) -> Option<&'a Shown> {
+fn cell<'a>(item: &'a DisplayValue, key: &str) -> Option<&'a DisplayValue> {
     item.members()?.iter().find(|(own, _)| own == key).map(|(_, shown)| shown)
 }
 

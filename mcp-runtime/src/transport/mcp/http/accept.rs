@@ -25,7 +25,8 @@ impl Accepts {
         {
             return Self::Both;
         }
-        let (mut json, mut events) = (false, false);
+        let mut json = false;
+        let mut events = false;
         for range in headers
             .get_all(ACCEPT)
             .iter()

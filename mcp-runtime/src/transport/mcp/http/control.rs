@@ -10,7 +10,7 @@ use futures_util::stream;
 use super::accept::Accepts;
 use super::{bad_request, headers, refusal, response, session};
 use crate::running::RunningDeployment;
-use crate::transport::http::Admitted;
+use crate::transport::http::AuthenticatedRequest;
 use crate::transport::mcp::control::{ControlAnswer, ControlRequest, ServerView};
 use crate::transport::mcp::subscription::Subscription;
 
@@ -19,7 +19,7 @@ const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 pub(super) fn answer(
     deployment: &RunningDeployment,
-    admitted: &Admitted,
+    incoming: &AuthenticatedRequest,
     text: &[u8],
     accepts: Accepts,
 ) -> Response {
@@ -27,7 +27,7 @@ pub(super) fn answer(
         Ok(request) => request,
         Err(invalid) => return bad_request(invalid.id.as_ref(), &invalid.error),
     };
-    let Admitted { generation, caller, parts, .. } = admitted;
+    let AuthenticatedRequest { generation, caller, parts, .. } = incoming;
     let checked =
         headers::check_control(&parts.headers, &request).and_then(|known| request.is_stateless(known));
     let is_stateless = match checked {

@@ -10,8 +10,8 @@ use http::header::VARY;
 use http::request::Parts;
 use maud::{Markup, html};
 
-use crate::clients::form::{FileSyntax, HttpConnection};
 use crate::clients::known::ClientName;
+use crate::clients::profile::{FileSyntax, HttpConnection};
 use crate::clients::{key_variable, server_name};
 use crate::config::access::Auth;
 use crate::config::deployment::DeploymentConfig;
@@ -58,18 +58,18 @@ pub(super) fn page(application: &str, config: &DeploymentConfig, request: &Parts
 
 /// It is empty for a client that takes no URL in its file.
 fn settings(client: ClientName, name: &str, connection: &HttpConnection) -> Markup {
-    let form = client.form();
-    let Ok(entry) = form.http_entry else { return html! {} };
-    let document = form.document(name, entry(connection), connection.key_variable.as_deref());
-    let text = match form.syntax {
+    let profile = client.profile();
+    let Ok(entry) = profile.http_entry else { return html! {} };
+    let document = profile.document(name, entry(connection), connection.key_variable.as_deref());
+    let text = match profile.syntax {
         FileSyntax::Json => format!("{document:#}"),
         FileSyntax::Toml => toml::to_string(&document).unwrap_or_default(),
     };
     html! {
-        h3 { (form.title) }
+        h3 { (profile.title) }
         p.quiet {
-            "Add this to " (form.file) "."
-            @if let Some(variable) = &connection.key_variable { " Get a key from the server's operator; " ((form.how_to_give_key)(variable).replace('`', "")) "." }
+            "Add this to " (profile.file) "."
+            @if let Some(variable) = &connection.key_variable { " Get a key from the server's operator; " ((profile.how_to_give_key)(variable).replace('`', "")) "." }
         }
         pre { (text) }
     }

@@ -27,16 +27,16 @@ use rmcp::model::ErrorCode;
 use serde_json::Value;
 
 use self::accept::Accepts;
-use super::answer::Context;
+use super::answer::TransportContext;
 use super::client::KnownClient;
 use super::exchange::{Channel, Exchange, Outgoing};
 use super::message::{self, Incoming};
-use super::request::{Action, OwnRequest, UncheckedRequest};
+use super::request::{Action, CheckedRequest, UncheckedRequest};
 use super::{input, wire};
 use crate::api::cancellation::Cancellation;
 use crate::call::{Cancel, Credential, Relay, Target};
 use crate::running::RunningDeployment;
-use crate::transport::http::{Admitted, Cors, Protocol, Refusal, challenge, url};
+use crate::transport::http::{AuthenticatedRequest, Cors, Protocol, Rejection, challenge, url};
 use crate::transport::page;
 
 pub(crate) struct McpOverHttp {
@@ -52,15 +52,15 @@ impl McpOverHttp {
 /// Returns the request with its client, or the response that refuses it.
 fn check(
     request: UncheckedRequest,
-    admitted: &Admitted,
+    incoming: &AuthenticatedRequest,
     accepts: Accepts,
-) -> Result<(Box<OwnRequest>, KnownClient), Box<Response>> {
+) -> Result<(Box<CheckedRequest>, KnownClient), Box<Response>> {
     let id = request.id.clone();
     let client =
-        headers::client(&admitted.parts.headers, &request).map_err(|error| bad_request(Some(&id), &error))?;
+        headers::client(&incoming.parts.headers, &request).map_err(|error| bad_request(Some(&id), &error))?;
     let names_revision = request.meta.version.is_some();
     let names_capabilities = request.meta.capabilities.is_some();
-    match request.check(client, &admitted.generation.pipeline.table) {
+    match request.check(client, &incoming.generation.pipeline.table) {
         Ok(own) => Ok((own, client)),
         Err(error) => Err(Box::new(refusal(&id, &error, names_revision, names_capabilities, accepts))),
     }
@@ -86,7 +86,7 @@ fn bad_request(id: Option<&Value>, error: &ErrorData) -> Response {
     response::json(StatusCode::BAD_REQUEST, wire::error(id, error))
 }
 
-fn acknowledge(request: &Admitted, method: &str) -> Response {
+fn acknowledge(request: &AuthenticatedRequest, method: &str) -> Response {
     match headers::check_notification(&request.parts.headers, method) {
         Ok(()) => StatusCode::ACCEPTED.into_response(),
         Err(error) => bad_request(None, &error),
@@ -95,7 +95,7 @@ fn acknowledge(request: &Admitted, method: &str) -> Response {
 
 /// Passes a cancel on to its request, on whichever replica that runs. Without a session, two clients of one
 /// caller cannot be told apart, so nothing is cancelled.
-async fn pass_cancel_on(request: &Admitted, id: &Value) -> Response {
+async fn pass_cancel_on(request: &AuthenticatedRequest, id: &Value) -> Response {
     let acknowledged = acknowledge(request, message::CANCELLED);
     if let Some(session) =
         request.parts.headers.get(&session::HEADER).filter(|_| acknowledged.status().is_success())
@@ -109,7 +109,7 @@ async fn pass_cancel_on(request: &Admitted, id: &Value) -> Response {
 }
 
 /// Passes an older client's answer on to the call that has asked, on whichever replica that waits.
-async fn pass_answer_on(request: &Admitted, id: &str, result: Option<&Value>) -> Response {
+async fn pass_answer_on(request: &AuthenticatedRequest, id: &str, result: Option<&Value>) -> Response {
     let relay = &request.generation.pipeline.shared.relay;
     let (status, reason) = match relay.deliver(&request.caller, id, result.and_then(input::read_answer)).await
     {
@@ -132,7 +132,7 @@ impl Protocol for McpOverHttp {
             .then(|| home::page(&self.deployment.application, self.deployment.current().config(), request))
     }
 
-    fn refuse(&self, refusal: Refusal) -> Response {
+    fn refuse(&self, refusal: Rejection) -> Response {
         // An agent can correct this one itself. The official Python client passes the reason on only from
         // a JSON-RPC error, and only from one that has an `id`.
         if refusal.status == StatusCode::PAYLOAD_TOO_LARGE {
@@ -142,7 +142,7 @@ impl Protocol for McpOverHttp {
         refusal.into_plain_text()
     }
 
-    async fn answer(&self, request: Admitted) -> Response {
+    async fn answer(&self, request: AuthenticatedRequest) -> Response {
         if request.parts.method != Method::POST {
             // It has no body, because some clients read that of a GET as events whatever the status.
             return (StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "POST")]).into_response();
@@ -177,7 +177,7 @@ impl Protocol for McpOverHttp {
             Err(refusal) => return *refusal,
         };
 
-        let Admitted { generation, caller, address, parts, body } = request;
+        let AuthenticatedRequest { generation, caller, address, parts, body } = request;
         drop(body);
         let table = &generation.pipeline.table;
         if let Action::Call { target: Target::Tool, name, arguments, .. } = &own.action
@@ -198,13 +198,15 @@ impl Protocol for McpOverHttp {
         });
         let signal = cancel.as_ref().map(|cancel| cancel.signal.clone());
         let credential = Credential::Http(address);
-        let (headers, extensions) = (parts.headers, parts.extensions);
-        let context = Context { generation, caller, credential, client, cancel, headers, extensions, url };
+        let headers = parts.headers;
+        let extensions = parts.extensions;
+        let context =
+            TransportContext { generation, caller, credential, client, cancel, headers, extensions, url };
         let mut exchange = Exchange::new(own, context, channel);
         match exchange.next().await {
             Some(Outgoing::Response(only)) => response::only(only, accepts),
             Some(Outgoing::BadRequest(error)) => response::json(StatusCode::BAD_REQUEST, error),
-            Some(first @ (Outgoing::Interim(_) | Outgoing::StillThere)) => response::stream(first, exchange),
+            Some(first @ (Outgoing::Interim(_) | Outgoing::KeepAlive)) => response::stream(first, exchange),
             None if signal.is_some_and(|signal| signal.is_cancelled()) => response::cancelled(accepts),
             None => StatusCode::SERVICE_UNAVAILABLE.into_response(),
         }

@@ -46,7 +46,7 @@ pub(super) fn stream(first: Outgoing, exchange: Exchange) -> Response {
             event(message)
         }
         // A line that starts with a colon is a comment, which keeps a connection in use and means nothing.
-        Outgoing::StillThere => b": working\n\n".to_vec(),
+        Outgoing::KeepAlive => b": working\n\n".to_vec(),
     };
     events(Body::from_stream(stream::iter([first]).chain(rest).map(frame).map(Ok::<_, Infallible>)))
 }

@@ -40,7 +40,8 @@ pub(crate) async fn serve(
     input: impl Read + Send + 'static,
     output: OutputStream,
 ) -> io::Result<Ended> {
-    let (mut lines, writer) = (reader::start(deployment.clone(), input)?, LineWriter::start(output)?);
+    let mut lines = reader::start(deployment.clone(), input)?;
+    let writer = LineWriter::start(output)?;
     let mut session = Session::new(deployment.clone(), writer.clone());
     let requests = session.requests();
     let receive = async {

@@ -18,7 +18,7 @@ use crate::api::cancellation::Cancellation;
 use crate::call::{Cancel, Credential};
 use crate::running::RunningDeployment;
 use crate::transport::http::too_large;
-use crate::transport::mcp::answer::Context;
+use crate::transport::mcp::answer::TransportContext;
 use crate::transport::mcp::client::KnownClient;
 use crate::transport::mcp::control::{ControlAnswer, ControlRequest, ServerView};
 use crate::transport::mcp::exchange::{Channel, Exchange, Outgoing};
@@ -116,7 +116,8 @@ impl Session {
             }
             Incoming::Response { id, result } => {
                 let generation = self.deployment.current();
-                let (caller, id) = (&generation.config().default_caller, id.as_str().unwrap_or_default());
+                let caller = &generation.config().default_caller;
+                let id = id.as_str().unwrap_or_default();
                 // If the store does not take it, the question ends as one with no answer.
                 let answer = result.as_ref().and_then(input::read_answer);
                 generation.pipeline.shared.relay.deliver(caller, id, answer).await.ok();
@@ -131,14 +132,24 @@ impl Session {
         let request = request.check(client, &generation.pipeline.table)?;
         let id = request.id.clone();
         let caller = generation.config().default_caller.clone();
-        let (headers, extensions) = (HeaderMap::new(), Extensions::new());
+        let headers = HeaderMap::new();
+        let extensions = Extensions::new();
         let signal = Cancellation::new();
         let cancel = Some(Cancel { signal: signal.clone(), remote: None });
         let credential = Credential::DefaultCaller;
-        let context =
-            Context { generation, caller, credential, client, cancel, headers, extensions, url: None };
+        let context = TransportContext {
+            generation,
+            caller,
+            credential,
+            client,
+            cancel,
+            headers,
+            extensions,
+            url: None,
+        };
         let channel = Channel { streams: true, input_ended: Some(&self.input_ended) };
-        let (mut exchange, writer) = (Exchange::new(request, context, channel), self.writer.clone());
+        let mut exchange = Exchange::new(request, context, channel);
+        let writer = self.writer.clone();
         let answered_id = id.clone();
         let pass_on = async move {
             while let Some(outgoing) = exchange.next().await {
@@ -147,7 +158,7 @@ impl Session {
                         writer.has_room().await;
                         writer.send(message);
                     }
-                    Outgoing::StillThere => {}
+                    Outgoing::KeepAlive => {}
                     Outgoing::Response(message) | Outgoing::BadRequest(message) => {
                         writer.respond(&answered_id, message);
                     }

@@ -37,7 +37,8 @@ struct WriterState {
 
 impl LineWriter {
     pub(super) fn start(output: OutputStream) -> io::Result<Self> {
-        let ((lines, queued), state) = (mpsc::channel(), watch::Sender::new(WriterState::default()));
+        let (lines, queued) = mpsc::channel();
+        let state = watch::Sender::new(WriterState::default());
         let reported = state.clone();
         let write_all = move || {
             if let Err(error) = write_lines(&queued, BufWriter::with_capacity(64 << 10, output), &reported) {

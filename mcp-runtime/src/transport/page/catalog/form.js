@@ -103,20 +103,20 @@ function listControl(schema, root, { name, isRequired, depth }) {
   return { node: element("div", { class: "group" }, add), read };
 }
 
-function formField(written, root, place) {
+function formField(written, root, property) {
   const schema = plain(written, root);
-  const { node, read } = control(schema, root, place);
+  const { node, read } = control(schema, root, property);
   const id = `field-${fieldsMade++}`;
-  const label = [schema.title ?? place.name, !place.isRequired && element("span", { class: "quiet" }, " (optional)")];
+  const label = [schema.title ?? property.name, !property.isRequired && element("span", { class: "quiet" }, " (optional)")];
   // The list of choices shows them, and a portable schema's description has its default.
   const rules = limits({ ...schema, enum: undefined, ...(schema.description?.includes("Default:") && { default: undefined }) });
   const help = element("div", { id: `${id}-help`, class: "quiet" }, prose(schema.description), rules);
   if (node.localName === "div") {
-    return { name: place.name, read, node: element("fieldset", { class: "field" }, element("legend", {}, label), help, node) };
+    return { name: property.name, read, node: element("fieldset", { class: "field" }, element("legend", {}, label), help, node) };
   }
   node.id = id;
   node.setAttribute("aria-describedby", help.id);
-  return { name: place.name, read, node: element("div", { class: "field" }, element("label", { for: id }, label), help, node) };
+  return { name: property.name, read, node: element("div", { class: "field" }, element("label", { for: id }, label), help, node) };
 }
 
 // The fields of an object, or else a box for its JSON, which can also say `null`.

@@ -31,15 +31,15 @@ async function showResponse(credential, method, response) {
 function restRequest(path, parameters, given) {
   const query = new URLSearchParams();
   const headers = {};
-  for (const { field, name, in: place, content } of parameters) {
+  for (const { field, name, in: location, content } of parameters) {
     const json = given.get(field);
     given.delete(field);
     const text = (own) => (own.startsWith('"') && !content ? JSON.parse(own) : own);
-    if (place === "path") {
+    if (location === "path") {
       // A browser would resolve these, and so reach another route.
       if (json === undefined || ["", ".", ".."].includes(text(json))) throw new Error(`${name} needs a value, other than "." or "..".`);
       path = path.replace(`{${name}}`, () => encodeURIComponent(text(json)));
-    } else if (json !== undefined && place === "header") {
+    } else if (json !== undefined && location === "header") {
       headers[name] = text(json);
     } else if (json !== undefined) {
       for (const item of json.startsWith("[") && !content ? partsOf(json) : [json]) query.append(name, text(item));

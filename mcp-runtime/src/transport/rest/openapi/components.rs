@@ -11,7 +11,7 @@ use super::generators::respell;
 use crate::schema::expand::{add_missing, definition_name, expand};
 use crate::schema::{Map, Side, object, text};
 
-const PLACE: &str = "#/components/schemas/";
+const REF_PREFIX: &str = "#/components/schemas/";
 
 pub(super) struct Components {
     schemas: Map,
@@ -67,7 +67,8 @@ impl Components {
         if side == Side::Input && self.of_results.contains(&wanted) {
             wanted.push_str("Input");
         }
-        let (mut free, mut number) = (wanted.clone(), 1);
+        let mut free = wanted.clone();
+        let mut number = 1;
         while self.schemas.contains_key(&free) {
             number += 1;
             free = format!("{wanted}{number}");
@@ -77,7 +78,7 @@ impl Components {
 }
 
 pub(super) fn reference_to(component: &str) -> Value {
-    json!({ "$ref": format!("{PLACE}{component}") })
+    json!({ "$ref": format!("{REF_PREFIX}{component}") })
 }
 
 /// The name of the definition that this schema refers to.
@@ -100,7 +101,8 @@ fn plain(definition: &Value, definitions: &Map) -> Value {
 
 /// All the definitions that this schema leads to.
 fn reached_from(schema: &Value, definitions: &Map) -> BTreeMap<String, Value> {
-    let (mut reached, mut waiting) = (BTreeMap::new(), vec![schema.clone()]);
+    let mut reached = BTreeMap::new();
+    let mut waiting = vec![schema.clone()];
     while let Some(mut schema) = waiting.pop() {
         each_schema(&mut schema, &mut |part| {
             if let Some(name) = referred_name(part).filter(|name| !reached.contains_key(name))

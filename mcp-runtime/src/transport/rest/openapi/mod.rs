@@ -39,7 +39,8 @@ pub(crate) fn document<'a>(
 ) -> Value {
     let mut shared: Value = include_str!("shared.json").parse().unwrap_or_default();
     let mut components = Components::new(shared["schemas"].take());
-    let (mut paths, mut tags) = (json!({}), BTreeMap::new());
+    let mut paths = json!({});
+    let mut tags = BTreeMap::new();
     let mut errors = BTreeSet::new();
     // `OpenAPI` refuses two paths that differ only in their variables' names, so the first lends its own.
     let mut first_of_pattern: HashMap<String, &Route> = HashMap::new();

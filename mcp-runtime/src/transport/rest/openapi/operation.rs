@@ -29,13 +29,13 @@ pub(super) fn describe(
     }
     let mut arguments = top_level(&input);
     let mut parameters = Vec::new();
-    let mut move_to = |place: &str, argument: &str, name: &str| {
+    let mut move_to = |location: &str, argument: &str, name: &str| {
         let Some(Argument { schema, is_required }) = arguments.remove(argument) else { return };
         parameters.push(parameter(
-            place,
+            location,
             name,
             schema,
-            is_required || place == "path",
+            is_required || location == "path",
             &input.definitions,
             components,
         ));
@@ -48,10 +48,8 @@ pub(super) fn describe(
         move_to("header", IDEMPOTENCY_KEY, "Idempotency-Key");
     }
     if tool.policy.long_running {
-        let (schema, description) = (
-            json!({ "type": "string", "enum": ["respond-async"] }),
-            "Answers 202 at once, and runs on as a task.",
-        );
+        let schema = json!({ "type": "string", "enum": ["respond-async"] });
+        let description = "Answers 202 at once, and runs on as a task.";
         parameters
             .push(json!({ "in": "header", "name": "Prefer", "description": description, "schema": schema }));
     }
@@ -99,7 +97,7 @@ fn top_level(input: &Document) -> BTreeMap<String, Argument> {
 }
 
 fn parameter(
-    place: &str,
+    location: &str,
     name: &str,
     schema: Value,
     is_required: bool,
@@ -107,12 +105,12 @@ fn parameter(
     components: &mut Components,
 ) -> Value {
     let expanded = expand(&schema, definitions);
-    let mut parameter = json!({ "in": place, "name": name, "required": is_required });
+    let mut parameter = json!({ "in": location, "name": name, "required": is_required });
     if let Some(description) = text(&expanded.notes, "description") {
         parameter["description"] = description.into();
     }
     let has_type = |name: &str| expanded.alternatives.iter().any(|form| text(form, "type") == Some(name));
-    let is_json = has_type("object") || (place == "path" && has_type("array"));
+    let is_json = has_type("object") || (location == "path" && has_type("array"));
     let schema = components.adopt(without_null(schema), definitions, Side::Input);
     if is_json {
         // It is sent as its JSON, which is how `OpenAPI` reads a parameter that has `content`.

@@ -16,7 +16,7 @@ use crate::text::cut;
 pub(crate) const CALL_READ_TOOL: &str = "call_read_tool";
 pub(crate) const CALL_WRITE_TOOL: &str = "call_write_tool";
 
-/// The most that the envelope with this name may do. `None` for any other name.
+/// The most that the proxy tool with this name may do. `None` for any other name.
 pub(crate) fn effect_of(name: &str) -> Option<Effect> {
     match name {
         CALL_READ_TOOL => Some(Effect::Read),
@@ -25,7 +25,7 @@ pub(crate) fn effect_of(name: &str) -> Option<Effect> {
     }
 }
 
-/// The envelope's name, and the JSON that stands for it in `tools/list`.
+/// The proxy tool's name, and the JSON that stands for it in `tools/list`.
 pub(crate) fn listed(effect: Effect) -> (&'static str, &'static str) {
     static OF_READS: LazyLock<String> = LazyLock::new(|| listing(CALL_READ_TOOL, true));
     static OF_WRITES: LazyLock<String> = LazyLock::new(|| listing(CALL_WRITE_TOOL, false));
@@ -56,14 +56,14 @@ fn listing(name: &str, is_read: bool) -> String {
     }))
 }
 
-/// The call that an envelope holds.
+/// The call that a proxy tool holds.
 pub(crate) struct InnerCall {
     pub name: String,
     /// Exactly as they were sent. The inner tool checks and repairs them.
     pub arguments: Option<JsonText>,
 }
 
-/// Fails with the faults, as the check of any tool's arguments words them. They repeat no value, since
+/// Fails with the validation errors, formatted as for any tool's arguments. They repeat no value, since
 /// nothing says yet which are sensitive. `ignored` has the keys to drop.
 pub(crate) fn open(sent: Option<&JsonText>, ignored: &[String]) -> Result<InnerCall, Vec<String>> {
     const NO_NAME: &str = "name: missing, expected the name of a tool as a string";
@@ -78,10 +78,11 @@ pub(crate) fn open(sent: Option<&JsonText>, ignored: &[String]) -> Result<InnerC
         CLIENT_KEYS.contains(&key)
             || (ignored.iter().any(|own| own == key) && ![IDEMPOTENCY_KEY, POLL_ID].contains(&key))
     };
-    let (mut name, mut arguments) = (None, None);
+    let mut name = None;
+    let mut arguments = None;
     for (key, value) in root.members() {
         let key = key.string().unwrap_or_default();
-        let place = match &*key {
+        let slot = match &*key {
             "name" => &mut name,
             "arguments" => &mut arguments,
             other if is_ignored(other) => continue,
@@ -92,7 +93,7 @@ pub(crate) fn open(sent: Option<&JsonText>, ignored: &[String]) -> Result<InnerC
                 return Err(vec![format!("{:?}: unknown key; {valid}", cut(other, 60))]);
             }
         };
-        if place.replace(value).is_some() {
+        if slot.replace(value).is_some() {
             return Err(vec![format!("{key}: given more than once; send it once")]);
         }
     }

@@ -9,17 +9,17 @@ use super::span_status::{Responded, SpanStatus};
 
 /// The default is that of a call from this process, as by the `call` command or the test client.
 #[derive(Clone, Default)]
-pub(crate) struct Origin(Option<Arc<Remote>>);
+pub(crate) struct RequestTelemetry(Option<Arc<Remote>>);
 
 struct Remote {
-    protocol: Protocol,
+    protocol: WireDetails,
     client_address: Option<IpAddr>,
     /// A request has several spans if it runs several `list` methods, or goes on after a confirmation. Its
     /// response follows from the latest.
     latest_span: Mutex<Option<Arc<SpanStatus>>>,
 }
 
-pub(crate) enum Protocol {
+pub(crate) enum WireDetails {
     Mcp(McpMessage),
     #[cfg_attr(not(feature = "rest"), expect(dead_code, reason = "only REST makes one"))]
     Rest(RestRequest),
@@ -47,12 +47,12 @@ pub(crate) struct RestRequest {
     pub http_version: Option<&'static str>,
 }
 
-impl Origin {
-    pub(crate) fn new(protocol: Protocol, client_address: Option<IpAddr>) -> Self {
+impl RequestTelemetry {
+    pub(crate) fn new(protocol: WireDetails, client_address: Option<IpAddr>) -> Self {
         Self(Some(Arc::new(Remote { protocol, client_address, latest_span: Mutex::default() })))
     }
 
-    pub(super) fn protocol(&self) -> Option<&Protocol> {
+    pub(super) fn protocol(&self) -> Option<&WireDetails> {
         self.0.as_ref().map(|remote| &remote.protocol)
     }
 

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::terms::Terms;
 use super::{ChangeKind, Changes};
-use crate::deployment::contract::offered::OfferedContract;
+use crate::deployment::contract::resources_and_prompts::ResourceOrPromptContract;
 
 /// Resources by their URIs, or prompts by their names.
-type Offered = BTreeMap<String, OfferedContract>;
+type ByName = BTreeMap<String, ResourceOrPromptContract>;
 
 impl Changes {
-    pub(super) fn resources(&mut self, deployment: &str, old: &Offered, new: &Offered) {
+    pub(super) fn resources(&mut self, deployment: &str, old: &ByName, new: &ByName) {
         let mut added: BTreeMap<_, _> = new.iter().filter(|(uri, _)| !old.contains_key(*uri)).collect();
         for (uri, resource) in old {
             let path = &format!("{deployment}/resources/{uri}");
@@ -28,12 +28,13 @@ impl Changes {
                 continue;
             };
             if added.remove(new_uri).is_some() {
-                let ((old_path, old_query), (new_path, new_query)) = (split(uri), split(new_uri));
+                let (old_path, old_query) = split(uri);
+                let (new_path, new_query) = split(new_uri);
                 let still_reads = old_path == new_path && old_query.is_subset(&new_query);
                 let kind = if still_reads { ChangeKind::Note } else { ChangeKind::Break };
                 self.add(kind, path, format_args!("its URI is now `{new_uri}`"));
             }
-            self.offered(path, resource, successor);
+            self.resource_or_prompt(path, resource, successor);
         }
         for (uri, resource) in added {
             let message = format!("newly exposed: the resource `{}`", resource.method);
@@ -41,7 +42,7 @@ impl Changes {
         }
     }
 
-    pub(super) fn prompts(&mut self, deployment: &str, old: &Offered, new: &Offered) {
+    pub(super) fn prompts(&mut self, deployment: &str, old: &ByName, new: &ByName) {
         let path = |name| format!("{deployment}/prompts/{name}");
         let find =
             |name: &String| new.iter().find(|(own, prompt)| *own == name || prompt.aliases.contains(name));
@@ -53,7 +54,7 @@ impl Changes {
                 continue;
             };
             self.names(path, (name, &prompt.aliases), new_name, |alias| find(alias).map(|(owner, _)| owner));
-            self.offered(path, prompt, successor);
+            self.resource_or_prompt(path, prompt, successor);
         }
         let was_there = |name: &String| old.contains_key(name);
         for (name, prompt) in
@@ -64,7 +65,12 @@ impl Changes {
         }
     }
 
-    fn offered(&mut self, path: &str, old: &OfferedContract, new: &OfferedContract) {
+    fn resource_or_prompt(
+        &mut self,
+        path: &str,
+        old: &ResourceOrPromptContract,
+        new: &ResourceOrPromptContract,
+    ) {
         let [old_type, new_type] =
             [old, new].map(|own| own.mime_type.as_deref().unwrap_or("its content's own"));
         for (differs, kind, message) in [
@@ -100,7 +106,7 @@ impl Changes {
                 format_args!("no longer has a method that completes `{argument}`"),
             );
         }
-        self.terms(path, &Terms::of_offered(old), &Terms::of_offered(new));
+        self.terms(path, &Terms::of_resource_or_prompt(old), &Terms::of_resource_or_prompt(new));
     }
 }
 

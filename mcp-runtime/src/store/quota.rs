@@ -40,20 +40,20 @@ impl Usage {
         }
     }
 
-    pub(super) fn room(&self, capacity: Bytes, owner: Account) -> Room {
-        Room { capacity, used: 0, owned: 0 }.with(self, owner)
+    pub(super) fn quota(&self, capacity: Bytes, owner: Account) -> Quota {
+        Quota { capacity, used: 0, owned: 0 }.with(self, owner)
     }
 }
 
 /// How full a store is, for one owner.
 #[derive(Clone, Copy)]
-pub(super) struct Room {
+pub(super) struct Quota {
     pub capacity: Bytes,
     pub used: Bytes,
     pub owned: Bytes,
 }
 
-impl Room {
+impl Quota {
     /// The room that is left once `more` is held too.
     pub(super) fn with(self, more: &Usage, owner: Account) -> Self {
         Self {

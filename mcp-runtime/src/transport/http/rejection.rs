@@ -3,14 +3,14 @@
 use axum::response::{IntoResponse, Response};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 
-pub(crate) struct Refusal {
+pub(crate) struct Rejection {
     pub status: StatusCode,
     /// What is wrong, and what to do about it.
     pub reason: String,
     pub headers: Vec<(HeaderName, HeaderValue)>,
 }
 
-impl Refusal {
+impl Rejection {
     pub(crate) fn new(status: StatusCode, reason: impl Into<String>) -> Self {
         Self { status, reason: reason.into(), headers: Vec::new() }
     }

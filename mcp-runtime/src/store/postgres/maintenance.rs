@@ -12,9 +12,9 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_postgres::types::{ToSql, Type};
 
 use super::rows;
-use super::session::{Failure, Session};
+use super::session::{PgSession, QueryError};
 use crate::store::account::Account;
-use crate::store::room::{Bytes, Room, Usage, size};
+use crate::store::quota::{Bytes, Quota, Usage, size};
 
 const EVERY: Duration = Duration::from_secs(1);
 const TIMEOUT: Duration = Duration::from_mins(1);
@@ -48,9 +48,9 @@ struct Sums {
 }
 
 impl Estimate {
-    pub(super) fn room(&self, capacity: Bytes, owner: Account) -> Room {
+    pub(super) fn quota(&self, capacity: Bytes, owner: Account) -> Quota {
         let sums = self.sums();
-        sums.measured.room(capacity, owner).with(&sums.since, owner)
+        sums.measured.quota(capacity, owner).with(&sums.since, owner)
     }
 
     /// Waits for a measurement if this replica has written too much since the last, but not for long.
@@ -73,29 +73,29 @@ impl Estimate {
     }
 }
 
-/// The upkeep goes on for as long as the estimate is held.
-pub(super) fn start(mut session: Session, namespace: &str, capacity: Bytes) -> Arc<Estimate> {
+/// The maintenance goes on for as long as the estimate is held.
+pub(super) fn start(mut session: PgSession, namespace: &str, capacity: Bytes) -> Arc<Estimate> {
     session.timeout = TIMEOUT;
     let estimate = Arc::new(Estimate { capacity, sums: Mutex::default(), hurry: Arc::default() });
-    let upkeep = Upkeep { session, namespace: namespace.to_owned(), measure_from: None };
-    tokio::spawn(upkeep.work(Arc::downgrade(&estimate)));
+    let maintenance = Maintenance { session, namespace: namespace.to_owned(), measure_from: None };
+    tokio::spawn(maintenance.work(Arc::downgrade(&estimate)));
     estimate
 }
 
-struct Upkeep {
-    session: Session,
+struct Maintenance {
+    session: PgSession,
     namespace: String,
     /// `None` until the first measurement.
     measure_from: Option<Instant>,
 }
 
-impl Upkeep {
+impl Maintenance {
     async fn work(mut self, estimate: Weak<Estimate>) {
         let mut has_failed = false;
         while let Some(estimate) = estimate.upgrade() {
             match self.round(&estimate).await {
-                Ok(()) | Err(Failure::Conflict) => has_failed = false,
-                Err(Failure::Broken(cause) | Failure::Refused(cause)) => {
+                Ok(()) | Err(QueryError::Conflict) => has_failed = false,
+                Err(QueryError::Broken(cause) | QueryError::Refused(cause)) => {
                     if !std::mem::replace(&mut has_failed, true) {
                         tracing::warn!(cause, "the store's table cannot be reached or kept up");
                     }
@@ -109,7 +109,7 @@ impl Upkeep {
     }
 
     /// Asks nothing of a database that is idle and has room.
-    async fn round(&mut self, estimate: &Estimate) -> Result<(), Failure> {
+    async fn round(&mut self, estimate: &Estimate) -> Result<(), QueryError> {
         let (has_written, is_short, has_grown) = {
             let mut sums = estimate.sums();
             let is_short = sums.measured.total > estimate.capacity / 2;
@@ -138,12 +138,12 @@ impl Upkeep {
         Ok(())
     }
 
-    async fn number(&mut self, sql: &str, values: &[(&(dyn ToSql + Sync), Type)]) -> Result<i64, Failure> {
+    async fn number(&mut self, sql: &str, values: &[(&(dyn ToSql + Sync), Type)]) -> Result<i64, QueryError> {
         let rows = self.session.query(sql, values).await?;
         Ok(rows.first().map(|row| row.try_get(0)).transpose()?.unwrap_or(0))
     }
 
-    async fn measure(&mut self, capacity: Bytes) -> Result<Usage, Failure> {
+    async fn measure(&mut self, capacity: Bytes) -> Result<Usage, QueryError> {
         // This checks the table's format, so that start-up tells of a wrong one.
         rows::read(&mut self.session, Vec::new()).await?;
         let mut measured = Usage { total: self.number(TABLE_SIZE, &[]).await?, ..Usage::default() };

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::deployment::offered;
 use crate::deployment::operation::{Operation, OperationKind};
+use crate::deployment::resources_and_prompts;
 use crate::schema::{Document, Map};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct OfferedContract {
+pub(super) struct ResourceOrPromptContract {
     pub method: String,
     /// Of a prompt.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -43,15 +43,16 @@ pub(super) struct OfferedContract {
     pub output_schema: Option<Map>,
 }
 
-impl OfferedContract {
+impl ResourceOrPromptContract {
     /// Resources by their URIs, or prompts by their names.
     pub(super) fn of_each(operations: &[Arc<Operation>]) -> BTreeMap<String, Self> {
         operations.iter().map(|operation| (operation.address().to_owned(), Self::of(operation))).collect()
     }
 
     fn of(operation: &Operation) -> Self {
-        let (policy, resource, schemas) =
-            (&operation.policy, operation.resource(), offered::schemas(operation));
+        let policy = &operation.policy;
+        let resource = operation.resource();
+        let schemas = resources_and_prompts::schemas(operation);
         let completions = operation.helpers.iter().filter_map(|helper| {
             let OperationKind::Completion { argument } = helper.kind else { return None };
             Some(argument.to_owned())

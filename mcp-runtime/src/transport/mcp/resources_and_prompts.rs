@@ -107,14 +107,14 @@ fn turns(reply: &Reply, revision: Revision) -> Result<Vec<Value>, ErrorData> {
     }
 }
 
-/// What the client can mend by sending other parameters is `-32602`, and all else `-32603`.
+/// What the client can fix by sending other parameters is `-32602`, and all else `-32603`.
 pub(super) fn protocol_error(failure: &Failure) -> ErrorData {
     let is_in_params = failure.is(Code::InvalidArguments) || failure.is_not_found();
     let code = if is_in_params { ErrorCode::INVALID_PARAMS } else { ErrorCode::INTERNAL_ERROR };
     ErrorData::new(code, failure.to_string(), failure.code().map(|code| json!({ "code": code })))
 }
 
-/// The shape step gives each kind of operation only replies of that kind.
+/// The output step gives each kind of operation only replies of that kind.
 fn of_another_kind() -> ErrorData {
     ErrorData::internal_error("the reply is of another kind than the request", None)
 }

@@ -8,7 +8,7 @@ use serde_path_to_error::Segment;
 
 use super::path::{key_step, quote};
 use crate::api::generated::codec::LocatedError;
-use crate::api::generated::param::{Param, Source};
+use crate::api::generated::param::{Param, ParamSource};
 use crate::api::generated::watch::{ErrorKind, Observation};
 use crate::json::{Json, MAX_DEPTH, Node, Type};
 use crate::schema::input::Input;
@@ -26,13 +26,13 @@ const MAX_SEARCHED: usize = 16 * 1024;
 const MAX_BACKTRACKING: usize = 256;
 
 /// A parameter's value is refused.
-pub(super) struct Refusal {
+pub(super) struct TypeError {
     /// Empty for a flattened parameter as a whole.
     pub path: String,
     pub reason: String,
 }
 
-impl Refusal {
+impl TypeError {
     pub(super) fn line(&self) -> String {
         format!("{}: {}", if self.path.is_empty() { "arguments" } else { &self.path }, self.reason)
     }
@@ -40,7 +40,7 @@ impl Refusal {
 
 /// The path of the parameter as a whole.
 pub(super) fn path_of(param: &Param) -> String {
-    if matches!(param.source, Source::Argument(_)) { key_step(param.name, false) } else { String::new() }
+    if matches!(param.source, ParamSource::Argument(_)) { key_step(param.name, false) } else { String::new() }
 }
 
 /// Says why the type of `param` refuses `json`.
@@ -50,7 +50,7 @@ pub(super) fn by_type(
     json: &str,
     error: &LocatedError,
     seen: &Observation,
-) -> Refusal {
+) -> TypeError {
     let shapes = &input.shapes;
     let indexed = Json::parse(json, MAX_DEPTH).ok();
     let Spot { path, shape, value, is_hidden } =
@@ -76,20 +76,20 @@ pub(super) fn by_type(
         None if is_about_key => format!("the map does not take this key ({detail})"),
         None => format!("got {came} ({detail}), expected {expected}"),
     };
-    Refusal { path, reason }
+    TypeError { path, reason }
 }
 
 /// Passes on the `complaint` of the parameter's `validate` function about `json`.
 ///
 /// The agent needs it to correct its call. But validation libraries quote the value that they refuse,
 /// so a complaint about a sensitive parameter is searched for its values first.
-pub(super) fn by_validate(input: &Input, param: &Param, json: &str, complaint: &str) -> Refusal {
+pub(super) fn by_validate(input: &Input, param: &Param, json: &str, complaint: &str) -> TypeError {
     let reason = if may_reveal(input, param, json, complaint) {
         "the value (hidden) breaks a rule of the tool's, whose message would repeat it".to_owned()
     } else {
         one_line(complaint, MAX_COMPLAINT)
     };
-    Refusal { path: path_of(param), reason }
+    TypeError { path: path_of(param), reason }
 }
 
 fn one_line(text: &str, most: usize) -> String {
@@ -114,8 +114,9 @@ fn disagreement(shapes: &Shapes, shape: ShapeId, message: &str, seen: &Observati
 
     let reaches = |test: &dyn Fn(&Shape) -> bool| shapes.reach([shape], test);
     let has_integer_keys = reaches(&|shape| shape.objects().any(Object::has_integer_keys));
-    let is_as_probed =
-        |shape: &Shape| shape.forms.iter().any(|form| form.facts.refusal.as_deref() == Some(message));
+    let is_as_probed = |shape: &Shape| {
+        shape.alternatives.iter().any(|alternative| alternative.facts.refusal.as_deref() == Some(message))
+    };
     match seen.last_error? {
         ErrorKind::Custom if seen.has_retried && reaches(&|shape| shape.untagged_layers > 0) => {
             Some(if has_integer_keys { NO_VARIANT_FOR_KEYS } else { NO_VARIANT })
@@ -140,7 +141,7 @@ struct Spot<'a> {
 fn locate<'a>(shapes: &Shapes, param: &Param, whole: Option<Node<'a>>, error: &LocatedError) -> Spot<'a> {
     let mut spot =
         Spot { path: String::new(), shape: Shapes::ROOT, value: whole, is_hidden: param.sensitive };
-    if matches!(param.source, Source::Argument(_)) {
+    if matches!(param.source, ParamSource::Argument(_)) {
         spot.enter(shapes, &Segment::Map { key: param.name.to_owned() });
         spot.value = whole;
     }
@@ -155,22 +156,24 @@ fn locate<'a>(shapes: &Shapes, param: &Param, whole: Option<Node<'a>>, error: &L
 impl Spot<'_> {
     /// Moves on by one step, if the shapes have a place there.
     fn enter(&mut self, shapes: &Shapes, segment: &Segment) -> bool {
-        let inner = shapes[self.shape].forms.iter().find_map(|form| match (&form.kind, segment) {
-            (Kind::List(list), Segment::Seq { index }) => {
-                let item = self
-                    .value
-                    .filter(|value| value.ty() == Type::Array)
-                    .and_then(|list| list.items().nth(*index));
-                Some((list.at(*index), format!("[{index}]"), item))
+        let inner = shapes[self.shape].alternatives.iter().find_map(|alternative| {
+            match (&alternative.kind, segment) {
+                (Kind::List(list), Segment::Seq { index }) => {
+                    let item = self
+                        .value
+                        .filter(|value| value.ty() == Type::Array)
+                        .and_then(|list| list.items().nth(*index));
+                    Some((list.at(*index), format!("[{index}]"), item))
+                }
+                (Kind::Object(object), Segment::Map { key } | Segment::Enum { variant: key }) => {
+                    let property = object.position(key).map(|index| object.properties[index].shape);
+                    let shape = property.or_else(|| object.entry(key, |steps| steps <= MAX_BACKTRACKING))?;
+                    let mut members = self.value.into_iter().flat_map(Node::members);
+                    let member = members.find(|(own, _)| own.string().is_some_and(|own| own == *key));
+                    Some((shape, key_step(key, !self.path.is_empty()), member.map(|(_, value)| value)))
+                }
+                _ => None,
             }
-            (Kind::Object(object), Segment::Map { key } | Segment::Enum { variant: key }) => {
-                let property = object.position(key).map(|index| object.properties[index].shape);
-                let shape = property.or_else(|| object.entry(key, |steps| steps <= MAX_BACKTRACKING))?;
-                let mut members = self.value.into_iter().flat_map(Node::members);
-                let member = members.find(|(own, _)| own.string().is_some_and(|own| own == *key));
-                Some((shape, key_step(key, !self.path.is_empty()), member.map(|(_, value)| value)))
-            }
-            _ => None,
         });
         let Some((shape, step, value)) = inner else { return false };
         self.path.push_str(&step);
@@ -196,7 +199,7 @@ fn may_reveal(input: &Input, param: &Param, json: &str, complaint: &str) -> bool
         input.shapes_of(key).next().is_some() && input.shapes_of(key).all(|shape| !shape.holds_sensitive)
     };
     let Ok(json) = Json::parse(json, MAX_DEPTH) else { return true };
-    let secrets: Vec<Node<'_>> = if matches!(param.source, Source::Argument(_)) {
+    let secrets: Vec<Node<'_>> = if matches!(param.source, ParamSource::Argument(_)) {
         (!is_open(param.name)).then(|| json.root()).into_iter().collect()
     } else {
         let members = json.root().members();
@@ -220,5 +223,6 @@ fn quotes(complaint: &str, value: Node<'_>) -> bool {
     let unquoted = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
     let escaped = [format!("{content:?}"), serde_json::Value::from(&*content).to_string()].map(unquoted);
     !content.is_empty()
-        && (complaint.contains(&*content) || escaped.iter().any(|form| complaint.contains(form)))
+        && (complaint.contains(&*content)
+            || escaped.iter().any(|alternative| complaint.contains(alternative)))
 }

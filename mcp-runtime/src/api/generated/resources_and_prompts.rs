@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::fmt::Display;
 
 use super::classify::Probe;
-use super::output::{OutputType, Returned, Shaper};
+use super::output::{OutputCodec, OutputType, Returned};
 use crate::api::message::Message;
 use crate::api::resource::Resource;
 
@@ -76,21 +76,21 @@ impl<T: Display> CompletionOutput for Vec<T> {
 }
 
 impl<T> Probe<T> {
-    pub fn prompt_output(&self) -> Shaper<T>
+    pub fn prompt_output(&self) -> OutputCodec<T>
     where
         T: PromptOutput,
     {
         without_schema(|value| Returned::Messages(T::into_messages(value)))
     }
 
-    pub fn list_output(&self) -> Shaper<T>
+    pub fn list_output(&self) -> OutputCodec<T>
     where
         T: ListOutput,
     {
         without_schema(|value| Returned::Resources(T::into_resources(value)))
     }
 
-    pub fn completion_output(&self) -> Shaper<T>
+    pub fn completion_output(&self) -> OutputCodec<T>
     where
         T: CompletionOutput,
     {
@@ -98,6 +98,6 @@ impl<T> Probe<T> {
     }
 }
 
-fn without_schema<T>(write: fn(T) -> Returned) -> Shaper<T> {
-    Shaper { describe: || OutputType::Content { is_list: true }, write }
+fn without_schema<T>(write: fn(T) -> Returned) -> OutputCodec<T> {
+    OutputCodec { describe: || OutputType::Content { is_list: true }, write }
 }

@@ -1,11 +1,11 @@
-//! What has to be known about a client, and what its form is given to work with.
+//! What has to be known about a client, and what its profile is given to work with.
 
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
 /// How one client's configuration is written.
-pub(crate) struct ClientForm {
+pub(crate) struct ClientProfile {
     pub title: &'static str,
     /// Where the configuration goes, in words that follow "add this to".
     pub file: &'static str,
@@ -31,7 +31,7 @@ pub(crate) struct ClientForm {
     pub how_to_give_variables: fn(&str) -> String,
 }
 
-impl ClientForm {
+impl ClientProfile {
     /// The whole of a file that has this one server. `name` is the server's, as a person knows it.
     pub(crate) fn document(&self, name: &str, server: Value, key_variable: Option<&str>) -> Value {
         let mut document =

@@ -9,15 +9,17 @@ use super::{CallError, reply};
 use crate::api::content::Content;
 use crate::api::message::Message;
 use crate::api::resource::Resource;
-use crate::call::browse::{self, Position, Typing};
+use crate::call::browse::{self, CompletionRequest, Position};
 use crate::call::{Failure, Items, Part, Reply, Target};
 use crate::json::JsonText;
 
 impl Client {
     /// The resources that this caller is shown, from every page of the list.
     pub async fn resources(&self) -> Result<Vec<Resource>, CallError> {
-        let (generation, request) = (self.generation(), self.request(Target::Resource, "", None));
-        let (mut resources, mut next) = (Vec::new(), Some(Position::default()));
+        let generation = self.generation();
+        let request = self.request(Target::Resource, "", None);
+        let mut resources = Vec::new();
+        let mut next = Some(Position::default());
         while let Some(from) = next {
             let page = browse::list_resources(&generation.pipeline, &request, from).await;
             resources.extend(page.resources);
@@ -93,7 +95,8 @@ impl Client {
         else {
             return Err(CallError::Mismatch("the other arguments must be a JSON object".to_owned()));
         };
-        let (generation, name) = (self.generation(), prompt_or_template);
+        let generation = self.generation();
+        let name = prompt_or_template;
         let table = &generation.pipeline.table;
         // Every URI has a scheme, and no name has a colon.
         let (target, operation) = if name.contains(':') {
@@ -103,7 +106,7 @@ impl Client {
             (Target::Prompt, table.find_prompt(name, self.caller()).ok_or(CallError::UnknownPrompt)?)
         };
         let request = self.request(target, name, None);
-        let typing = Typing { argument: argument.to_owned(), typed: typed.to_owned(), others };
+        let typing = CompletionRequest { argument: argument.to_owned(), typed: typed.to_owned(), others };
         let suggestions = browse::complete(&generation.pipeline, &request, operation, typing).await;
         Ok(suggestions.map_err(|failure| CallError::failed(&failure))?.values)
     }
