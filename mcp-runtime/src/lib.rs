@@ -122,6 +122,8 @@ mod json;
 #[cfg(feature = "server")]
 mod legible;
 #[cfg(feature = "server")]
+mod media_type;
+#[cfg(feature = "server")]
 mod metrics;
 #[cfg(feature = "cli")]
 mod probe;
@@ -143,10 +145,14 @@ mod store;
 pub mod testing;
 #[cfg(feature = "server")]
 mod text;
+#[cfg(feature = "server")]
+mod text_file;
 #[cfg(any(feature = "cli", feature = "oauth", feature = "postgres", feature = "redis"))]
 mod tls;
 #[cfg(feature = "server")]
 mod transport;
+#[cfg(feature = "server")]
+mod url;
 
 /// Lets agents read the errors that are their own mistakes.
 ///

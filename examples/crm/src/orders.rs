@@ -166,7 +166,7 @@ impl Orders {
             let query = "SELECT count(*) FROM orders WHERE status = 'cancelled'";
             let count: u32 = db.query_one(query, [], |row| row.get(0))?;
             // This is in the write's own transaction, so not even an order that was just cancelled slips in.
-            if dry_run.approved().is_some_and(|approved| approved["count"] != count) {
+            if dry_run.approved_preview().is_some_and(|approved| approved["count"] != count) {
                 return Err(CrmError::Changed);
             }
             if !dry_run.is_requested() {

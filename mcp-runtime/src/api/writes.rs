@@ -43,12 +43,12 @@ impl DryRun {
 
     /// In the write of a tool with `preview`: the dry run's result that the person has approved, as the
     /// object that an agent would get. `None` if nobody was asked, and once the method has returned.
-    pub fn approved(self) -> Option<Value> {
+    pub fn approved_preview(self) -> Option<Value> {
         previews().get(&self.approved?).cloned()
     }
 }
 
-/// Keeps a result for [`DryRun::approved`] until it is dropped.
+/// Keeps a result for [`DryRun::approved_preview`] until it is dropped.
 pub(crate) struct ApprovedPreview(u64);
 
 /// There is one for each such write that is running.
@@ -85,20 +85,20 @@ impl Drop for ApprovedPreview {
 /// /// Charges the card, through a payment service that takes keys of its own.
 /// #[mcp_tool]
 /// fn pay(cents: u32, #[mcp(inject)] key: &IdempotencyKey) {
-///     charge_card(cents, key.scoped());
+///     charge_card(cents, key.namespaced());
 /// }
 /// # fn main() { pay(350, &IdempotencyKey::new("order-7")); }
 /// ```
 #[derive(Clone, Debug, Default, Eq)]
 pub struct IdempotencyKey {
     sent: Option<String>,
-    pub(crate) scoped: Option<String>,
+    pub(crate) namespaced: Option<String>,
 }
 
 impl IdempotencyKey {
     /// For direct calls; `IdempotencyKey::default()` is a call without a key.
     pub fn new(key: impl Into<String>) -> Self {
-        Self { sent: Some(key.into()), scoped: None }
+        Self { sent: Some(key.into()), namespaced: None }
     }
 
     /// The key as the agent wrote it, if the call has one.
@@ -108,8 +108,8 @@ impl IdempotencyKey {
 
     /// The key to pass on to another service. No other caller, method or deployment arrives at it, whatever key
     /// its agent chooses.
-    pub fn scoped(&self) -> Option<&str> {
-        self.scoped.as_deref().or(self.get())
+    pub fn namespaced(&self) -> Option<&str> {
+        self.namespaced.as_deref().or(self.get())
     }
 }
 

@@ -5,7 +5,6 @@
 //! the agent can leave a key out, and can correct a refusal.
 
 use super::single::check_value;
-use crate::deployment::presets::roots;
 use crate::json::{Json, JsonText, MAX_DEPTH, Node};
 use crate::schema::input::Input;
 use crate::text::object_text;
@@ -24,7 +23,10 @@ pub(super) fn remove(input: &Input, sent: &JsonText) -> Option<JsonText> {
     }
     let json = Json::index(sent, MAX_DEPTH).ok()?;
     let is_optional = |name: &str| {
-        roots(input).any(|root| root.position(name).is_some_and(|index| !root.properties[index].required))
+        input
+            .shapes
+            .roots()
+            .any(|root| root.position(name).is_some_and(|index| !root.properties[index].required))
     };
     let mut kept = Vec::new();
     let mut blanks = Vec::new();

@@ -235,7 +235,7 @@ fn too_deep() -> Vec<String> {
 /// When the schema refuses some arguments, finds what the types refuse of the others, so that the
 /// agent learns of all its mistakes at once.
 fn errors_of_types(input: &Input, sent: Node<'_>) -> Vec<String> {
-    let (Some(root), Type::Object) = (input.shapes[Shapes::ROOT].objects().next(), sent.ty()) else {
+    let (Some(root), Type::Object) = (input.shapes.roots().next(), sent.ty()) else {
         return Vec::new();
     };
     let mut is_done = vec![false; root.properties.len()];

@@ -21,7 +21,7 @@ use super::single::{asks_for_default, check_value, property};
 use super::{Decoded, decode, refuse};
 use crate::api::caller::{Caller, CallerPart};
 use crate::config::arguments::ValueSource;
-use crate::deployment::presets::{Preset, Presets, roots};
+use crate::deployment::presets::{Preset, Presets};
 use crate::json::{Json, JsonText, MAX_DEPTH, Node, Type};
 use crate::schema::input::Input;
 use crate::schema::shape::fold;
@@ -215,7 +215,7 @@ impl<'a: 'n, 'n> Translator<'a, 'n> {
             return Sent::FormerName(preset);
         }
         let mut meaning = if is_client_key(name, &Path::ROOT) { Sent::Other } else { Sent::Unknown };
-        for root in roots(self.input) {
+        for root in self.input.shapes.roots() {
             match self.checker.key_meaning(root, name, &Path::ROOT) {
                 KeyMeaning::Property(index) | KeyMeaning::Respelled(index) => {
                     match presets.of(&root.properties[index].name) {

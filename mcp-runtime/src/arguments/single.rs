@@ -3,7 +3,6 @@
 use super::check::check;
 use super::errors_of_type;
 use super::path::{Path, Step};
-use crate::deployment::presets::roots;
 use crate::json::{Json, MAX_DEPTH};
 use crate::schema::input::Input;
 use crate::schema::marks::NullMeaning;
@@ -25,7 +24,7 @@ pub(crate) fn check_value(input: &Input, name: &str, json: &str) -> Result<Strin
 }
 
 pub(super) fn property<'a>(input: &'a Input, name: &str) -> Option<(&'a Object, usize)> {
-    roots(input).find_map(|root| Some((root, root.properties[root.position(name)?].shape)))
+    input.shapes.roots().find_map(|root| Some((root, root.properties[root.position(name)?].shape)))
 }
 
 /// Whether this JSON is how an agent says that it has no value.

@@ -190,7 +190,7 @@ fn hashes_and_shown_texts_stay_what_stores_have() {
             "exact": exact,
             "shown": arguments.show_all(&input),
             "question": stored["question"],
-            "filled": question.fill(|name| arguments.quote(&input, name)),
+            "filled": question.fill(|name| arguments.quote(&input, name), |_| String::new()),
         });
         assert_eq!(made, stored);
     }

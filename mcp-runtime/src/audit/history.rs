@@ -1,8 +1,9 @@
 //! The audit logs that one deployment has had.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use futures_util::future::join_all;
+use parking_lot::Mutex;
 
 use super::AuditLog;
 use super::queue::{LineQueue, Tally};
@@ -15,7 +16,7 @@ pub(crate) struct AuditHistory(Mutex<Vec<(Arc<LineQueue>, Arc<Tally>)>>);
 impl AuditHistory {
     /// Remembers `log`, once, and forgets the logs that are out of use and have written every line.
     pub(crate) fn add(&self, log: &AuditLog) {
-        let mut logs = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut logs = self.0.lock();
         logs.retain(|(_, tally)| Arc::strong_count(tally) > 1 || tally.unwritten() > 0);
         if !logs.iter().any(|(_, tally)| Arc::ptr_eq(tally, &log.tally)) {
             logs.push((log.queue.clone(), log.tally.clone()));
@@ -27,7 +28,7 @@ impl AuditHistory {
     ///
     /// The logs stay usable, so a call that ends later is still recorded, and this can be called again.
     pub(crate) async fn close(&self) -> u64 {
-        let logs = self.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let logs = self.0.lock().clone();
         join_all(logs.iter().map(|(queue, tally)| queue.close(tally))).await.into_iter().sum()
     }
 }

@@ -8,10 +8,11 @@ use std::fmt::Display;
 use std::io;
 use std::mem::{replace, take};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use tokio::sync::watch;
 
 use crate::slow_io::wait_for_thread;
@@ -121,7 +122,7 @@ impl LineQueue {
 
     /// Adds a user, unless the thread has ended.
     pub(super) fn join(&self) -> bool {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         let is_running = state.activity != Activity::Ended;
         state.users += usize::from(is_running);
         is_running
@@ -133,7 +134,7 @@ impl LineQueue {
     /// recorded. So a healthy log gets a moment to write those lines.
     pub(super) fn leave(&self) {
         let started = Instant::now();
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.users -= 1;
         self.work.notify_one();
         while state.users == 0
@@ -143,13 +144,13 @@ impl LineQueue {
         {
             drop(state);
             std::thread::sleep(Duration::from_millis(1));
-            state = self.state();
+            state = self.state.lock();
         }
     }
 
     pub(super) fn push(&self, bytes: Vec<u8>, tally: &Arc<Tally>) {
         tally.unwritten.fetch_add(1, Ordering::Relaxed);
-        let mut state = self.state();
+        let mut state = self.state.lock();
         if state.waiting_bytes < MAX_WAITING_BYTES {
             state.waiting_bytes += bytes.len();
             state.next.lines.push(WaitingLine { bytes, tally: tally.clone() });
@@ -165,7 +166,7 @@ impl LineQueue {
     }
 
     pub(super) fn reopen(&self) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.next.reopen = true;
         state.checked = None;
         self.request(state);
@@ -173,7 +174,7 @@ impl LineQueue {
 
     pub(super) async fn written(&self) {
         let number = {
-            let state = self.state();
+            let state = self.state.lock();
             if state.waiting_bytes == 0 || state.health != Health::Healthy {
                 return;
             }
@@ -184,7 +185,7 @@ impl LineQueue {
 
     pub(super) async fn is_writable(&self) -> bool {
         let number = {
-            let mut state = self.state();
+            let mut state = self.state.lock();
             let is_checked = state.checked.is_some_and(|checked| checked.elapsed() < CHECK_HOLDS_FOR);
             match state.health {
                 Health::Stalled => return false,
@@ -193,12 +194,12 @@ impl LineQueue {
             }
             self.request(state)
         };
-        self.wait_for(number, STALLED_AFTER).await && self.state().health == Health::Healthy
+        self.wait_for(number, STALLED_AFTER).await && self.state.lock().health == Health::Healthy
     }
 
     pub(super) async fn close(&self, tally: &Tally) -> u64 {
         let number = {
-            let mut state = self.state();
+            let mut state = self.state.lock();
             state.next.sync = true;
             let is_in_vain = state.has_outlasted_closing || state.activity == Activity::Ended;
             (!is_in_vain).then(|| self.request(state))
@@ -206,7 +207,7 @@ impl LineQueue {
         if let Some(number) = number
             && !self.wait_for(number, CLOSE_WITHIN).await
         {
-            self.state().has_outlasted_closing = true;
+            self.state.lock().has_outlasted_closing = true;
         }
         let lines_lost = tally.unwritten();
         if tally.reported.swap(lines_lost, Ordering::Relaxed) < lines_lost {
@@ -237,7 +238,7 @@ impl LineQueue {
         }
         // A thread that is stuck in a system call cannot say so itself. Between two batches it is
         // not stuck, and nothing would come to take the verdict back.
-        let state = self.state();
+        let state = self.state.lock();
         if matches!(state.activity, Activity::WorkingSince(_)) {
             self.set_unhealthy(state, Health::Stalled, "it has not taken its lines in time");
         }
@@ -252,17 +253,13 @@ impl LineQueue {
             tracing::error!(path = ?self.path, %error, "cannot write the audit log, so writes are refused");
         }
     }
-
-    fn state(&self) -> MutexGuard<'_, QueueState> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 /// The side of the thread.
 impl LineQueue {
     /// Sleeps until there is something to do. `None` once the queue has no user and no line left.
     pub(super) fn begin_batch(&self) -> Option<LineBatch> {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         while state.taken == state.requested {
             if state.users == 0 && state.waiting_bytes == 0 {
                 state.activity = Activity::Ended;
@@ -270,10 +267,9 @@ impl LineQueue {
             }
             state.activity = Activity::Asleep;
             match state.health {
-                Health::Healthy => state = self.work.wait(state).unwrap_or_else(PoisonError::into_inner),
+                Health::Healthy => self.work.wait(&mut state),
                 Health::Failing => {
-                    (state, _) =
-                        self.work.wait_timeout(state, RETRY_EVERY).unwrap_or_else(PoisonError::into_inner);
+                    self.work.wait_for(&mut state, RETRY_EVERY);
                     break;
                 }
                 // The batch itself waits for the reader.
@@ -291,7 +287,7 @@ impl LineQueue {
     /// Notes how the batch went. The error `WouldBlock` means that a pipe is still full: the batch's
     /// requests then stay open, and the next batch goes on with them.
     pub(super) fn end_batch(&self, batch: &LineBatch, written_bytes: usize, result: io::Result<()>) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.waiting_bytes -= written_bytes;
         if let Activity::WorkingSince(began) = replace(&mut state.activity, Activity::BetweenBatches)
             && batch.check

@@ -3,8 +3,10 @@
 use std::collections::VecDeque;
 use std::io;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use super::file::LogFile;
 use super::queue::{LineBatch, LineQueue, STALLED_AFTER, WaitingLine};
@@ -27,7 +29,7 @@ pub(super) fn start_or_join(path: &Path) -> io::Result<Arc<LineQueue>> {
     let path = std::path::absolute(path)?;
     let file = open_first(&path)?;
 
-    let mut queues = QUEUES.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut queues = QUEUES.lock();
     queues.retain(|queue| queue.strong_count() > 0);
     if let Some(queue) =
         queues.iter().filter_map(Weak::upgrade).find(|queue| queue.path == path && queue.join())

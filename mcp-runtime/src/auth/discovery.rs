@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::api::BoxError;
-use crate::config::oauth::{is_safe_url, metadata_urls};
 use crate::fetch::get_json;
+use crate::url::{is_safe_url, metadata_urls};
 
 /// For one request to the issuer.
 pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::config::file::{parse_versioned, read_text};
 use crate::schema::Map;
+use crate::text_file::{parse_versioned, read_text};
 
 /// Starts every key, so that secret scanners and this server know one.
 pub(crate) const PREFIX: &str = "mcp_";
@@ -92,7 +92,7 @@ pub(crate) fn edit(path: &Path, change: impl FnOnce(&mut Vec<KeyEntry>)) -> Resu
         if text.len() as u64 > MAX_FILE_MIB << 20 {
             return Err(io::Error::other("it would be larger than 64 MiB"));
         }
-        crate::config::file::replace(&path, &text, None)
+        crate::text_file::replace(&path, &text, None)
     };
     write().map_err(failed)
 }

@@ -156,8 +156,7 @@ pub(crate) async fn complete(
 
 /// The values of an enum or a boolean that start with what was typed, whatever its letter case.
 fn choices(shapes: &Shapes, argument: &str, typed: &str) -> Vec<String> {
-    let property =
-        shapes[Shapes::ROOT].objects().find_map(|root| root.properties.get(root.position(argument)?));
+    let property = shapes.roots().find_map(|root| root.properties.get(root.position(argument)?));
     let mut choices = Vec::new();
     for alternative in property.into_iter().flat_map(|property| &shapes[property.shape].alternatives) {
         if let Kind::Choice(values) = &alternative.kind {

@@ -4,8 +4,9 @@
 //! blocking thread, so that the worker's other calls do not wait for them.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
+use std::sync::{Arc, LazyLock, Weak};
 
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use super::admit::of_decoded;
@@ -126,7 +127,7 @@ impl DecodeSlots {
     }
 
     fn share_of(&self, caller: &Caller) -> Option<Arc<Semaphore>> {
-        let mut shares = self.shares.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shares = self.shares.lock();
         shares.retain(|_, share| share.strong_count() > 0);
         let known = shares.entry(Account::new(caller, "decoding")).or_default();
         if known.strong_count() >= MAX_QUEUED {

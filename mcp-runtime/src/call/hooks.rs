@@ -104,7 +104,7 @@ impl Hooks {
                 for (param, value) in operation.input.params.iter().zip(&mut values) {
                     match &param.source {
                         ParamSource::Inject(_, Injection::FromCall(inject)) => {
-                            *value = Some(inject(call).await?)
+                            *value = Some(inject(call).await?);
                         }
                         ParamSource::Inject(_, Injection::Provided(wanted)) => {
                             *value = self.provide(wanted, call).await?;

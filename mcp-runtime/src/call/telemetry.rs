@@ -1,8 +1,9 @@
 //! How a request came, and how it was answered. Both are only for its span: no step may decide anything by them.
 
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::span_status::{Responded, SpanStatus};
@@ -73,7 +74,7 @@ impl RequestTelemetry {
     }
 
     fn replace_span(&self, span: Option<Arc<SpanStatus>>) -> Option<Arc<SpanStatus>> {
-        let mut latest = self.0.as_ref()?.latest_span.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut latest = self.0.as_ref()?.latest_span.lock();
         std::mem::replace(&mut latest, span)
     }
 }

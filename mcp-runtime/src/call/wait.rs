@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::future::pending;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
@@ -109,7 +110,7 @@ impl WaitSlots {
     pub(super) fn take(&self, caller: &Caller, size: usize, eviction: Option<Cancellation>) -> Option<Slot> {
         let slots = (1 + size / BYTES_OF_A_SLOT).min(self.for_each_caller);
         let owner = Account::new(caller, "slots");
-        let mut holders = self.holders();
+        let mut holders = self.holders.lock();
         loop {
             let own = holders.by_caller.get(&owner).map_or(&[][..], Vec::as_slice);
             let held: usize = own.iter().map(|holder| holder.slots).sum();
@@ -124,10 +125,6 @@ impl WaitSlots {
         holders.taken += slots;
         holders.by_caller.entry(owner).or_default().push(SlotUsage { number, slots, eviction });
         Some(Slot { slots: self.clone(), owner, number })
-    }
-
-    fn holders(&self) -> MutexGuard<'_, SlotUsages> {
-        self.holders.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -145,7 +142,7 @@ impl SlotUsages {
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.slots.holders().remove(self.owner, self.number);
+        self.slots.holders.lock().remove(self.owner, self.number);
     }
 }
 
@@ -162,6 +159,6 @@ mod tests {
         assert!(slots.take(&greedy, 0, None).is_none());
         assert!(slots.take(&Caller::new("other"), 0, None).is_some());
         drop(held);
-        assert!(slots.holders().by_caller.is_empty());
+        assert!(slots.holders.lock().by_caller.is_empty());
     }
 }

@@ -9,7 +9,6 @@ use super::access::{self, Access, Auth};
 use super::directory::Directory;
 use super::limits::Limits;
 use super::network::{Network, below};
-use super::oauth::is_safe_url;
 use super::problem::{LineNumber, Problem, Problems};
 use super::reader::{ConfigValue, KeyRecords, Restart, TableReader};
 use super::selection::Selection;
@@ -19,6 +18,7 @@ use super::writes::Writes;
 use crate::api::caller::Caller;
 use crate::api::settings::Settings;
 use crate::schema::shape::fold;
+use crate::url::is_safe_url;
 
 /// What the config says about one deployment, with its defaults and its variables filled in.
 #[derive(Clone)]

@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
-use super::network::web_url;
 use super::reader::TableReader;
 use super::variables::NeededFor;
+use crate::url::web_url;
 
 /// Sizes are in bytes.
 const MAX_ICON: usize = 64 << 10;
@@ -23,19 +21,19 @@ pub(crate) struct Directory {
 
 impl Directory {
     pub(crate) fn read(table: &mut TableReader<'_>) -> Self {
-        let icon = |value: &Value| {
+        let icon = |url: &str| {
             let is_icon = |url: &&str| {
                 url.starts_with("data:image/") || (url.starts_with("https://") && web_url(url).is_some())
             };
-            value.as_str().filter(is_icon).filter(|url| url.len() <= MAX_ICON).map(str::to_owned)
+            Some(url).filter(is_icon).filter(|url| url.len() <= MAX_ICON).map(str::to_owned)
         };
-        let website = |value: &Value| value.as_str().filter(|url| web_url(url).is_some()).map(str::to_owned);
+        let website = |url: &str| web_url(url).map(|_| url.to_owned());
         Self {
             icon: table
                 .key("icon")
-                .scalar("an https URL or a `data:image/` URI, of up to 64 KiB", icon)
+                .filled("an https URL or a `data:image/` URI, of up to 64 KiB", icon)
                 .optional(),
-            website_url: table.key("website_url").scalar("an http or https URL", website).optional(),
+            website_url: table.key("website_url").filled("an http or https URL", website).optional(),
             well_known: table
                 .key("well_known")
                 .needed_for(NeededFor::Http)

@@ -2,7 +2,7 @@
 //!
 //! [`load`] takes a file through these steps:
 //!
-//! 1. `file.rs` reads the text, and `tree.rs` parses it into a tree whose values know their lines.
+//! 1. `tree.rs` parses the text into a tree whose values know their lines.
 //! 2. `root.rs` finds the deployments' tables, and merges `[defaults]` into each.
 //! 3. `deployment.rs` reads one table into a [`DeploymentConfig`]. The keys are declared by subject,
 //!    in `selection.rs` with `arguments.rs`, `network.rs`, `access.rs` with `oauth.rs` and `sign_in.rs`, `limits.rs`, and
@@ -36,7 +36,6 @@ pub(crate) mod approvals;
 pub(crate) mod arguments;
 pub(crate) mod deployment;
 pub(crate) mod directory;
-pub(crate) mod file;
 pub(crate) mod limits;
 #[cfg(feature = "cli")]
 pub(crate) mod neighbours;
@@ -82,7 +81,7 @@ pub(crate) fn load(file: Option<&Path>) -> (Vec<DeploymentConfig>, Problems, Opt
 
 /// The text of a config file, within the limit on its size.
 pub(crate) fn read(path: &Path) -> std::io::Result<String> {
-    file::read_text(path, MAX_FILE_MIB)
+    crate::text_file::read_text(path, MAX_FILE_MIB)
 }
 
 fn read_or_report(file: &Path, problems: &mut Problems) -> Option<String> {

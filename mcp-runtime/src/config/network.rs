@@ -3,12 +3,12 @@
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::{Arc, OnceLock};
 
-use http::Uri;
 use http::uri::Authority;
 
 use super::problem::LineNumber;
 use super::reader::{ConfigValue, Restart, TableReader};
 use super::variables::NeededFor;
+use crate::url::{is_loopback, origin, web_url};
 
 pub(crate) const DEFAULT_ADDRESS: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 8080);
 pub(crate) const ADDRESS_FORM: &str =
@@ -179,46 +179,4 @@ fn path(text: &str) -> Option<String> {
     let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "-._~/".contains(c));
     (text.starts_with('/') && is_plain && !text.contains("//") && path != HEALTH_PATH)
         .then(|| path.to_owned())
-}
-
-/// Parses an http or https URL that has no user and no fragment, and that a header can quote.
-pub(crate) fn web_url(text: &str) -> Option<Uri> {
-    let url: Uri = text.parse().ok()?;
-    let is_plain = !text.contains(['#', '"', '\\']) && !url.authority()?.as_str().contains('@');
-    (is_plain && matches!(url.scheme_str()?, "http" | "https")).then_some(url)
-}
-
-/// The URL of a metadata document about `url`. Its well-known `name` goes between the host and the path.
-pub(crate) fn well_known(url: &str, name: &str) -> Option<String> {
-    let url = web_url(url)?;
-    Some(format!(
-        "{}://{}/.well-known/{name}{}",
-        url.scheme_str()?,
-        url.authority()?,
-        url.path().trim_end_matches('/')
-    ))
-}
-
-/// The scheme and the host of a URL, with its port.
-#[cfg(feature = "rest")]
-pub(crate) fn origin_of(url: &str) -> Option<String> {
-    let url = web_url(url)?;
-    Some(format!("{}://{}", url.scheme_str()?, url.authority()?))
-}
-
-/// Writes an origin as a browser does: in lower case, with no path and no default port.
-pub(crate) fn origin(text: &str) -> Option<String> {
-    let url: Uri = text.to_ascii_lowercase().parse().ok()?;
-    let scheme = url.scheme_str()?;
-    let authority = url.authority()?;
-    let has_default_port = matches!((scheme, url.port_u16()), ("http", Some(80)) | ("https", Some(443)));
-    let host = if has_default_port { authority.host() } else { authority.as_str() };
-    (url.path() == "/" && url.query().is_none() && !text.contains(['@', '*']))
-        .then(|| format!("{scheme}://{host}"))
-}
-
-/// Whether a host, which is given without its port, is this machine.
-pub(crate) fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
 }

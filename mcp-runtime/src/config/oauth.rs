@@ -1,8 +1,8 @@
 //! The `auth.oauth` table: whose access tokens a deployment takes, and how their claims are read.
 
-use super::network::{is_loopback, web_url};
 use super::problem::LineNumber;
 use super::reader::TableReader;
+use crate::url::is_safe_url;
 
 const TEXT_FORM: &str = "text in quotes";
 const URL_FORM: &str = "an https URL; http will do on loopback";
@@ -106,21 +106,4 @@ impl ClientCredentials {
 
 fn not_empty(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| text.to_owned())
-}
-
-/// Where an authorization server's metadata can be: by RFC 8414, and then by the two forms of `OpenID`
-/// discovery. That is the order in which MCP has clients try them.
-#[cfg(any(feature = "cli", feature = "oauth"))]
-pub(crate) fn metadata_urls(server: &str) -> Vec<String> {
-    let inserted = ["oauth-authorization-server", "openid-configuration"]
-        .map(|name| super::network::well_known(server, name));
-    let appended = format!("{}/.well-known/openid-configuration", server.trim_end_matches('/'));
-    let mut urls: Vec<String> = inserted.into_iter().flatten().chain([appended]).collect();
-    urls.dedup();
-    urls
-}
-
-/// Whether what comes from this URL cannot be changed on the way.
-pub(crate) fn is_safe_url(text: &str) -> bool {
-    web_url(text).is_some_and(|url| url.scheme_str() == Some("https") || url.host().is_some_and(is_loopback))
 }

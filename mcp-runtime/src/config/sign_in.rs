@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::network::web_url;
-use super::oauth::{ClientCredentials, is_safe_url};
+use super::oauth::ClientCredentials;
 use super::problem::LineNumber;
 use super::reader::TableReader;
 use super::scope::{SCOPE_FORM, scope};
+use crate::url::{is_safe_url, web_url};
 
 const PROVIDER_FORM: &str = "an OpenID issuer's https URL, \"github\", \"host\" or \"keys\"";
 const RULE_FORM: &str = "each rule as `{ claim = \"hd\", value = \"example.com\", scopes = [\"read\"] }`";

@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use serde_json::Value;
 
 use super::problem::LineNumber;
-use super::reader::{ConfigValue, HIDDEN, Restart, TableReader};
+use super::reader::{ConfigValue, HIDDEN, Restart, TableReader, byte_size};
 
 const STORE_FORM: &str =
     "\"memory\", a URL of Postgres or Redis, or a table such as `{ file = \"mcp.store\" }`";
@@ -190,9 +190,8 @@ impl ConfigValue for StoreConfig {
 
 fn max_size(store: &mut TableReader<'_>) -> u64 {
     let form = "a size with its unit, from \"1MiB\" to \"1TiB\", such as \"2GiB\"";
-    let size = |value: &Value| {
-        value.as_str()?.parse().ok().filter(|size| (ByteSize::mib(1)..=ByteSize::tib(1)).contains(size))
-    };
+    let size =
+        |value: &Value| byte_size(value).filter(|size| (ByteSize::mib(1)..=ByteSize::tib(1)).contains(size));
     store.key("max_size").scalar(form, size).or(ByteSize(DEFAULT_MAX_SIZE)).0
 }
 

@@ -10,6 +10,7 @@
 //! | `withhold.rs` | Takes out the methods that leave open a name which is bound elsewhere |
 //! | `resource.rs`, `uri.rs` | Check a resource against its method, and find its variables in a URI |
 //! | `resources_and_prompts.rs` | Gives the schemas of a resource or a prompt, as they hold for a client |
+//! | `hide.rs`, `instructions.rs` | Check the names in `hide`, and write the default instructions |
 //! | `view.rs` | Checks that each view which a tool names is served |
 //! | `clashes.rs` | Indexes the operations by name or URI, and reports two that have the same |
 //! | `route.rs`, `routes.rs` | Give each tool its REST route, and find the routes of a path |

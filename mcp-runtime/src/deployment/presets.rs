@@ -13,7 +13,7 @@ use crate::config::problem::{LineNumber, nearest};
 use crate::schema::Document;
 use crate::schema::added::ArgumentRole;
 use crate::schema::input::{Input, Owner};
-use crate::schema::shape::{Object, Shapes, Tag, fold};
+use crate::schema::shape::{Object, Tag, fold};
 
 /// Most operations have none.
 #[derive(Default)]
@@ -150,11 +150,6 @@ impl Preset {
     }
 }
 
-/// The forms of the arguments object. There are several if an enum is flattened into it.
-pub(crate) fn roots(input: &Input) -> impl Iterator<Item = &Object> {
-    input.shapes[Shapes::ROOT].objects()
-}
-
 /// Whether the config is about an argument of this kind of the method.
 fn applies(config: &ArgumentConfig, role: Role, input: &Input) -> bool {
     let is_argument = input.owners.contains_key(&config.argument);
@@ -197,7 +192,7 @@ pub(super) fn mistake(
         (Some(index), Some(Tag::Value(tag, _))) => index != *tag,
         (position, _) => position.is_some(),
     };
-    if gives_value && !roots(input).all(is_common) {
+    if gives_value && !input.shapes.roots().all(is_common) {
         return Some(
             "it depends on the variant of a flattened enum: give it only a `name` or a `description`"
                 .to_owned(),

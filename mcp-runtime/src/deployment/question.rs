@@ -15,7 +15,6 @@ pub(crate) struct ConfirmTemplate {
     pieces: Vec<Piece>,
 }
 
-#[derive(Clone)]
 enum Piece {
     Text(String),
     /// The name of a top-level argument, whose value stands here.
@@ -55,20 +54,16 @@ impl ConfirmTemplate {
         Ok(Self { source: source.to_owned(), pieces })
     }
 
-    /// The same question, with what `quote` gives for each value of the preview in its place.
-    pub(crate) fn with_preview(&self, quote: impl Fn(&[String]) -> String) -> Self {
-        let piece = |piece: &Piece| {
-            if let Piece::Preview(path) = piece { Piece::Text(quote(path)) } else { piece.clone() }
-        };
-        Self { source: self.source.clone(), pieces: self.pieces.iter().map(piece).collect() }
-    }
-
-    /// The question's text, with what `show` gives for each argument's name in its place.
-    pub(crate) fn fill(&self, mut show: impl FnMut(&str) -> String) -> String {
+    /// The question's text, with what `argument` gives for each argument's name, and `preview` for each path in the preview.
+    pub(crate) fn fill(
+        &self,
+        argument: impl Fn(&str) -> String,
+        preview: impl Fn(&[String]) -> String,
+    ) -> String {
         let piece = |piece: &Piece| match piece {
             Piece::Text(text) => text.clone(),
-            Piece::Argument(name) => show(name),
-            Piece::Preview(_) => String::new(),
+            Piece::Argument(name) => argument(name),
+            Piece::Preview(path) => preview(path),
         };
         self.pieces.iter().map(piece).collect()
     }
@@ -78,9 +73,9 @@ impl ConfirmTemplate {
 fn preview_value(path: Vec<String>, result: &Document) -> Result<Piece, String> {
     let mut schemas = vec![serde_json::Value::from(result.root.clone())];
     for key in &path {
-        let forms: Vec<_> =
+        let alternatives: Vec<_> =
             schemas.iter().flat_map(|schema| expand(schema, &result.definitions).alternatives).collect();
-        let properties = || forms.iter().flat_map(|form| entries(form, "properties"));
+        let properties = || alternatives.iter().flat_map(|alternative| entries(alternative, "properties"));
         schemas = properties().filter(|(name, _)| *name == key).map(|(_, schema)| schema.clone()).collect();
         if schemas.is_empty() {
             let advice = nearest(key, properties().map(|(name, _)| name.as_str()));
@@ -92,7 +87,7 @@ fn preview_value(path: Vec<String>, result: &Document) -> Result<Piece, String> 
 
 /// Fails unless the tool has an argument of this name that may be shown.
 fn argument(name: &str, shapes: &Shapes) -> Result<Piece, String> {
-    let all: Vec<_> = shapes[Shapes::ROOT].objects().flat_map(|root| &root.properties).collect();
+    let all: Vec<_> = shapes.roots().flat_map(|root| &root.properties).collect();
     let mut named = all.iter().filter(|property| property.name == name).peekable();
     if named.peek().is_none() {
         return Err(format!(

@@ -4,7 +4,9 @@
 //! object is not built yet. It is built only for a deployment that serves one of its tools.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::providers::{Provider, Providers};
 use crate::api::context::Call;
@@ -150,5 +152,5 @@ pub(crate) fn for_each_deployment<Made>(
     build: impl FnOnce(DeploymentInfo) -> Made + Clone + Send + 'static,
 ) -> impl Fn(DeploymentInfo) -> Made + Send + Sync + 'static {
     let build = Mutex::new(build);
-    move |deployment| build.lock().unwrap_or_else(PoisonError::into_inner).clone()(deployment)
+    move |deployment| build.lock().clone()(deployment)
 }

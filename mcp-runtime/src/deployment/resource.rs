@@ -10,7 +10,6 @@ use crate::api::generated::role::{UriPart, UriTemplate};
 use crate::api::generated::tool::Tool;
 use crate::schema::expand::{expand, is_null};
 use crate::schema::input::Input;
-use crate::schema::shape::{Object, Shapes};
 use crate::schema::{Map, text};
 use crate::text::{cut, listed};
 
@@ -112,10 +111,6 @@ pub(super) fn is_view(uri: UriTemplate) -> bool {
     uri.written.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("ui://"))
 }
 
-fn root_objects(input: &Input) -> impl Iterator<Item = &Object> {
-    input.shapes[Shapes::ROOT].objects()
-}
-
 /// The macro has checked the named parameters, but cannot see the fields of a flattened one.
 fn mistakes_in_variables(uri: UriTemplate, input: &Input, presets: &Presets) -> Vec<String> {
     let mut mistakes = Vec::new();
@@ -124,7 +119,7 @@ fn mistakes_in_variables(uri: UriTemplate, input: &Input, presets: &Presets) -> 
             "its URI has `{name}`, which is no argument: add the field, or remove the variable"
         ));
     }
-    for property in root_objects(input).take(1).flat_map(|root| &root.properties) {
+    for property in input.shapes.roots().take(1).flat_map(|root| &root.properties) {
         let name = property.name.as_str();
         let is_bound = presets.of(name).is_some_and(|preset| preset.source.is_bound());
         if property.required && !is_bound && !uri.path_variables().any(|variable| variable == name) {

@@ -45,8 +45,6 @@ pub(crate) struct Table {
     pub unmatched_bindings: Vec<ArgumentConfig>,
     /// The hidden names that no schema has, and that a result without one may have.
     pub unmatched_hidden: Vec<Problem>,
-    /// Whether any of the operations takes an `Ask`.
-    may_ask: bool,
     /// By name and by alias.
     tool_names: HashMap<String, Arc<Operation>>,
     prompt_names: HashMap<String, Arc<Operation>>,
@@ -89,8 +87,6 @@ impl Table {
         templates.sort_by_key(|operation| Reverse(operation.resource().map(ServedResource::rank)));
         let docs =
             registry.included().filter_map(|block| Some((block.name, doc_text(block.docs)?))).collect();
-        let may_ask =
-            tools.iter().chain(&resources).chain(&prompts).any(|operation| operation.policy.may_ask);
         let routes = Routes::new(&config, &tools, problems);
         let search = Search::new(&config, &tool_names, problems);
         let table = Self {
@@ -104,7 +100,6 @@ impl Table {
             withheld,
             unmatched_bindings,
             unmatched_hidden,
-            may_ask,
             tool_names,
             prompt_names,
             fixed_uris,
@@ -320,7 +315,7 @@ impl Table {
             ("idempotency", config.writes.idempotency != Idempotency::Off),
             ("`auth.sign_in`", config.access.auth.sign_in().is_some()),
             ("confirmation", any(|operation| operation.policy.question.is_some())),
-            ("questions", self.may_ask),
+            ("questions", any(|operation| operation.policy.may_ask)),
             ("tasks", self.has_tasks()),
             ("encrypted cursors", config.writes.secret.is_none() && any(has_encrypted_cursors)),
             ("rate limits", config.limits.rate.is_some() || any(|operation| operation.policy.rate.is_some())),

@@ -11,7 +11,6 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::handler::Handler;
 use super::operation::{Operation, OperationKind};
-use super::presets::roots;
 use super::registry::Registry;
 use crate::config::arguments::{ArgumentConfig, ValueSource};
 use crate::config::deployment::DeploymentConfig;
@@ -123,7 +122,7 @@ fn find(method: &Operation, name: &str, only_open: bool) -> Option<String> {
     let typed = input.first_sent().filter(|_| matches!(method.kind, OperationKind::Completion { .. }));
 
     let mut waiting: VecDeque<(ShapeId, String)> = VecDeque::new();
-    for root in roots(input) {
+    for root in input.shapes.roots() {
         for (index, property) in root.properties.iter().enumerate() {
             let preset = presets.of(&property.name);
             let is_bound = preset.is_some_and(|preset| preset.source.is_bound());

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::client::Diagnosis;
 use super::{StepResult, Steps};
-use crate::config::network::{is_loopback, web_url};
 use crate::text::{cut, visible};
+use crate::url::{is_loopback, web_url};
 
 /// Each with its name in `auth.sign_in.clients`, and a redirect address of its own.
 const ASSISTANTS: [(&str, &str, &str); 6] = [

@@ -9,10 +9,9 @@ use serde_json::Value;
 
 use super::client::{Diagnosis, ProbeClient};
 use super::{StepResult, Steps, assistants};
-use crate::config::network::{is_loopback, origin, web_url, well_known};
-use crate::config::oauth::{is_safe_url, metadata_urls};
 use crate::fetch::get_json;
 use crate::text::{cut, listed, visible};
+use crate::url::{is_loopback, is_safe_url, metadata_urls, origin_of, web_url, well_known};
 
 /// Adds no step unless a client without credentials is led to OAuth. Gives whether the deployment is its own
 /// authorization server.
@@ -53,7 +52,7 @@ fn fetch_resource_metadata(client: &ProbeClient, url: &Uri, named: &str) -> Resu
     let target =
         web_url(named).ok_or_else(|| failed("is no URL", "correct the 401's `resource_metadata`"))?;
     let target = if is_behind_ingress(url, &target) {
-        format!("{}{}", origin_of(url), target.path())
+        format!("{}{}", origin_of(url).unwrap_or_default(), target.path())
     } else if is_safe_url(named) || origin_of(&target) == origin_of(url) {
         named.to_owned()
     } else {
@@ -70,7 +69,7 @@ fn fetch_resource_metadata(client: &ProbeClient, url: &Uri, named: &str) -> Resu
 
 /// Where a client looks if the 401 names no metadata.
 fn well_known_resource_metadata(client: &ProbeClient, url: &Uri) -> Option<Value> {
-    [client.url.clone(), origin_of(url)].iter().find_map(|base| {
+    [Some(client.url.clone()), origin_of(url)].iter().flatten().find_map(|base| {
         let found = get_json(&client.agent, &well_known(base, "oauth-protected-resource")?).ok()?;
         found.filter(|metadata| metadata["resource"].is_string())
     })
@@ -169,11 +168,6 @@ fn registration(server: &Value) -> StepResult {
 /// Whether `url` is the server's own address on this machine, while clients call `public`.
 fn is_behind_ingress(url: &Uri, public: &Uri) -> bool {
     url.host().is_some_and(is_loopback) && !public.host().is_some_and(is_loopback)
-}
-
-fn origin_of(url: &Uri) -> String {
-    let authority = url.authority().map_or("", |authority| authority.as_str());
-    origin(&format!("{}://{authority}", url.scheme_str().unwrap_or_default())).unwrap_or_default()
 }
 
 fn texts(list: &Value) -> impl Iterator<Item = &str> {

@@ -121,7 +121,7 @@ impl Input {
 
     /// The shapes of the top-level argument with this name: one for each alternative of the arguments that has it.
     pub(crate) fn shapes_of(&self, name: &str) -> impl Iterator<Item = &Shape> {
-        let roots = self.shapes[Shapes::ROOT].objects();
+        let roots = self.shapes.roots();
         roots.filter_map(move |root| Some(&self.shapes[root.properties[root.position(name)?].shape]))
     }
 

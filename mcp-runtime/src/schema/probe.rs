@@ -205,8 +205,8 @@ impl<'a> Prober<'a> {
                         let own = other.properties.iter().filter(|own| owner(&own.name) == Some(position));
                         own.map(|own| &*own.name).eq(fields.indices.iter().map(|&index| fields.name(index)))
                     };
-                    facts.refuses_unknown_keys |= !self.shapes[Shapes::ROOT].objects().all(has_same_fields)
-                        && fields.refuses_unknown_keys();
+                    facts.refuses_unknown_keys |=
+                        !self.shapes.roots().all(has_same_fields) && fields.refuses_unknown_keys();
                     if owner(NO_NAME) == Some(position) {
                         self.entries(&fields);
                     }

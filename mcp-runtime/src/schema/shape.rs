@@ -32,6 +32,11 @@ pub(crate) struct Shapes {
 }
 
 impl Shapes {
+    /// The objects that the arguments can be. There are several if an enum is flattened into them.
+    pub(crate) fn roots(&self) -> impl Iterator<Item = &Object> {
+        self[Self::ROOT].objects()
+    }
+
     /// The shape of the arguments object.
     pub(crate) const ROOT: ShapeId = 0;
 

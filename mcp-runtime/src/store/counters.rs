@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 /// The most windows that are open at once.
 const MAX_KEYS: usize = 100_000;
@@ -34,7 +35,7 @@ impl<K: Hash + Eq> Counters<K> {
     /// A window opens with its first event. When there is no room for one, any limit is exceeded.
     pub(crate) fn count(&self, key: K, window: Duration) -> WindowCount {
         let now = Instant::now();
-        let mut windows = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut windows = self.0.lock();
         if windows.open.len() >= MAX_KEYS.min(windows.open.capacity()) && now >= windows.swept + SWEEP_EVERY {
             windows.open.retain(|_, (_, end)| *end > now);
             windows.swept = now;

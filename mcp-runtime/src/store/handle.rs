@@ -1,10 +1,11 @@
 //! A deployment's handle on its store: versioned records, waiting for a change, and changes that outlast an outage.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use parking_lot::{Mutex, MutexGuard};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Semaphore, watch};
@@ -16,6 +17,7 @@ use super::backend::{Backend, BackendError};
 use super::change::{Change, Condition};
 use super::counters::{Counters, WindowCount};
 use super::naming;
+use crate::api::BoxFuture;
 
 /// The format version of every record. Releases run side by side and take any other version for an
 /// outage, so a record grows by members that an earlier release ignores.
@@ -175,7 +177,7 @@ impl Store {
     }
 
     fn recent_failure(&self, kind: Unavailable) -> MutexGuard<'_, Option<Instant>> {
-        let mut failed_at = self.failures[kind as usize].lock().unwrap_or_else(PoisonError::into_inner);
+        let mut failed_at = self.failures[kind as usize].lock();
         failed_at.take_if(|failed_at| failed_at.elapsed() > COOLDOWN);
         failed_at
     }
@@ -258,12 +260,23 @@ impl Store {
 
     /// Makes `attempt` in the background, and again every second until it succeeds.
     ///
-    /// It gives up after `worth`, which is how long the change would matter. `attempt` is dropped
-    /// only then, so whatever it holds, such as a lease, lives until the change is made.
-    pub(crate) fn keep_trying<Attempt>(&self, worth: Duration, attempt: impl Fn() -> Attempt + Send + 'static)
-    where
-        Attempt: Future<Output = Result<(), Unavailable>> + Send,
+    /// It gives up after `worth`, which is how long the change would matter. Each attempt is a clone, and `attempt`
+    /// itself is dropped last, so whatever it holds, such as a lease, lives until the change is made.
+    pub(crate) fn keep_trying<Attempt>(
+        &self,
+        worth: Duration,
+        attempt: impl FnOnce() -> Attempt + Clone + Send + 'static,
+    ) where
+        Attempt: Future<Output = Result<(), Unavailable>> + Send + 'static,
     {
+        self.spawn_attempts(worth, Box::new(move || Box::pin(attempt.clone()())));
+    }
+
+    fn spawn_attempts(
+        &self,
+        worth: Duration,
+        attempt: Box<dyn Fn() -> BoxFuture<'static, Result<(), Unavailable>> + Send>,
+    ) {
         // There is no runtime if this is called from a `Drop` while the process ends.
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
         let permits = self.retry_permits.clone();

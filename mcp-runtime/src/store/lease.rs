@@ -4,9 +4,10 @@
 //! itself for dead. For the other replicas, a shared store has a key that the holder keeps renewing.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -61,13 +62,13 @@ impl Leases {
         let id = ulid::Ulid::generate().to_string();
         let renew = || AbortOnDropHandle::new(tokio::spawn(renew(self.store.clone(), key(&id), first_pause)));
         let renewal = self.store.is_shared().then(renew);
-        self.held_here().insert(id.clone());
+        self.held_here.lock().insert(id.clone());
         Arc::new(Lease { id, leases: self.clone(), _renewal: renewal })
     }
 
     /// Whether the lease is held at this moment, as far as the store knows.
     pub(crate) async fn is_held(&self, id: &str) -> Result<bool, Unavailable> {
-        if self.held_here().contains(id) {
+        if self.held_here.lock().contains(id) {
             return Ok(true);
         }
         Ok(self.store.is_shared() && self.store.get(&key(id)).await?.is_some())
@@ -98,16 +99,12 @@ impl Leases {
             watch.changed().await;
         }
     }
-
-    fn held_here(&self) -> MutexGuard<'_, HashSet<String>> {
-        self.held_here.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Drop for Lease {
     // The key in a shared store is left to lapse.
     fn drop(&mut self) {
-        self.leases.held_here().remove(&self.id);
+        self.leases.held_here.lock().remove(&self.id);
     }
 }
 

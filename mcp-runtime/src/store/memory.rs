@@ -1,9 +1,10 @@
 //! The store of a single process.
 
 use std::future::ready;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::backend::{Backend, BackendError, Pending};
@@ -35,7 +36,7 @@ impl MemoryBackend {
         key: &str,
         act: impl FnOnce(&mut Entries, Option<Entry>, Millis) -> Result<T, BackendError>,
     ) -> Pending<'_, T> {
-        let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut entries = self.entries.lock();
         let now = millis(self.started.elapsed());
         entries.sweep(now);
         let live = entries.get(key).filter(|held| held.expires > now);

@@ -86,9 +86,6 @@ impl Drop for Reservation {
     fn drop(&mut self) {
         let Some(taken) = self.0.take().map(Arc::new) else { return };
         // The caller was told that nothing ran, so this goes on for as long as the key would last.
-        taken.store.clone().keep_trying(taken.ttl, move || {
-            let taken = taken.clone();
-            async move { taken.give_back().await }
-        });
+        taken.store.clone().keep_trying(taken.ttl, move || async move { taken.give_back().await });
     }
 }

@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use http::{Extensions, HeaderMap, HeaderName};
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -84,7 +85,7 @@ impl ClientLink for Mutex<Script> {
         key: &'a str,
         question: &'a InputRequest,
     ) -> BoxFuture<'a, Result<InputResponse, Failure>> {
-        let answer = self.lock().unwrap_or_else(PoisonError::into_inner).answer(key, question);
+        let answer = self.lock().answer(key, question);
         Box::pin(std::future::ready(Ok(answer.unwrap_or_else(InputResponse::none_came))))
     }
 }
@@ -118,7 +119,7 @@ impl Client {
         // The deployment is taken as if only to be read, so that no variable has to be set.
         let mut table = Plan::new(&app.inner, file).take_one(name, Purpose::Reading)?;
         let config = &mut table.config;
-        config.settings.values.extend(crate::schema::object(settings));
+        config.settings.values.extend(object(settings));
         config.audit = None;
         config.writes.store = StoreConfig::Memory;
         let caller = config.default_caller.clone();
@@ -163,7 +164,7 @@ impl Client {
     pub fn with_answers(&self, answers: impl IntoIterator<Item = bool>) -> Self {
         let script = Script {
             answers: answers.into_iter().collect(),
-            keyed: self.script().keyed.clone(),
+            keyed: self.script.lock().keyed.clone(),
             questions: Vec::new(),
         };
         Self { script: Arc::new(Mutex::new(script)), ..self.clone() }
@@ -173,15 +174,15 @@ impl Client {
     /// puts with this key. `true` approves and `false` declines. A form takes an object, and a request
     /// its result.
     pub fn with_answer(&self, key: impl Into<String>, answer: impl Into<Value>) -> Self {
-        let answers = self.script().answers.clone();
+        let answers = self.script.lock().answers.clone();
         let client = self.with_answers(answers);
-        client.script().keyed.push((key.into(), answer.into()));
+        client.script.lock().keyed.push((key.into(), answer.into()));
         client
     }
 
     /// What the person has been asked. Of a request that is no form, it has the method.
     pub fn questions(&self) -> Vec<String> {
-        self.script().questions.clone()
+        self.script.lock().questions.clone()
     }
 
     /// The calls that wait for an approval, oldest first, as this caller sees them as an approver.
@@ -208,9 +209,14 @@ impl Client {
         self.decide(id, approve.into()).await
     }
 
-    /// Fills in the form that waits on the page under this id, as this caller.
+    /// Fills in the form that waits on the page under this id, as this caller. As for
+    /// [`with_answer`](Self::with_answer), `false` declines.
     pub async fn answer_approval(&self, id: &str, answer: impl Into<Value>) -> Result<(), CallError> {
-        self.decide(id, Decision::Approve(object(answer.into()))).await
+        match answer.into() {
+            Value::Bool(approve) => self.decide(id, approve.into()).await,
+            Value::Object(fields) => self.decide(id, Decision::Approve(fields)).await,
+            other => Err(CallError::Mismatch(format!("a form's answer is an object, and not {other}"))),
+        }
     }
 
     async fn decide(&self, id: &str, decision: Decision) -> Result<(), CallError> {
@@ -309,10 +315,6 @@ impl Client {
 
     pub(super) fn caller(&self) -> &Caller {
         &self.caller
-    }
-
-    fn script(&self) -> MutexGuard<'_, Script> {
-        self.script.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

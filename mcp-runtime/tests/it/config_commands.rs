@@ -181,6 +181,7 @@ fn each_table_of_store_is_shown_without_its_passwords() {
             "{ cluster = ['redis://u:hunter2@a:1'] }",
             json!({ "cluster": ["redis://<hidden>@a:1"], "wait_for_replicas": true }),
         ),
+        ("{ file = '/srv/a', max_size = 1048576 }", json!({ "file": "/srv/a", "max_size": "1MiB" })),
         ("{ file = '/srv/a', max_size = '1TiB' }", json!({ "file": "/srv/a", "max_size": "1024GiB" })),
         (
             "{ url = 'postgres://u:hunter2@a/b', password = 'hunter2', wait_for_replicas = false }",

@@ -187,7 +187,7 @@ async fn a_page_is_not_cut_early_where_the_agent_could_not_go_on_after_the_cut()
 
 #[tokio::test]
 async fn a_directory_finds_the_icon_the_website_and_its_proof() {
-    let keys = "icon = 'https://example.com/i.png'\nwebsite_url = 'https://example.com/'\nauth = 'host'\n\
+    let keys = "icon = 'https://example.com/i.png'\nwebsite_url = '${UNSET_SITE:-https://example.com/}'\nauth = 'host'\n\
         well_known.openai-apps-challenge = '<b>proof'";
     let proof = get(&serve(keys).await, "/.well-known/openai-apps-challenge").await;
     assert_eq!(

@@ -78,7 +78,7 @@ impl Club {
     /// Writes to a member.
     #[mcp_tool(confirm = "Write to {preview}?", preview)]
     fn write(#[mcp(inject)] dry_run: DryRun) -> Result<Member, ToolError> {
-        match dry_run.approved() {
+        match dry_run.approved_preview() {
             Some(approved) if approved["email"] != member(1).email => {
                 Err("the email is not the approved one".into())
             }

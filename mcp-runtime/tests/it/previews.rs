@@ -32,7 +32,7 @@ impl Archive {
             return Err("the rack is locked".to_owned());
         }
         if !dry_run.is_requested() {
-            self.writes.lock().unwrap().push(dry_run.approved());
+            self.writes.lock().unwrap().push(dry_run.approved_preview());
         }
         Ok(Purged { count, rack })
     }

@@ -102,7 +102,7 @@ async fn doctor_gets_through_a_hosts_own_scheme_with_headers() {
         ("", &["--header", "Authorization: hunter2"], 1, "refused the credentials in `--header`"),
         (
             "other",
-            &["--header", "Authorization: Token hunter2", "-H", "X-Org:a:b"],
+            &["--header", "Authorization: Token hunter2", "--header", "X-Org:a:b"],
             0,
             "tools/list (2025-06-18)",
         ),

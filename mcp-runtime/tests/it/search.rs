@@ -328,3 +328,24 @@ fn the_commands_know_of_search() {
         catalog["tools"].as_array().unwrap().iter().map(|tool| &tool["deployments"]["a"]["found_by_search"]);
     assert_eq!(json!(marks.collect::<Vec<_>>()), json!([true, true, null]));
 }
+
+#[tokio::test]
+async fn a_deployments_bound_argument_does_not_reach_find_tools() {
+    struct Archive;
+
+    #[mcp_api(include_in_mcp)]
+    impl Archive {
+        /// Looks for letters.
+        #[mcp_tool(read_only)]
+        fn letters(query: String) -> String {
+            query
+        }
+    }
+
+    let keys = format!(
+        "apis = ['Shop', 'Archive']\nauth = 'host'\nstore = 'memory'\n{SEARCH}\narguments.query.value = 'letters'"
+    );
+    let served = Served::new(&app().api(Archive), &keys).await;
+    let found = find_as(&served, Caller::new("ann"), "sends the goods").await;
+    assert_eq!(names(&found)[0], "ship_order");
+}

@@ -272,7 +272,7 @@ struct Payments;
 impl Payments {
     #[mcp_tool]
     fn charge(#[mcp(inject)] key: &mcp_runtime::IdempotencyKey) -> [Option<String>; 2] {
-        [key.get(), key.scoped()].map(|key| key.map(str::to_owned))
+        [key.get(), key.namespaced()].map(|key| key.map(str::to_owned))
     }
 }
 

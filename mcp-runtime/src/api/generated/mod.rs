@@ -11,6 +11,7 @@
 //! | `role.rs` | What makes such a description a resource's or a prompt's, or one of their helpers' |
 //! | `handles.rs` | What makes it a web handler's |
 //! | `param.rs`, `codec.rs` | A parameter's description, with its schema and its decoder |
+//! | `watch.rs` | A deserializer that notes what a type asks of its input |
 //! | `injected.rs` | What an injected parameter asks for, and how it is lent |
 //! | `schema_source.rs`, `from_utoipa.rs` | Whether a schema comes from schemars or from utoipa |
 //! | `erased.rs` | The API object and the parameters' values, without their types |

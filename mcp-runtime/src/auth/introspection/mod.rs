@@ -14,9 +14,10 @@ mod queue;
 
 use std::collections::HashMap;
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::sync::watch;
 
@@ -62,7 +63,7 @@ impl Introspector {
     pub(super) async fn claims(self: &Arc<Self>, token: &str, address: Option<IpAddr>) -> TokenStatus {
         let hash = Sha256::digest(token).into();
         let mut receiver = {
-            let mut state = self.state();
+            let mut state = self.state.lock();
             if let Some(outcome) = state.cache.get(&hash) {
                 return outcome;
             }
@@ -81,7 +82,7 @@ impl Introspector {
     /// that began it is dropped, and it does not hold up the process's exit.
     fn start_lookups(self: &Arc<Self>) {
         loop {
-            let Some((lane, Lookup { hash, token })) = self.state().next_lookup() else { return };
+            let Some((lane, Lookup { hash, token })) = self.state.lock().next_lookup() else { return };
             let introspector = self.clone();
             let runtime = tokio::runtime::Handle::current();
             let run = move || {
@@ -90,17 +91,13 @@ impl Introspector {
                 let answer = introspector.endpoint.ask(&token);
                 let outcome =
                     answer.map(|claims| claims.map(Arc::new)).map_err(|error| error.to_string().into());
-                introspector.state().finish(lane, hash, outcome);
+                introspector.state.lock().finish(lane, hash, outcome);
                 introspector.start_lookups();
             };
             if let Err(error) = std::thread::Builder::new().name("mcp-introspect".to_owned()).spawn(run) {
-                self.state().finish(lane, hash, Err(error.to_string().into()));
+                self.state.lock().finish(lane, hash, Err(error.to_string().into()));
             }
         }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

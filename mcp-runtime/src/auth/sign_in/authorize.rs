@@ -13,7 +13,7 @@ use super::seal::{Sealed, Time, after, has_256_bits, now, random};
 use super::tokens::AuthorizationCode;
 use super::{SignIn, redirects};
 use crate::auth::key_file::hash;
-use crate::config::network::{origin, web_url};
+use crate::url::{origin_of, web_url};
 
 const CONSENT_LIFETIME: Duration = Duration::from_mins(30);
 const CODE_LIFETIME: Duration = Duration::from_mins(5);
@@ -123,10 +123,7 @@ impl SignIn {
     pub(super) fn check_resource(&self, parameters: &Parameters) -> Result<(), OAuthError> {
         let canonical = |text: &str| {
             let url = web_url(text).filter(|url| url.query().is_none())?;
-            Some((
-                origin(&format!("{}://{}", url.scheme_str()?, url.authority()?))?,
-                url.path().trim_end_matches('/').to_owned(),
-            ))
+            Some((origin_of(&url)?, url.path().trim_end_matches('/').to_owned()))
         };
         if parameters.all("resource").all(|resource| canonical(resource) == canonical(&self.issuer())) {
             return Ok(());

@@ -22,9 +22,9 @@ use super::tokens::ACCESS_LIFETIME;
 use crate::api::caller::Caller;
 use crate::auth::cookie::{self, NewSession};
 use crate::auth::key_file::hash;
-use crate::config::network::web_url;
 use crate::config::sign_in::ProviderConfig;
 use crate::store::naming;
+use crate::url::{is_https, web_url};
 
 const FLOW_LIFETIME: Duration = Duration::from_mins(30);
 const SESSION_LIFETIME: Duration = Duration::from_hours(30 * 24);
@@ -286,7 +286,7 @@ impl SignIn {
     }
 
     fn is_https(&self) -> bool {
-        self.issuer().starts_with("https:")
+        is_https(&self.issuer())
     }
 }
 

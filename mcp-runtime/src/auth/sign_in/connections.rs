@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::seal::{Time, now, until};
@@ -17,7 +18,6 @@ const MAX_OF_A_PERSON: usize = 50;
 /// A person's connections are all in one of these lists.
 const LISTS: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 const MAX_IN_A_LIST: usize = 4000;
-const MAX_ATTEMPTS: usize = 50;
 const ID_LENGTH: usize = 32;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -208,25 +208,18 @@ impl Connections {
         person: &Caller,
         edit: impl Fn(&mut Vec<IndexEntry>),
     ) -> Result<(), Unavailable> {
-        let hash = person_hash(person);
-        for _ in 0..MAX_ATTEMPTS {
-            let (mut list, text) = self.list(&hash).await?;
-            edit(&mut list);
+        let owner = Account::new(&Caller::new(""), "lists of connections");
+        let edit = |list: &mut Vec<IndexEntry>| {
+            list.retain(|entry| entry.expires > now());
+            edit(list);
             if list.len() > MAX_IN_A_LIST {
                 tracing::error!("the deployment has as many connections as it can list");
                 return Err(Unavailable::Full);
             }
-            let ttl = until(list.iter().map(|listed| listed.expires).max().unwrap_or(0));
-            let owner = Account::new(&Caller::new(""), "lists of connections");
-            if self
-                .0
-                .write_over(text.as_deref(), Put { key: &list_key(&hash), value: &encode(&list), ttl, owner })
-                .await?
-            {
-                return Ok(());
-            }
-        }
-        Err(Unavailable::Down)
+            let last = list.iter().map(|entry| entry.expires).max().unwrap_or(0);
+            Ok(Timestamp::from_millisecond(last).unwrap_or(Timestamp::MAX))
+        };
+        self.0.edit(&list_key(&person_hash(person)), owner, edit).await
     }
 }
 

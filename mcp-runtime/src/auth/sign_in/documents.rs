@@ -5,10 +5,11 @@
 
 use std::collections::HashMap;
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ipnet::IpNet;
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
@@ -17,8 +18,8 @@ use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 
 use super::redirects;
 use super::request::OAuthError;
-use crate::config::network::web_url;
 use crate::slow_io::on_thread;
+use crate::url::web_url;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_SIZE: u64 = 16 << 10;
@@ -98,7 +99,7 @@ impl Documents {
     }
 
     fn kept(&self) -> MutexGuard<'_, HashMap<String, (Instant, Arc<Value>)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

@@ -81,7 +81,7 @@ pub(crate) struct SignIn {
     callers: access::AccessCache,
     /// Anybody can find the provider down, so that is logged only now and then.
     logged: Counters<()>,
-    outgoing: Counters<Option<IpAddr>>,
+    outgoing: Arc<Counters<Option<IpAddr>>>,
 }
 
 impl SignIn {
@@ -111,7 +111,7 @@ impl SignIn {
             documents: earlier.map(|earlier| earlier.documents.clone()).unwrap_or_default(),
             callers: access::AccessCache::default(),
             logged: Counters::default(),
-            outgoing: Counters::default(),
+            outgoing: earlier.map(|earlier| earlier.outgoing.clone()).unwrap_or_default(),
         })
     }
 

@@ -278,20 +278,15 @@ impl Renewal {
             Err(ProviderError::Refused) => None,
         };
         let store = record.store.clone();
-        let save = move || {
-            let record = record.clone();
-            let turn = turn.clone();
-            let next = next.clone();
-            async move {
-                // If the turn is no longer this one's, the person has signed in anew, or another has taken over.
-                while let (Some(held), text) = record.read().await?
-                    && held.turn == turn
-                    && !record.write(text.as_deref(), next.as_ref()).await?
-                {}
-                Ok(())
-            }
+        let save = move || async move {
+            // If the turn is no longer this one's, the person has signed in anew, or another has taken over.
+            while let (Some(held), text) = record.read().await?
+                && held.turn == turn
+                && !record.write(text.as_deref(), next.as_ref()).await?
+            {}
+            Ok(())
         };
-        save().await.inspect_err(|_| store.keep_trying(Duration::from_hours(1), save))
+        save.clone()().await.inspect_err(|_| store.keep_trying(Duration::from_hours(1), save))
     }
 }
 

@@ -3,7 +3,7 @@
 use http::Uri;
 
 use super::seal::is_url_safe;
-use crate::config::network::{is_loopback, web_url};
+use crate::url::{is_loopback, web_url};
 
 const MAX_LENGTH: usize = 512;
 

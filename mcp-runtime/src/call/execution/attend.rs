@@ -377,11 +377,11 @@ impl Drop for Attendance {
             self.state.withdraws && self.client.cancel.as_ref().is_some_and(Cancellation::is_cancelled);
         let Some((execution, _)) = &self.local else {
             if is_cancelled {
-                let target = Arc::new((self.shared.records.clone(), self.caller.clone(), self.id.clone()));
-                self.shared.store.keep_trying(Duration::from_mins(1), move || {
-                    let target = target.clone();
-                    async move { target.0.cancel(&target.1, &target.2).await }
-                });
+                let records = self.shared.records.clone();
+                let caller = self.caller.clone();
+                let id = self.id.clone();
+                let cancel = move || async move { records.cancel(&caller, &id).await };
+                self.shared.store.keep_trying(Duration::from_mins(1), cancel);
             }
             return;
         };

@@ -16,6 +16,7 @@
 //! | `attend.rs`, `task.rs` | A request's side: waits for the next event, and brings the answers to questions |
 //! | `record.rs`, `key.rs`, `inbox.rs`, `stored.rs` | In the store: the execution's record, a key's claim, the answers to a round, and a reply |
 //! | `local.rs` | In this process: the executions that run here, and the writes that nobody waits for |
+//! | `released.rs` | Reads the answers that release 0.2.0 has stored |
 //! | `identity.rs` | What makes two requests the same call |
 //!
 //! Each name leads to at most one execution, as it is taken by one atomic insert before the method starts.
@@ -29,6 +30,7 @@ mod job;
 mod key;
 mod local;
 mod record;
+mod released;
 mod start;
 mod stored;
 mod task;

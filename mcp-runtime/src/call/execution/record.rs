@@ -261,12 +261,11 @@ impl Records {
     /// An ending has been delivered, so the same call is new work from now on.
     pub(in crate::call) async fn remove_pointers(&self, id: &str, pointers: &[String]) {
         for pointer in pointers {
-            let target = Arc::new((self.store.clone(), pointer.clone(), encode(&id)));
-            let remove = move || {
-                let target = target.clone();
-                async move { target.0.remove(&target.1, &target.2).await }
-            };
-            if remove().await.is_err() {
+            let store = self.store.clone();
+            let pointer = pointer.clone();
+            let text = encode(&id);
+            let remove = move || async move { store.remove(&pointer, &text).await };
+            if remove.clone()().await.is_err() {
                 self.store.keep_trying(CANCEL_LIFETIME, remove);
             }
         }

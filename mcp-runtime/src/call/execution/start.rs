@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use jiff::Timestamp;
-use serde::Deserialize;
 use tokio::sync::watch;
 use ulid::Ulid;
 
@@ -18,6 +17,7 @@ use super::job::Job;
 use super::key::{self, Claim};
 use super::local::Execution;
 use super::record::Record;
+use super::released;
 use super::worker::{StoreClaims, Worker, lifetime};
 use crate::api::ask::AskerSlot;
 use crate::api::cancellation::Cancellation;
@@ -25,7 +25,7 @@ use crate::api::generated::tool::Values;
 use crate::call::output::Reply;
 use crate::call::question::{Approval, EarlyAnswer, InputResponse, MethodAsker};
 use crate::call::step::{Admitted, Stop};
-use crate::store::{Account, Put, Reservation, Unavailable, encode, naming};
+use crate::store::{Account, Put, Reservation, Unavailable, encode};
 
 /// What a call holds in the store, from just before its method starts.
 #[derive(Default)]
@@ -86,7 +86,7 @@ pub(in crate::call) async fn reserve(
         reserved.early_answers = answers.iter().map(early).collect();
     } else if admitted.context.operation.policy.may_ask && admitted.context.config.writes.approvals.is_some()
     {
-        reserved.early_answers = released_answers(admitted).await.unwrap_or_default();
+        reserved.early_answers = released::take_answers(admitted).await.unwrap_or_default();
     }
     Ok(reserved)
 }
@@ -214,40 +214,4 @@ fn new_record(admitted: Admitted<'_>, id: String) -> Record {
     };
     record.touch(lifetime(context.operation.policy.timeout, context.config.writes.task_ttl));
     record
-}
-
-/// Takes the answers that release 0.2.0 has stored for this call while it waited for an approver.
-async fn released_answers(admitted: Admitted<'_>) -> Option<BTreeMap<String, EarlyAnswer>> {
-    #[derive(Deserialize)]
-    struct Waiting {
-        transcript: Transcript,
-    }
-    #[derive(Deserialize)]
-    struct Transcript {
-        id: String,
-        answers: BTreeMap<String, Answered>,
-    }
-    #[derive(Deserialize)]
-    struct Answered {
-        digest: String,
-        answer: Given,
-    }
-    #[derive(Deserialize)]
-    struct Given {
-        by_client: Option<InputResponse>,
-    }
-
-    let Admitted { context, call, .. } = admitted;
-    let shared = context.shared;
-    let call_name =
-        ("ask", shared.info.name(), (call.kind().name(), call.method()), &admitted.hashes().exact);
-    let key =
-        format!("answers:{}", shared.secret_name(&call.caller, &naming::owned_by(&call.caller, &call_name)));
-    let (Waiting { transcript }, text) = shared.store.read(&key).await.ok()??;
-    let has_ended = shared.approvals.use_of(&transcript.id).await.ok()?.is_some();
-    shared.store.remove(&key, &text).await.ok()?;
-    let early = |(key, given): (String, Answered)| {
-        Some((key, EarlyAnswer { answer: given.answer.by_client?, digest: Some(given.digest) }))
-    };
-    (!has_ended).then(|| transcript.answers.into_iter().filter_map(early).collect())
 }

@@ -144,18 +144,16 @@ impl Worker {
         });
         job.shared.executions.keep_endings(&job.call.caller);
 
-        let run = Arc::new((run, reply));
-        if let Some(recorder) = recorder.filter(|_| run.0.is_stored) {
+        let run = Arc::new(run);
+        let reply = reply.map(Arc::new);
+        if let Some(recorder) = recorder.filter(|_| run.is_stored) {
             recorder.await_written().await;
         }
-        if run.0.store_end(run.1.as_ref()).await.is_err() {
+        if run.store_end(reply.as_deref()).await.is_err() {
             let run = run.clone();
             let worth =
-                execution.kept.max(run.0.names.claim.as_ref().map_or(Duration::ZERO, |claim| claim.kept));
-            job.shared.store.keep_trying(worth, move || {
-                let run = run.clone();
-                async move { run.0.store_end(run.1.as_ref()).await }
-            });
+                execution.kept.max(run.names.claim.as_ref().map_or(Duration::ZERO, |claim| claim.kept));
+            job.shared.store.keep_trying(worth, move || async move { run.store_end(reply.as_deref()).await });
         }
         job.follow_up(outcome).await;
         execution.state.send_modify(|_| {});

@@ -39,7 +39,7 @@ pub(super) fn write(
             RequestPart::Query => writer.pairs(json, &mut query),
             RequestPart::Json => body = Some(("application/json", json.to_owned())),
             RequestPart::Text => {
-                body = text_of(json).map(|text| ("text/plain; charset=utf-8", text.into_owned()))
+                body = text_of(json).map(|text| ("text/plain; charset=utf-8", text.into_owned()));
             }
             RequestPart::Form => {
                 let mut form = String::new();

@@ -8,6 +8,7 @@ use super::{OutputOptions, check_size};
 use crate::api::content::{Content, Media};
 use crate::call::failure::Failure;
 use crate::deployment::operation::Operation;
+use crate::media_type;
 
 /// Gives one part for each item, in their order.
 pub(super) fn parts(
@@ -48,8 +49,5 @@ pub(super) fn parts(
 }
 
 fn as_text<'a>(bytes: &'a [u8], mime_type: &str) -> Option<&'a str> {
-    let essence = mime_type.split(';').next().unwrap_or_default().trim();
-    let is_text = essence.starts_with("text/")
-        || ["/json", "+json", "/xml", "+xml"].iter().any(|end| essence.ends_with(end));
-    is_text.then(|| str::from_utf8(bytes).ok())?
+    media_type::is_text(mime_type).then(|| str::from_utf8(bytes).ok())?
 }

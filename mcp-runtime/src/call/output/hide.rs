@@ -9,10 +9,10 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::reply::{Items, Part, Reply};
-use super::response::is_json;
 use crate::api::generated::output::Paging;
 use crate::call::failure::{Class, Code, Failure, Ran};
 use crate::deployment::operation::Operation;
+use crate::media_type::is_json;
 use crate::schema::output::Layout;
 use crate::text::object_text;
 

@@ -13,6 +13,7 @@ use crate::api::context::AddedValues;
 use crate::api::generated::output::ResponseBody;
 use crate::call::failure::{Code, Failure, Ran};
 use crate::deployment::operation::Operation;
+use crate::media_type::is_json;
 use crate::schema::output::Layout;
 
 pub(super) fn reply(
@@ -69,11 +70,6 @@ pub(super) fn reply(
         &AddedValues::default(),
         if has_break { json.replace(['\n', '\r'], "") } else { json },
     )
-}
-
-pub(super) fn is_json(media_type: &str) -> bool {
-    let essence = media_type.split(';').next().unwrap_or_default().trim();
-    essence.rsplit(['/', '+']).next().is_some_and(|last| last.eq_ignore_ascii_case("json"))
 }
 
 fn invalid(what: &str) -> Failure {

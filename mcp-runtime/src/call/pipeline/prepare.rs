@@ -202,8 +202,9 @@ impl Pipeline {
             added.key = IdempotencyKey::default();
         }
         let stored_name = operation.stored_name(&headers);
-        let scoped = |key| naming::owned_by(&request.caller, &(self.shared.info.name(), &stored_name, key));
-        added.key.scoped = added.key.get().map(scoped);
+        let namespaced =
+            |key| naming::owned_by(&request.caller, &(self.shared.info.name(), &stored_name, key));
+        added.key.namespaced = added.key.get().map(namespaced);
         if policy.may_ask {
             extensions.insert(AskerSlot::default());
         }

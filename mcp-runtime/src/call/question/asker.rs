@@ -5,8 +5,9 @@
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::mem::take;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 use tokio::sync::{Notify, oneshot};
 
@@ -148,7 +149,7 @@ impl MethodAsker {
     }
 
     fn notes(&self) -> MutexGuard<'_, Notes> {
-        let mut notes = self.notes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut notes = self.notes.lock();
         notes.open.retain(|open| !open.waiter.is_closed());
         notes
     }

@@ -185,9 +185,10 @@ fn text(
     preview: Option<&Preview>,
     show: fn(String) -> String,
 ) -> String {
-    let quoted =
-        question.with_preview(|path| preview.map(|preview| show(preview.quote(path))).unwrap_or_default());
-    quoted.fill(|name| show(admitted.identity.arguments.quote(&admitted.context.operation.input, name)))
+    question.fill(
+        |name| show(admitted.identity.arguments.quote(&admitted.context.operation.input, name)),
+        |path| preview.map(|preview| show(preview.quote(path))).unwrap_or_default(),
+    )
 }
 
 /// The page shows every value whole below its question, so the question repeats only those that read well.

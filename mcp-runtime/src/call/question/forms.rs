@@ -2,8 +2,9 @@
 
 use std::any::TypeId;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::approvals::PageForm;
@@ -47,7 +48,7 @@ pub(super) fn request_of(query: Query) -> Result<(InputRequest, Option<Arc<FormS
 }
 
 fn form_of(ty: FormType) -> Result<Arc<FormSchema>, String> {
-    let forms = || FORMS.lock().unwrap_or_else(PoisonError::into_inner);
+    let forms = || FORMS.lock();
     if let Some(form) = forms().get(&ty.id) {
         return Ok(form.clone());
     }

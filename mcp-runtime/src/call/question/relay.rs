@@ -137,11 +137,8 @@ impl Drop for ExpectedAnswer {
     fn drop(&mut self) {
         let store = self.store.clone();
         let key = self.key.clone();
-        self.store.keep_trying(Duration::ZERO, move || {
-            let store = store.clone();
-            let key = key.clone();
-            async move { store.remove(&key, &encode(&QuestionRecord::Waiting)).await }
-        });
+        let remove = move || async move { store.remove(&key, &encode(&QuestionRecord::Waiting)).await };
+        self.store.keep_trying(Duration::ZERO, remove);
     }
 }
 

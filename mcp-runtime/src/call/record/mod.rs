@@ -10,10 +10,11 @@ mod ending;
 mod span;
 mod trace_context;
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
+use parking_lot::RwLock;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tracing::Span;
@@ -239,12 +240,12 @@ impl CallRecord {
         let Some(metrics) = metrics.get() else { return };
         let key =
             (self.operation.as_ref().map_or(0, |operation| Arc::as_ptr(operation).addr()), self.kind, ending);
-        if let Some(known) = series.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
+        if let Some(known) = series.read().get(&key) {
             return known.count(duration);
         }
         let new = metrics.series(deployment, kind, self.tool(), ending.name());
         new.count(duration);
-        series.write().unwrap_or_else(PoisonError::into_inner).insert(key, new);
+        series.write().insert(key, new);
     }
 
     /// `None` for an unknown tool, whose name is the caller's own text.

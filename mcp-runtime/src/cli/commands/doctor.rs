@@ -4,8 +4,8 @@ use serde_json::json;
 
 use crate::cli::error::CommandError;
 use crate::cli::output::{Format, columns, print};
-use crate::config::network::web_url;
 use crate::probe::{Credentials, StepResult, Steps, probe};
+use crate::url::web_url;
 
 #[derive(clap::Args)]
 #[command(after_help = "A key or an access token is taken from the variable MCP_TOKEN.")]
@@ -18,7 +18,7 @@ pub(crate) struct DoctorArgs {
     smoke: bool,
     /// Send this header, such as a host service's credentials. Can be repeated.
     // It is parsed later, since clap would repeat a wrong value, which may be a secret.
-    #[arg(long = "header", short = 'H', value_name = "NAME: VALUE")]
+    #[arg(long = "header", value_name = "NAME: VALUE")]
     headers: Vec<String>,
 }
 

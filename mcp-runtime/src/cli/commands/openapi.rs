@@ -2,9 +2,9 @@
 
 use crate::cli::error::CommandError;
 use crate::cli::invocation::Invocation;
-use crate::config::network::origin_of;
 use crate::running::Purpose;
 use crate::transport::rest::openapi::{About, document};
+use crate::url::{origin_of, web_url};
 
 pub(crate) fn run(invocation: &Invocation, deployment: &str) -> Result<(), CommandError> {
     let table = invocation.plan().take_one(deployment, Purpose::Reading)?;
@@ -17,7 +17,7 @@ pub(crate) fn run(invocation: &Invocation, deployment: &str) -> Result<(), Comma
     // A proxy or a host may put a prefix before both paths.
     let url = network.resource().unwrap_or_default();
     let prefixed = url.trim_end_matches('/').strip_suffix(&network.path).map(str::to_owned);
-    let server = prefixed.or_else(|| origin_of(&url)).unwrap_or_default() + rest_path;
+    let server = prefixed.or_else(|| origin_of(&web_url(&url)?)).unwrap_or_default() + rest_path;
     let about =
         About { application: &invocation.app.name, version: &invocation.app.version, server: &server };
     invocation.format.print(&document(&about, &table, table.tools.iter()))

@@ -8,8 +8,10 @@
 use std::io::{self, Write};
 use std::mem::take;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
 
 use crate::text::count;
 
@@ -102,7 +104,7 @@ impl MessageQueue {
     }
 
     fn push(&self, message: &[u8]) {
-        let mut backlog = self.backlog();
+        let mut backlog = self.state.lock();
         if backlog.bytes >= MAX_WAITING_BYTES {
             backlog.dropped_lines += memchr::memchr_iter(b'\n', message).count();
             return;
@@ -117,11 +119,11 @@ impl MessageQueue {
 
     /// Sleeps until there are messages, and takes them all.
     fn take_messages(&self) -> Vec<Vec<u8>> {
-        let mut backlog = self.backlog();
+        let mut backlog = self.state.lock();
         while backlog.messages.is_empty() {
             backlog.since = None;
             self.is_empty.notify_all();
-            backlog = self.has_messages.wait(backlog).unwrap_or_else(PoisonError::into_inner);
+            self.has_messages.wait(&mut backlog);
         }
         backlog.bytes = 0;
         let mut messages = take(&mut backlog.messages);
@@ -134,15 +136,11 @@ impl MessageQueue {
     }
 
     fn backlog_age(&self) -> Duration {
-        self.backlog().since.map_or(Duration::ZERO, |since| since.elapsed())
+        self.state.lock().since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     fn wait_until_empty(&self, limit: Duration) {
-        drop(self.is_empty.wait_timeout_while(self.backlog(), limit, |backlog| backlog.since.is_some()));
-    }
-
-    fn backlog(&self) -> MutexGuard<'_, Backlog> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.is_empty.wait_while_for(&mut self.state.lock(), |backlog| backlog.since.is_some(), limit);
     }
 }
 

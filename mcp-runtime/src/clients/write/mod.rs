@@ -19,7 +19,7 @@ use serde_json::Value;
 use self::edits::Edit;
 pub(crate) use self::edits::Edits;
 use super::profile::{ClientProfile, FileSyntax};
-use crate::config::file;
+use crate::text_file;
 
 const MAX_FILE_MIB: u64 = 16;
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -36,13 +36,15 @@ trait EditableFile: std::fmt::Display + Sized {
 /// `wanted` is the whole of a file that has only this server. Gives the edits that were made.
 pub(crate) fn update(profile: &ClientProfile, path: &Path, wanted: &Value) -> io::Result<Edits> {
     let (bytes, permissions) = match path.metadata() {
-        Ok(found) if found.is_file() => (file::read_bytes(path, MAX_FILE_MIB)?, Some(found.permissions())),
+        Ok(found) if found.is_file() => {
+            (text_file::read_bytes(path, MAX_FILE_MIB)?, Some(found.permissions()))
+        }
         Ok(_) => return Err(io::Error::other("it is not a file")),
         Err(_) if path.is_symlink() => return Err(io::Error::other("it is a link that leads nowhere")),
         Err(error) if error.kind() == io::ErrorKind::NotFound => (Vec::new(), None),
         Err(error) => return Err(error),
     };
-    let text = file::decode(&bytes)?;
+    let text = text_file::decode(&bytes)?;
     let edited = match profile.syntax {
         FileSyntax::Json => edit::<jsonc::JsoncFile>(&text, profile, wanted),
         FileSyntax::Toml => edit::<toml::TomlFile>(&text, profile, wanted),
@@ -59,7 +61,7 @@ pub(crate) fn update(profile: &ClientProfile, path: &Path, wanted: &Value) -> io
         std::fs::File::options().write(true).open(path)?;
     }
     let mark = if bytes.starts_with(BYTE_ORDER_MARK.as_bytes()) { BYTE_ORDER_MARK } else { "" };
-    file::replace(path, &format!("{mark}{text}"), permissions)?;
+    text_file::replace(path, &format!("{mark}{text}"), permissions)?;
     Ok(edits)
 }
 

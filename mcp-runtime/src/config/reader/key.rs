@@ -206,10 +206,11 @@ fn data_value(state: &mut ReadingState, key: &DeclaredKey, node: &TomlNode) -> V
     }
 }
 
+/// A size with its unit, or a number of bytes.
+pub(crate) fn byte_size(value: &Value) -> Option<ByteSize> {
+    value.as_u64().map(ByteSize).or_else(|| value.as_str()?.parse().ok())
+}
+
 fn parse_size(value: &Value) -> Option<usize> {
-    let bytes = match value.as_u64() {
-        Some(bytes) => bytes,
-        None => value.as_str()?.parse::<ByteSize>().ok()?.0,
-    };
-    usize::try_from(bytes).ok().filter(|bytes| (1..=1 << 30).contains(bytes))
+    usize::try_from(byte_size(value)?.0).ok().filter(|bytes| (1..=1 << 30).contains(bytes))
 }

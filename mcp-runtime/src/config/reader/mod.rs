@@ -22,6 +22,7 @@ mod state;
 mod table;
 mod value;
 
+pub(crate) use self::key::byte_size;
 pub(crate) use self::records::{HIDDEN, KeyRecords, Restart};
 pub(crate) use self::state::ReadingState;
 pub(crate) use self::table::TableReader;

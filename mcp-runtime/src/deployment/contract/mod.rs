@@ -22,9 +22,9 @@ use super::operation::Operation;
 use super::table::Table;
 use crate::config::access::Auth;
 use crate::config::approvals::ApprovalsWhen;
-use crate::config::file::{parse_versioned, read_text};
 use crate::config::writes::Idempotency;
 use crate::schema::{Document, Map};
+use crate::text_file::{parse_versioned, read_text};
 
 const VERSION: u64 = 1;
 const MAX_FILE_MIB: u64 = 64;

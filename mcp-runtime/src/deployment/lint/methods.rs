@@ -37,7 +37,7 @@ pub(super) fn hidden_arguments(operation: &Operation, deployment: &str, findings
         for name in names.iter().filter(|name| hidden.has(name.trim_start_matches('-'))) {
             let method = operation.selector();
             findings.warn(
-                "hidden_argument",
+                "reveals_hidden",
                 format!(
                     "deployment `{deployment}` hides `{name}`, and `{method}` has such {kind}, through which an agent may learn its values; bind the argument, or exclude the method"
                 ),

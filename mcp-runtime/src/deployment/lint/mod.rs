@@ -57,7 +57,7 @@ pub(crate) fn all(tables: &[Table], file: Option<&Path>) -> Findings {
         reach::questions(table, &mut findings);
         reach::scopes_by_kind(table, &mut findings);
         for Problem { what, fix, .. } in &table.unmatched_hidden {
-            findings.note("unmatched_hide", format!("{what}; {fix}"));
+            findings.note("unused_hide", format!("{what}; {fix}"));
         }
         for operation in table.operations() {
             methods::hidden_arguments(operation, &table.config.name, &mut findings);

@@ -101,7 +101,10 @@ pub(super) fn operation(config: &DeploymentConfig, problems: &mut Problems) -> O
     // It has the same name and arguments everywhere, whatever the config does to the application's tools.
     let mut config = config.clone();
     let selection = &mut config.selection;
-    (selection.qualified, selection.overrides, selection.hide) = (false, Vec::new(), Vec::new());
+    selection.qualified = false;
+    selection.overrides.clear();
+    selection.arguments.clear();
+    selection.hide.clear();
     let block = <ToolSearch as Api<_>>::blocks().pop()?;
     resolve(
         Selected { block, object: SEARCH_OBJECT, tool: block.marked().next()? },

@@ -96,7 +96,7 @@ impl<'a> PortableWriter<'a> {
                 add_missing(&mut whole, &only);
             }
             Err(alternatives) if alternatives.is_empty() => {
-                append(&mut whole, Some("No value is valid here."))
+                append(&mut whole, Some("No value is valid here."));
             }
             Err(mut alternatives) => {
                 if self.says_limits {

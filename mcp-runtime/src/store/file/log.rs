@@ -11,9 +11,10 @@ use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
+use parking_lot::Mutex;
 use redb::{Database, ReadableDatabase, ReadableTable, WriteTransaction};
 use sha2::{Digest, Sha256};
 
@@ -81,12 +82,12 @@ impl Log {
         let next_row = seen.next_row.load(Ordering::Relaxed);
         // This builds the index without holding the write lock.
         log.read(&mut Batch::default())?;
-        if log.known().next < next_row { Err(FileError::Replaced) } else { Ok(log) }
+        if log.known.lock().next < next_row { Err(FileError::Replaced) } else { Ok(log) }
     }
 
     pub(super) fn read(&self, batch: &mut Batch) -> Result<(), FileError> {
         // The snapshot is taken under the lock, so that it is never older than the index.
-        let mut known = self.known();
+        let mut known = self.known.lock();
         let snapshot = self.database.begin_read()?;
         known.decide(&snapshot.open_table(ABOUT)?, &snapshot.open_table(ROWS)?, batch, 0)?;
         self.seen.next_row.fetch_max(known.next, Ordering::Relaxed);
@@ -98,7 +99,7 @@ impl Log {
     /// Spares a new idempotency key the trip to the reading thread, while writes keep the other one busy.
     pub(super) fn is_known_free(&self, key: &str) -> bool {
         let hash = hash(key);
-        self.known.try_lock().is_ok_and(|known| {
+        self.known.try_lock().is_some_and(|known| {
             known.complete_since.is_some_and(|since| since.elapsed() < COMPLETE_FOR)
                 && known.index.get(&hash).is_none()
         })
@@ -108,7 +109,7 @@ impl Log {
         let disk_room = self.disk_room()?;
         let about = transaction.open_table(ABOUT)?;
         let mut rows = transaction.open_table(ROWS)?;
-        let mut known = self.known();
+        let mut known = self.known.lock();
         let writes = known.decide(&about, &rows, batch, disk_room)?;
         let entries = &writes.entries;
         if entries.is_empty() {
@@ -131,7 +132,7 @@ impl Log {
         }
         drop((about, rows));
         transaction.commit()?;
-        self.known().complete_since = None;
+        self.known.lock().complete_since = None;
         self.seen.next_row.fetch_max(next, Ordering::Relaxed);
         drop(writes);
         batch.answer_keys(|_| true);
@@ -161,10 +162,6 @@ impl Log {
                 if is_same { Ok(Bytes::MAX) } else { Err(FileError::Replaced) }
             }
         }
-    }
-
-    fn known(&self) -> MutexGuard<'_, KnownRows> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

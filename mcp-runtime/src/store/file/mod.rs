@@ -10,10 +10,11 @@ mod log;
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, LazyLock, Weak};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+use parking_lot::Mutex;
 use redb::{Database, TransactionError, WriteTransaction};
 
 use self::format::FileError;
@@ -31,7 +32,7 @@ const TRY_LOCK_EVERY: Duration = Duration::from_micros(200);
 /// The workers of the file at `path`. They open it at their first request, and end with the last deployment.
 pub(super) fn workers(path: &Path) -> io::Result<Arc<Workers>> {
     static RUNNING: LazyLock<Mutex<HashMap<PathBuf, Weak<Workers>>>> = LazyLock::new(Mutex::default);
-    let mut running = RUNNING.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut running = RUNNING.lock();
     running.retain(|_, workers| workers.strong_count() > 0);
     if let Some(workers) = running.get(path).and_then(Weak::upgrade) {
         return Ok(workers);
@@ -63,7 +64,6 @@ pub(super) fn start_workers(path: &Path) -> io::Result<Workers> {
         let log = file
             .state
             .try_lock()
-            .ok()
             .and_then(|state| if let State::Open(log) = &*state { Some(log.clone()) } else { None });
         log.is_some_and(|log| log.is_known_free(key))
     };
@@ -116,14 +116,14 @@ impl SharedFile {
             match log.map(|log| caught(|| serve(&log, &mut batch))) {
                 Ok(Ok(())) => {}
                 // After an error, redb serves nothing until the file is opened again.
-                Ok(Err(error)) => batch.fail(&self.note_failure(&mut self.state(), &error)),
+                Ok(Err(error)) => batch.fail(&self.note_failure(&mut self.state.lock(), &error)),
                 Err(cause) => batch.fail(&cause),
             }
         }
     }
 
     fn open(&self) -> Result<Arc<Log>, String> {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         match &*state {
             State::Open(log) => return Ok(log.clone()),
             State::Failed(since, cause) if since.elapsed() < REOPEN_AFTER => return Err(cause.clone()),
@@ -139,10 +139,6 @@ impl SharedFile {
         let cause = format!("the store's file {} {error}", self.path.display());
         *state = State::Failed(Instant::now(), cause.clone());
         cause
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -4,9 +4,10 @@
 //! then, and what this replica has written since is added. A replica writes at most a thirty-second of the room
 //! between two measurements, so several together still leave some.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_postgres::types::{ToSql, Type};
@@ -49,27 +50,23 @@ struct Sums {
 
 impl Estimate {
     pub(super) fn quota(&self, capacity: Bytes, owner: Account) -> Quota {
-        let sums = self.sums();
+        let sums = self.sums.lock();
         sums.measured.quota(capacity, owner).with(&sums.since, owner)
     }
 
     /// Waits for a measurement if this replica has written too much since the last, but not for long.
     pub(super) async fn refresh(&self) {
         let started = Instant::now();
-        while self.sums().since.total > self.capacity / 32 && started.elapsed() < EVERY {
+        while self.sums.lock().since.total > self.capacity / 32 && started.elapsed() < EVERY {
             self.hurry.notify_one();
             sleep(Duration::from_millis(5)).await;
         }
     }
 
     pub(super) fn add(&self, growth: &Usage) {
-        let mut sums = self.sums();
+        let mut sums = self.sums.lock();
         sums.has_written = true;
         growth.by_owner.iter().for_each(|(owner, bytes)| sums.since.add(*owner, *bytes));
-    }
-
-    fn sums(&self) -> MutexGuard<'_, Sums> {
-        self.sums.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -111,7 +108,7 @@ impl Maintenance {
     /// Asks nothing of a database that is idle and has room.
     async fn round(&mut self, estimate: &Estimate) -> Result<(), QueryError> {
         let (has_written, is_short, has_grown) = {
-            let mut sums = estimate.sums();
+            let mut sums = estimate.sums.lock();
             let is_short = sums.measured.total > estimate.capacity / 2;
             let has_grown = sums.since.total > estimate.capacity / 64 || sums.since.by_owner.len() > 10_000;
             (std::mem::take(&mut sums.has_written), is_short, has_grown)
@@ -124,11 +121,11 @@ impl Maintenance {
             return Ok(());
         }
         let started = Instant::now();
-        let covered = estimate.sums().since.clone();
+        let covered = estimate.sums.lock().since.clone();
         let measured = self.measure(estimate.capacity).await;
         // It can read all of the deployment's rows, so it may take only a small part of the time.
         self.measure_from = Some(Instant::now() + started.elapsed() * 50);
-        let mut sums = estimate.sums();
+        let mut sums = estimate.sums.lock();
         // If it has failed, what was written still counts, but no change waits for the next attempt.
         for (owner, bytes) in covered.by_owner {
             sums.since.add(owner, -bytes);

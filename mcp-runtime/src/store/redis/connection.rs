@@ -5,12 +5,13 @@
 //! so every failure leads to that, except a full Redis, a forbidden command and a Cluster's answers about its slots.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::Shared;
+use parking_lot::Mutex;
 use redis::aio::MultiplexedConnection;
 use redis::io::AsyncDNSResolver;
 use redis::{
@@ -63,7 +64,8 @@ impl RedisConnection {
         command: &Cmd,
         is_asking: bool,
     ) -> RedisResult<(T, Arc<Link>)> {
-        let was_connected = self.current().as_ref().is_some_and(|connecting| connecting.peek().is_some());
+        let was_connected =
+            self.current.lock().as_ref().is_some_and(|connecting| connecting.peek().is_some());
         match self.send_once(command, is_asking).await {
             Err(error) if was_connected && !error.is_timeout() && is_broken(&error) => {
                 self.send_once(command, is_asking).await
@@ -77,7 +79,7 @@ impl RedisConnection {
         command: &Cmd,
         is_asking: bool,
     ) -> RedisResult<(T, Arc<Link>)> {
-        let connecting = self.current().get_or_insert_with(|| self.connect()).clone();
+        let connecting = self.current.lock().get_or_insert_with(|| self.connect()).clone();
         let answer = async {
             let link = connecting.clone().await?;
             let mut socket = link.socket.clone();
@@ -96,21 +98,17 @@ impl RedisConnection {
         };
         // A late failure of an old connection must not discard a new one.
         answer.await.inspect_err(|error| {
-            drop(self.current().take_if(|current| is_broken(error) && current.ptr_eq(&connecting)));
+            drop(self.current.lock().take_if(|current| is_broken(error) && current.ptr_eq(&connecting)));
         })
     }
 
     pub(super) fn disconnect(&self) {
-        *self.current() = None;
+        *self.current.lock() = None;
     }
 
     fn connect(&self) -> Connecting {
         let attempt: BoxFuture<'static, _> = Box::pin(open(self.server.clone(), self.names.clone()));
         attempt.shared()
-    }
-
-    fn current(&self) -> MutexGuard<'_, Option<Connecting>> {
-        self.current.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -1,8 +1,8 @@
 //! One primary: how full it is, and which replicas must have a change before that counts.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use redis::{Cmd, FromRedisValue, RedisError, RedisResult, cmd};
 use tokio::time::Instant;
 
@@ -64,8 +64,11 @@ impl RedisNode {
 
     pub(super) async fn change<T: FromRedisValue>(&self, command: &Cmd, is_asking: bool) -> RedisResult<T> {
         self.observe_if_due().await?;
-        let (answer, link) =
-            self.connection.send(command, is_asking).await.inspect_err(|_| self.status().observed = None)?;
+        let (answer, link) = self
+            .connection
+            .send(command, is_asking)
+            .await
+            .inspect_err(|_| self.status.lock().observed = None)?;
         let expected = self.expected_replicas();
         if expected > 0 {
             let confirmed = link.replicas(expected).await.map_err(|error| match error.code() {
@@ -74,30 +77,30 @@ impl RedisNode {
                 )),
                 None => error,
             })?;
-            self.status().replication.accept(confirmed).map_err(refusal)?;
+            self.status.lock().replication.accept(confirmed).map_err(refusal)?;
         }
         Ok(answer)
     }
 
     pub(super) fn expected_replicas(&self) -> usize {
-        self.status().replication.expected()
+        self.status.lock().replication.expected()
     }
 
     /// The memory that the server may take, and about what it has taken.
     pub(super) async fn memory(&self) -> RedisResult<(Bytes, Bytes)> {
         self.observe_if_due().await?;
-        let status = self.status();
+        let status = self.status.lock();
         Ok((status.capacity, status.used + status.added))
     }
 
     /// Counts a value that is on its way as stored.
     pub(super) fn reserve(&self, bytes: Bytes) {
-        self.status().added += bytes;
+        self.status.lock().added += bytes;
     }
 
     pub(super) async fn observe_if_due(&self) -> RedisResult<()> {
         {
-            let mut status = self.status();
+            let mut status = self.status.lock();
             let has_grown = status.added > (status.capacity - status.used).max(0) / 4;
             match &mut status.observed {
                 Some(observed) if observed.elapsed() < OBSERVE_EVERY && !has_grown => return Ok(()),
@@ -110,9 +113,9 @@ impl RedisNode {
     }
 
     pub(super) async fn observe(&self) -> RedisResult<Info> {
-        let covered = self.status().added;
+        let covered = self.status.lock().added;
         let text: RedisResult<String> = self.connection.ask(&cmd("INFO")).await;
-        let mut status = self.status();
+        let mut status = self.status.lock();
         status.observed = None;
         let text = match text {
             Err(error) if matches!(error.code(), Some("NOPERM" | "ERR")) && !self.waits_for_replicas => {
@@ -148,9 +151,5 @@ impl RedisNode {
         status.added = (status.added - covered).max(0);
         status.observed = Some(Instant::now());
         Ok(info)
-    }
-
-    fn status(&self) -> MutexGuard<'_, Status> {
-        self.status.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -4,9 +4,10 @@
 //! adds to it only once it has a sizeable amount, and a key that is removed early counts until its time.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use parking_lot::Mutex;
 use redis::{RedisResult, cmd};
 
 use super::put_command;
@@ -40,7 +41,7 @@ impl Shares {
 
     /// If the record cannot be read, only this replica's part counts.
     pub(super) async fn held_by(&self, owner: Account) -> Bytes {
-        let unsent = self.unsent().get(&owner).map_or(0, |unsent| live(&unsent.ledger));
+        let unsent = self.unsent.lock().get(&owner).map_or(0, |unsent| live(&unsent.ledger));
         unsent + self.read(&self.key(owner)).await.map_or(0, |(ledger, _)| live(&ledger))
     }
 
@@ -51,7 +52,7 @@ impl Shares {
         amounts: impl Iterator<Item = (Bytes, Duration)>,
         capacity: Bytes,
     ) {
-        let mut owners = self.unsent();
+        let mut owners = self.unsent.lock();
         if owners.len() >= MAX_OWNERS {
             owners.clear();
         }
@@ -66,7 +67,7 @@ impl Shares {
     /// What does not arrive stays for the next time.
     async fn send(self: Arc<Self>, owner: Account, amounts: Ledger) {
         let has_arrived = self.add_to_record(&self.key(owner), &amounts).await.unwrap_or(false);
-        if let Some(unsent) = self.unsent().get_mut(&owner).filter(|unsent| unsent.is_sending) {
+        if let Some(unsent) = self.unsent.lock().get_mut(&owner).filter(|unsent| unsent.is_sending) {
             unsent.is_sending = false;
             if has_arrived {
                 add(&mut unsent.ledger, amounts.into_iter().map(|(expiry, bytes)| (expiry, -bytes)));
@@ -92,10 +93,6 @@ impl Shares {
 
     fn key(&self, owner: Account) -> String {
         format!("{}{:016x}", self.prefix, owner.0)
-    }
-
-    fn unsent(&self) -> MutexGuard<'_, HashMap<Account, Unsent>> {
-        self.unsent.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -6,9 +6,10 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use futures_util::future::{join_all, select_ok};
+use parking_lot::Mutex;
 use redis::{
     Cmd, ConnectionAddr, ConnectionInfo, FromRedisValue, IntoConnectionInfo, RedisConnectionInfo,
     RedisResult, cmd,
@@ -154,7 +155,7 @@ impl Topology {
                 self.waits_for_replicas,
             ))
         };
-        self.nodes().entry(address.clone()).or_insert_with(new).clone()
+        self.nodes.lock().entry(address.clone()).or_insert_with(new).clone()
     }
 
     fn primaries(&self) -> Vec<NodeAddress> {
@@ -189,7 +190,8 @@ impl Topology {
         }
         let primaries = self.primaries();
         self.primary_count.store(primaries.len().max(1), Ordering::Relaxed);
-        self.nodes()
+        self.nodes
+            .lock()
             .retain(|address, _| [&known, &primaries, &self.seeds].iter().any(|kept| kept.contains(address)));
     }
 
@@ -249,10 +251,6 @@ impl Topology {
             }
             None => Ok(()),
         }
-    }
-
-    fn nodes(&self) -> MutexGuard<'_, HashMap<NodeAddress, Arc<RedisNode>>> {
-        self.nodes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -16,6 +16,7 @@ use rmcp::model::SealOptions;
 use crate::auth::cookie::{self, NewSession};
 use crate::auth::key_file;
 use crate::running::Generation;
+use crate::url::is_https;
 
 const LIFETIME: Duration = Duration::from_hours(30 * 24);
 
@@ -60,8 +61,6 @@ fn name(generation: &Generation) -> String {
 fn set(generation: &Generation, request: &Parts, value: &str, lifetime: Duration) -> String {
     let public_url = generation.config().network.public_url.as_deref();
     let origin = request.headers.get(ORIGIN).and_then(|origin| origin.to_str().ok());
-    let is_https =
-        |url: &str| url.get(.."https:".len()).is_some_and(|start| start.eq_ignore_ascii_case("https:"));
     let secure = if public_url.into_iter().chain(origin).any(is_https) { "; Secure" } else { "" };
     // `Strict` would leave the cookie off when a person follows a link from a chat.
     format!("{}={value}; Max-Age={}; HttpOnly; SameSite=Lax{secure}", name(generation), lifetime.as_secs())

@@ -5,9 +5,9 @@ use http::{HeaderMap, StatusCode};
 use serde::Deserialize;
 
 use crate::call::{Decision, PageForm};
+use crate::media_type;
 use crate::schema::Map;
 use crate::transport::http::{Rejection, form};
-use crate::transport::page::names;
 
 const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
@@ -38,9 +38,9 @@ impl<'a> Posted<'a> {
         is_from_own_page: bool,
     ) -> Result<Self, Rejection> {
         let content_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or("");
-        if names(content_type, JSON) {
+        if media_type::is(content_type, JSON) {
             Ok(Self::Json(body))
-        } else if !names(content_type, FORM) {
+        } else if !media_type::is(content_type, FORM) {
             Err(Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, HOW_TO_DECIDE))
         } else if is_from_own_page {
             Ok(Self::Form(str::from_utf8(body).unwrap_or_default()))

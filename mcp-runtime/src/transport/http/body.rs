@@ -4,14 +4,17 @@ use std::pin::pin;
 
 use axum::body::HttpBody;
 use bytes::Bytes;
-use http::StatusCode;
-use http::header::RETRY_AFTER;
+use http::header::{CONTENT_TYPE, RETRY_AFTER};
+use http::{HeaderMap, HeaderValue, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 
 use super::rejection::{Rejection, too_large};
 use crate::api::BoxError;
 use crate::config::limits::Limits;
 use crate::deadline::within;
+use crate::media_type;
+
+const JSON: &str = "application/json";
 
 /// The whole body. One that announces too large a size is refused without reading any of it, and
 /// `unread.rs` then sees to it that the client can read the refusal.
@@ -51,6 +54,15 @@ pub(crate) async fn read_small(
         }
         rejection
     })
+}
+
+/// Whether the request says that its body is `application/json`, with any parameters. None has a meaning in JSON.
+pub(crate) fn is_json(headers: &HeaderMap) -> bool {
+    let names_json = |value: &HeaderValue| {
+        value == JSON || media_type::is(&String::from_utf8_lossy(value.as_bytes()), JSON)
+    };
+    let mut values = headers.get_all(CONTENT_TYPE).iter();
+    values.next().is_some_and(names_json) && values.all(names_json)
 }
 
 fn refuse_size(limit: usize) -> Rejection {

@@ -12,9 +12,9 @@ use super::rejection::Rejection;
 use crate::auth::{Denied, SEND_A_CREDENTIAL};
 use crate::config::access::Auth;
 use crate::config::deployment::DeploymentConfig;
-use crate::config::network::{web_url, well_known};
 use crate::deployment::step_up::initial_scopes;
 use crate::deployment::table::Table;
+use crate::url::{web_url, well_known};
 
 const METADATA: &str = "oauth-protected-resource";
 

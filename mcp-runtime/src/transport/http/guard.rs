@@ -17,8 +17,9 @@ use super::rejection::Rejection;
 use crate::auth::address;
 use crate::config::access::{Access, Auth};
 use crate::config::deployment::DeploymentConfig;
-use crate::config::network::{self, Network, is_loopback};
+use crate::config::network::Network;
 use crate::text::cut;
+use crate::url::{self, is_loopback};
 
 /// What a protocol lets web pages do.
 #[derive(Clone, Copy)]
@@ -124,7 +125,7 @@ pub(crate) fn check_origin(network: &Network, origin: &HeaderValue) -> Result<()
 
 /// Without a list in the config, only pages on loopback are allowed.
 fn allows_origin(network: &Network, sent: &str) -> bool {
-    let origin = network::origin(sent);
+    let origin = url::origin(sent);
     if let Some(allowed) = &network.origins {
         return allowed.iter().any(|allowed| allowed == "*" || Some(allowed) == origin.as_ref());
     }

@@ -5,7 +5,8 @@ use http::header::{HOST, ORIGIN};
 use http::request::Parts;
 use http::uri::Authority;
 
-use crate::config::network::{self, Network, web_url};
+use crate::config::network::Network;
+use crate::url::{self, web_url};
 
 /// Browsers send this only to https and to loopback.
 const FETCH_SITE: &str = "sec-fetch-site";
@@ -29,9 +30,8 @@ pub(crate) fn is_own(network: &Network, request: &Parts) -> bool {
 
 /// `is_vouched_for` says whether the browser itself calls the request one of the same origin.
 fn is_own_origin(network: &Network, request: &Parts, sent: &HeaderValue, is_vouched_for: bool) -> bool {
-    let Some(sent) = sent.to_str().ok().and_then(network::origin) else { return false };
-    let is_at =
-        |scheme: &str, host: &str| network::origin(&format!("{scheme}://{host}")).as_ref() == Some(&sent);
+    let Some(sent) = sent.to_str().ok().and_then(url::origin) else { return false };
+    let is_at = |scheme: &str, host: &str| url::origin(&format!("{scheme}://{host}")).as_ref() == Some(&sent);
     if let Some(url) = network.public_url.as_deref().and_then(web_url) {
         if url.scheme_str().zip(url.authority()).is_some_and(|(scheme, host)| is_at(scheme, host.as_str())) {
             return true;

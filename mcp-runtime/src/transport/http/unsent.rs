@@ -6,9 +6,9 @@
 
 use std::collections::BTreeMap;
 use std::pin::Pin;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::Context;
 
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 /// Those of the whole process.
@@ -43,7 +43,7 @@ impl UnsentAnswers {
 
     /// The new one is always listed, so that a single answer can be of any size.
     pub(super) fn add(&'static self, bytes: usize) -> BlockedWrite {
-        let mut list = self.list();
+        let mut list = self.list.lock();
         while list.bytes + bytes > self.max_bytes
             && let Some((_, (freed, _))) = list.by_number.pop_first()
         {
@@ -56,10 +56,6 @@ impl UnsentAnswers {
         list.by_number.insert(number, (bytes, sender));
         BlockedWrite { answers: self, number, removed }
     }
-
-    fn list(&self) -> MutexGuard<'_, BlockedWrites> {
-        self.list.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl BlockedWrite {
@@ -71,7 +67,7 @@ impl BlockedWrite {
 
 impl Drop for BlockedWrite {
     fn drop(&mut self) {
-        let mut list = self.answers.list();
+        let mut list = self.answers.list.lock();
         if let Some((freed, _)) = list.by_number.remove(&self.number) {
             list.bytes -= freed;
         }
@@ -101,6 +97,6 @@ mod tests {
         let mut over_the_limit = ANSWERS.add(500);
         assert!(!over_the_limit.must_give_up(context));
         drop((stalled, reading, third, over_the_limit));
-        assert_eq!(ANSWERS.list().bytes, 0);
+        assert_eq!(ANSWERS.list.lock().bytes, 0);
     }
 }

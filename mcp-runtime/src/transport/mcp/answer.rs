@@ -13,7 +13,7 @@ use super::{completion, input, lists, resources_and_prompts, result, span, tasks
 use crate::api::caller::Caller;
 use crate::api::progress::Progress;
 use crate::call::{
-    Abilities, Answer, Cancel, CapabilitySet, Credential, Failure, Request, Responded, Target,
+    Abilities, Answer, Cancel, CapabilitySet, Credential, Failure, Reply, Request, Responded, Target,
 };
 use crate::deployment::table::Table;
 use crate::running::Generation;
@@ -69,23 +69,18 @@ pub(super) async fn answer(
         caller,
         responses: None,
     };
+    let mut is_task = false;
+    let mut is_bad_request = false;
     let answered = match action {
         Action::Call { target, name, arguments, responses } => {
             (request.target, request.name, request.arguments) = (target, name, arguments);
             // The older revisions have no such members, and their answers come by the backchannel.
             request.responses = responses.filter(|_| revision.is_stateless());
             let answer = pipeline.call(&mut request).await;
-            if let Some(error) = input::missing_capability(&answer, revision) {
-                request.telemetry.responded(Responded::JsonRpcError(error.code.0));
-                return Response {
-                    bytes: wire::error(Some(&id), &error),
-                    is_task: false,
-                    is_bad_request: true,
-                };
-            }
-            let bytes = write_answer(&id, &answer, &request, &pipeline.table, revision);
-            span::note_failure(&request.telemetry, &answer, &bytes);
-            return Response { bytes, is_task: matches!(answer, Answer::Task(_)), is_bad_request: false };
+            let missing = input::missing_capability(&answer, revision);
+            is_bad_request = missing.is_some();
+            is_task = matches!(answer, Answer::Task(_));
+            missing.map_or_else(|| write_answer(&id, &answer, &request, &pipeline.table, revision), Err)
         }
         Action::List { list, cursor } => {
             lists::answer(&id, &generation, &request, list, cursor, revision).await
@@ -101,7 +96,7 @@ pub(super) async fn answer(
         request.telemetry.responded(Responded::JsonRpcError(error.code.0));
     }
     let bytes = answered.unwrap_or_else(|error| wire::error(Some(&id), &error));
-    Response { bytes, is_task: false, is_bad_request: false }
+    Response { bytes, is_task, is_bad_request }
 }
 
 fn abilities(client: KnownClient, has_backchannel: bool, is_http: bool) -> Abilities {
@@ -129,8 +124,8 @@ fn write_answer(
     request: &Request,
     table: &Table,
     revision: Revision,
-) -> Vec<u8> {
-    let refuse = |message: String| wire::error(Some(id), &ErrorData::invalid_params(message, None));
+) -> Result<Vec<u8>, ErrorData> {
+    let refuse = |message: String| Err(ErrorData::invalid_params(message, None));
     let unknown = |noun: &str, advice: &str| {
         refuse(format!("unknown {noun} {}; {advice}", Value::from(cut(&request.name, 80))))
     };
@@ -145,7 +140,8 @@ fn write_answer(
         (Answer::NotFound, Target::Prompt) => unknown("prompt", "prompts/list has the prompts that you can get"),
         (Answer::Reply(reply) | Answer::Replay(reply), Target::Tool | Target::Helper(_)) => {
             let is_replay = matches!(answer, Answer::Replay(_));
-            wire::complete(id, revision, |out| result::write_reply(out, reply, is_replay, revision))
+if matches!(reply, Reply::Failed(_)) { request.telemetry.responded(Responded::ToolError); }
+Ok(wire::complete(id, revision, |out| result::write_reply(out, reply, is_replay, revision)))
         }
         (Answer::NotFound, Target::Tool) if table.search.is_some() => {
             unknown("tool", "find_tools finds the tools that you can call")
@@ -153,11 +149,11 @@ fn write_answer(
         (Answer::NotFound, Target::Tool | Target::Helper(_)) => {
             unknown("tool", "tools/list has the tools that you can call")
         }
-        (Answer::Ask(questions), _) => wire::result(id, |out| input::write_input_required(out, questions)),
-        (Answer::Task(task), _) => wire::result(id, |out| {
+        (Answer::Ask(questions), _) => Ok(wire::result(id, |out| input::write_input_required(out, questions))),
+        (Answer::Task(task), _) => Ok(wire::result(id, |out| {
             out.extend_from_slice(br#""resultType":"task","#);
             tasks::write_summary(out, task);
-        }),
+        })),
         (Answer::ForeignState, _) => refuse(
             "the requestState is not from this caller's call with these arguments; send the request again without it".into(),
         ),

@@ -7,7 +7,7 @@
 use rmcp::ErrorData;
 use rmcp::model::{
     ClientRequest, DiscoverResult, GetMeta, Icon, Implementation, InitializeRequestParams, InitializeResult,
-    JsonObject, JsonRpcRequest, ProtocolVersion, RequestId, ServerCapabilities,
+    JsonObject, JsonRpcRequest, ProtocolVersion, RequestId, ServerCapabilities, TASKS_EXTENSION_ID,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -171,16 +171,13 @@ impl ServerView<'_> {
 
     fn capabilities(&self, is_stateless: bool) -> ServerCapabilities {
         let table = &self.generation.pipeline.table;
-        let mut capabilities = ServerCapabilities::builder().enable_tools().enable_tasks().build();
+        let mut capabilities = ServerCapabilities::default();
+        capabilities.tools.get_or_insert_default();
         // The Tasks extension is not defined for the revisions that begin with a handshake.
-        if !(is_stateless && table.has_tasks()) {
-            capabilities.extensions = None;
-        }
-        if table.has_views() {
-            capabilities
-                .extensions
-                .get_or_insert_default()
-                .insert(APPS_EXTENSION.to_owned(), JsonObject::new());
+        let extensions =
+            [(TASKS_EXTENSION_ID, is_stateless && table.has_tasks()), (APPS_EXTENSION, table.has_views())];
+        for (name, _) in extensions.into_iter().filter(|(_, is_used)| *is_used) {
+            capabilities.extensions.get_or_insert_default().insert(name.to_owned(), JsonObject::new());
         }
         capabilities.resources = (!table.resources.is_empty()).then(Default::default);
         capabilities.prompts = (!table.prompts.is_empty()).then(Default::default);

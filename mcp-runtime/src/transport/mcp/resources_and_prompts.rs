@@ -24,24 +24,18 @@ pub(super) fn contents(
     request: &Request,
     reply: &Reply,
     revision: Revision,
-) -> Vec<u8> {
-    match files(table, request, reply, revision) {
-        Ok(files) => {
-            wire::cacheable(id, revision, Caching::NEVER, "contents", |out| wire::write(out, &files))
-        }
-        Err(error) => wire::error(Some(id), &error),
-    }
+) -> Result<Vec<u8>, ErrorData> {
+    let files = files(table, request, reply, revision)?;
+    Ok(wire::cacheable(id, revision, Caching::NEVER, "contents", |out| wire::write(out, &files)))
 }
 
 /// The response to `prompts/get`.
-pub(super) fn messages(id: &Value, reply: &Reply, revision: Revision) -> Vec<u8> {
-    match turns(reply, revision) {
-        Ok(turns) => wire::complete(id, revision, |out| {
-            out.extend_from_slice(br#""messages":"#);
-            wire::write(out, &turns);
-        }),
-        Err(error) => wire::error(Some(id), &error),
-    }
+pub(super) fn messages(id: &Value, reply: &Reply, revision: Revision) -> Result<Vec<u8>, ErrorData> {
+    let turns = turns(reply, revision)?;
+    Ok(wire::complete(id, revision, |out| {
+        out.extend_from_slice(br#""messages":"#);
+        wire::write(out, &turns);
+    }))
 }
 
 /// The `contents` or the `error` that a client of the newest revision gets.

@@ -73,7 +73,7 @@ fn write_details(out: &mut Vec<u8>, task: &Task, revision: Revision) {
     write_summary(out, task);
     match &task.record.status {
         ExecutionStatus::Working if !task.questions.is_empty() => {
-            input::write_input_requests(out, &task.questions)
+            input::write_input_requests(out, &task.questions);
         }
         ExecutionStatus::Working | ExecutionStatus::Cancelled => {}
         ExecutionStatus::Completed(reply) => {

@@ -20,6 +20,7 @@ use sha2::{Digest, Sha256};
 
 pub(super) use self::text::{alert, capitalized, foreign_lines, short_name, time, time_and_date, untrusted};
 use crate::api::caller::Caller;
+use crate::media_type;
 
 static STYLE: LazyLock<Inline> =
     LazyLock::new(|| Inline::new(&[include_str!("page.css"), include_str!("request.css")]));
@@ -96,17 +97,12 @@ pub(super) fn is_wanted(headers: &HeaderMap) -> bool {
 }
 
 /// The weight that `Accept` gives to exactly this media type, which is zero if it is not named.
-fn weight(headers: &HeaderMap, media_type: &str) -> f32 {
+fn weight(headers: &HeaderMap, wanted: &str) -> f32 {
     let lines = headers.get_all(ACCEPT).iter().filter_map(|line| line.to_str().ok());
     let mut ranges = lines.flat_map(|line| line.split(','));
-    ranges.find(|range| names(range, media_type)).map_or(0.0, |range| {
+    ranges.find(|range| media_type::is(range, wanted)).map_or(0.0, |range| {
         range.split(';').find_map(|part| part.trim().strip_prefix("q=")?.parse().ok()).unwrap_or(1.0)
     })
-}
-
-/// Whether a header's value is this media type, with or without parameters.
-pub(super) fn names(value: &str, media_type: &str) -> bool {
-    value.split(';').next().is_some_and(|name| name.trim().eq_ignore_ascii_case(media_type))
 }
 
 /// Sends a browser on after a form, so that reloading the page sends nothing again.

@@ -3,11 +3,11 @@
 //! A type such as `application/merge-patch+json` has the syntax of JSON, and a meaning of its own: its `null`
 //! deletes a value, where ours leaves an argument out. So no type but `application/json` is read.
 
-use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_RANGE, CONTENT_TYPE};
+use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_RANGE};
 use http::request::Parts;
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use http::{HeaderName, HeaderValue, Method, StatusCode};
 
-use crate::transport::http::Rejection;
+use crate::transport::http::{Rejection, body};
 
 const JSON: &str = "application/json";
 
@@ -15,7 +15,7 @@ const JSON: &str = "application/json";
 pub(super) fn check(request: &Parts) -> Result<(), Rejection> {
     let headers = &request.headers;
     let unsupported = |reason| Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, reason);
-    if !is_json(headers) {
+    if !body::is_json(headers) {
         let accept =
             if request.method == Method::PATCH { HeaderName::from_static("accept-patch") } else { ACCEPT };
         return Err(unsupported("send the arguments as `Content-Type: application/json`").with(accept, JSON));
@@ -32,13 +32,4 @@ pub(super) fn check(request: &Parts) -> Result<(), Rejection> {
         return Err(Rejection::new(StatusCode::BAD_REQUEST, reason));
     }
     Ok(())
-}
-
-/// Whether the content type is `application/json`, with any parameters. None of them has a meaning in JSON.
-pub(super) fn is_json(headers: &HeaderMap) -> bool {
-    let names_json = |value: &HeaderValue| {
-        let essence = value.as_bytes().split(|byte| *byte == b';').next().unwrap_or_default();
-        essence.trim_ascii().eq_ignore_ascii_case(JSON.as_bytes())
-    };
-    headers.contains_key(CONTENT_TYPE) && headers.get_all(CONTENT_TYPE).iter().all(names_json)
 }

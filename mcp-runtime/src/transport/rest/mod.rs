@@ -38,16 +38,17 @@ use percent_encoding::percent_decode_str;
 use tokio::sync::Mutex;
 
 use self::arguments::ArgumentsError;
-use super::http::{AuthenticatedRequest, Cors, Protocol, Rejection, challenge, origin, url};
+use super::http::{AuthenticatedRequest, Cors, Protocol, Rejection, body, challenge, origin, url};
 use super::page::catalog;
 use crate::api::context::CallKind;
 use crate::call::{Abilities, Answer, Answers, CapabilitySet, Credential, Failure, Request, Responded};
-use crate::config::network::{Network, below, web_url};
+use crate::config::network::{Network, below};
 use crate::deployment::route::Route;
 use crate::deployment::routes::{DOCS, DOCUMENT, TASKS};
 use crate::json::JsonText;
 use crate::running::RunningDeployment;
 use crate::slow_io::on_thread;
+use crate::url::web_url;
 
 /// A path with more segments is that of no route.
 const MAX_SEGMENTS: usize = 64;
@@ -323,7 +324,7 @@ fn refuse_unasked_writes(network: &Network, request: &Parts) -> Result<(), Rejec
     if only_reads(request)
         || !origin::is_from_a_page(request)
         || origin::is_own(network, request)
-        || media::is_json(&request.headers)
+        || body::is_json(&request.headers)
         || request.headers.get(AUTHORIZATION).is_some_and(is_bearer)
     {
         return Ok(());

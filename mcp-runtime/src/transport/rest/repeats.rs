@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use crate::deployment::operation::Operation;
 use crate::json::{Json, MAX_DEPTH, write_normalized};
-use crate::schema::shape::{Kind, Shapes, fold};
+use crate::schema::shape::{Kind, fold};
 
 /// Only this many of a request's names are looked at. A later repeat is refused.
 const MAX_NAMES: usize = 1024;
@@ -53,7 +53,7 @@ fn is_same_name(tool: &Operation, listed: &str, sent: &str) -> bool {
     if sent == listed {
         return true;
     }
-    let mut roots = tool.input.shapes[Shapes::ROOT].objects();
+    let mut roots = tool.input.shapes.roots();
     let own = tool.presets.own_name(sent);
     match own.and_then(|own| roots.find_map(|root| root.properties.get(root.named(own)?))) {
         Some(property) => tool.presets.own_name(listed) == Some(&property.name),

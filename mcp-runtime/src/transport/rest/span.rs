@@ -6,6 +6,7 @@ use http::Version;
 use crate::call::{RequestTelemetry, RestRequest, WireDetails};
 use crate::deployment::route::Route;
 use crate::transport::http::AuthenticatedRequest;
+use crate::url::is_https;
 
 const KNOWN_METHODS: [&str; 9] =
     ["CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "TRACE"];
@@ -22,7 +23,7 @@ pub(super) fn telemetry(
         parts.extensions.get::<NestedPath>().map_or("", |nested| nested.as_str().trim_end_matches('/'));
     let uri = parts.extensions.get::<OriginalUri>().map_or(&parts.uri, |original| &original.0);
     let is_secure = match &generation.config().network.public_url {
-        Some(url) => url.starts_with("https:"),
+        Some(url) => is_https(url),
         None => parts.headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https"),
     };
     let request = RestRequest {

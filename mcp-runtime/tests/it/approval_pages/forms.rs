@@ -127,17 +127,29 @@ async fn a_client_with_forms_is_asked_itself_unless_it_closes_the_form() {
     assert!(text(&hosted.send_as(agent, post(&call, &[])).await.result()).contains("fills in a form"));
 }
 
-#[tokio::test(start_paused = true)]
-async fn the_test_client_answers_as_an_approver() {
+/// An agent whose form waits on the page, the approver, and the form's id.
+async fn clients_with_a_waiting_form() -> (Client, Client, String) {
     let folder =
         folder("[deployments.a]\napis = ['*']\nauth = 'host'\nstore = 'memory'\napprovals.scope = 'approve'");
     let client = Client::load(&fixture::workshop(), folder.path().join("mcp.toml"), "a").await.unwrap();
     let agent = client.with_caller(Caller::new("bot").with_scopes(["work"])).with_answer("build", true);
     assert_eq!(agent.call::<String>("build", table()).await.unwrap_err().code(), Some("approval_pending"));
     let ada = client.with_caller(Caller::new("ada").with_scopes(["approve"]));
-    let waiting = ada.waiting_approvals().await.unwrap();
-    let answer = json!({ "postcode": "1011", "legs": 4, "finish": "bare" });
-    ada.answer_approval(waiting[0]["id"].as_str().unwrap(), answer).await.unwrap();
+    let id = ada.waiting_approvals().await.unwrap()[0]["id"].as_str().unwrap().to_owned();
+    (agent, ada, id)
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_test_client_answers_as_an_approver() {
+    let (agent, ada, id) = clients_with_a_waiting_form().await;
+    ada.answer_approval(&id, json!({ "postcode": "1011", "legs": 4, "finish": "bare" })).await.unwrap();
     assert_eq!(agent.call::<String>("build", table()).await.unwrap(), "1011 4 Bare [] None None");
     assert_eq!(ada.past_approvals().await.unwrap()[0]["outcome"], "succeeded");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_test_client_declines_a_form_with_false() {
+    let (_, ada, id) = clients_with_a_waiting_form().await;
+    ada.answer_approval(&id, false).await.unwrap();
+    assert_eq!(ada.past_approvals().await.unwrap()[0]["status"], "declined");
 }

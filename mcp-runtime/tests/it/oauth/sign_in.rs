@@ -170,7 +170,7 @@ async fn doctor_names_where_a_client_would_stop() {
 #[tokio::test(flavor = "multi_thread")]
 async fn doctor_sends_no_credentials_to_the_authorization_server() {
     let site = Site::start(SOUND, json!({})).await;
-    site.doctor("PKCE", &["-H", "Authorization: Bearer hunter2", "-H", "X-Key: hunter2"]);
+    site.doctor("PKCE", &["--header", "Authorization: Bearer hunter2", "--header", "X-Key: hunter2"]);
     let headers = site.headers.lock().unwrap();
     assert!(headers.len() == 1 && !format!("{headers:?}").contains("hunter2"), "{headers:?}");
 }

@@ -5,7 +5,7 @@ use http::Request;
 use serde_json::json;
 
 use super::{
-    Browser, Provider, REDIRECT, Site, URL, encoded, error, invalid_grant, location, parameter, start,
+    Browser, Provider, REDIRECT, RULES, Site, URL, encoded, error, invalid_grant, location, parameter, start,
 };
 use crate::support::{Served, post, tool_call};
 
@@ -205,4 +205,19 @@ async fn the_audit_log_names_the_client() {
         site.served.audit_lines().await[0]["caller"],
         json!({ "subject": "ada", "tenant": null, "client": "claude.ai (Claude)" })
     );
+}
+
+#[tokio::test]
+async fn the_cookie_is_secure_however_the_scheme_is_written() {
+    let provider = Provider::start().await;
+    let client = "auth.sign_in.client_id = 'crm'\nauth.sign_in.client_secret = 'sesame'";
+    let keys = format!(
+        "apis = ['Vault']\npublic_url = 'HTTPS://crm.example/mcp'\nstore = 'memory'\n\
+        auth.sign_in.provider = '{}'\n{client}\n{RULES}",
+        provider.url
+    );
+    let site = Site { served: Served::new(&fixture::app(), &keys).await, client: String::new() };
+    let answer = Browser::default().get(&site, &format!("{URL}/account")).await;
+    let cookie = answer.headers["set-cookie"].to_str().unwrap();
+    assert!(cookie.starts_with("__Host-") && cookie.contains("; Secure"), "{cookie}");
 }

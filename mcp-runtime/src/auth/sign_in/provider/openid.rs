@@ -12,10 +12,10 @@ use crate::auth::claims::texts;
 use crate::auth::issuer::{Issuer, SignatureError};
 use crate::auth::sign_in::request::with_query;
 use crate::auth::sign_in::seal::{after, now};
-use crate::config::oauth::is_safe_url;
 use crate::fetch::{agent, get_json};
 use crate::schema::{Map, object, text};
 use crate::slow_io::on_thread;
+use crate::url::is_safe_url;
 
 const GOOGLE: &str = "https://accounts.google.com";
 const FRESH_FOR: Duration = Duration::from_hours(1);

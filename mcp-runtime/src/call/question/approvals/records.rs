@@ -1,6 +1,5 @@
 //! The records of requests for approval, and of what has become of each yes.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
@@ -265,15 +264,15 @@ impl Approvals {
     pub(in crate::call) async fn refuse(&self, caller: &Caller, id: &str) -> Result<(), Unavailable> {
         let ttl = 2 * QUESTION_LIFETIME;
         let owner = Account::new(caller, "approvals");
-        let target = Arc::new((self.store.clone(), use_key(id)));
-        let attempt = move || {
-            let target = target.clone();
-            async move {
-                let (store, key) = &*target;
-                store.insert(Put { key, value: &encode(&ApprovalUse::Declined), ttl, owner }).await.map(drop)
-            }
+        let store = self.store.clone();
+        let key = use_key(id);
+        let attempt = move || async move {
+            store
+                .insert(Put { key: &key, value: &encode(&ApprovalUse::Declined), ttl, owner })
+                .await
+                .map(drop)
         };
-        attempt().await.inspect_err(|_| self.store.keep_trying(ttl, attempt))
+        attempt.clone()().await.inspect_err(|_| self.store.keep_trying(ttl, attempt))
     }
 }
 

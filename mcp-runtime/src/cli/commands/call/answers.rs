@@ -1,8 +1,9 @@
 //! The flags that stand in for a person, in the commands that make a call.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::api::BoxFuture;
@@ -67,9 +68,7 @@ impl Flags {
             InputRequest::Other { params, .. } => format!("is the result for {params}"),
         };
         // A form that comes again has refused the flag's answer, which is the only one.
-        let Some(answer) =
-            given.filter(|_| self.used.lock().is_ok_and(|mut used| used.insert(key.to_owned())))
-        else {
+        let Some(answer) = given.filter(|_| self.used.lock().insert(key.to_owned())) else {
             say(question.text());
             return InputResponse::Missing(format!("it takes `--answer '{key}=JSON'`, where JSON {wanted}"));
         };

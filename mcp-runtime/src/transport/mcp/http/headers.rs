@@ -5,7 +5,6 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName};
 use rmcp::ErrorData;
 
@@ -17,13 +16,6 @@ use crate::transport::mcp::request::UncheckedRequest;
 static VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
 static METHOD: HeaderName = HeaderName::from_static("mcp-method");
 static NAME: HeaderName = HeaderName::from_static("mcp-name");
-
-pub(super) fn has_json_body(headers: &HeaderMap) -> bool {
-    let Some(media) = headers.get(CONTENT_TYPE) else { return false };
-    let essence = || media.to_str().ok()?.split(';').next();
-    media == "application/json"
-        || essence().is_some_and(|essence| essence.trim().eq_ignore_ascii_case("application/json"))
-}
 
 /// The request's client. Fails if the headers are not valid, or do not agree with the body.
 pub(super) fn client(headers: &HeaderMap, request: &UncheckedRequest) -> Result<KnownClient, ErrorData> {

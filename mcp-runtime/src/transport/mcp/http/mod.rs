@@ -36,7 +36,7 @@ use super::{input, wire};
 use crate::api::cancellation::Cancellation;
 use crate::call::{Cancel, Credential, Relay, Target};
 use crate::running::RunningDeployment;
-use crate::transport::http::{AuthenticatedRequest, Cors, Protocol, Rejection, challenge, url};
+use crate::transport::http::{AuthenticatedRequest, Cors, Protocol, Rejection, body, challenge, url};
 use crate::transport::page;
 
 pub(crate) struct McpOverHttp {
@@ -147,7 +147,7 @@ impl Protocol for McpOverHttp {
             // It has no body, because some clients read that of a GET as events whatever the status.
             return (StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "POST")]).into_response();
         }
-        if !headers::has_json_body(&request.parts.headers) {
+        if !body::is_json(&request.parts.headers) {
             let reason = "Unsupported Media Type: Content-Type must be application/json";
             return (StatusCode::UNSUPPORTED_MEDIA_TYPE, Body::from(reason)).into_response();
         }
