@@ -131,6 +131,17 @@ impl Ask {
 
     /// Sends `sampling/createMessage`, `roots/list` or `elicitation/create` with these `params`, and
     /// gives the client's result as it came.
+    ///
+    /// ```
+    /// # use mcp_runtime::Ask;
+    /// # use serde_json::json;
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+    /// let ask = Ask::new().with_answer("folders", json!({ "roots": [{ "uri": "file:///reports" }] }));
+    /// assert!(ask.supports("roots"));
+    /// let result = ask.request("folders", "roots/list", json!({})).await?;
+    /// assert_eq!(result["roots"][0]["uri"], "file:///reports");
+    /// # Ok(()) }
+    /// ```
     pub async fn request(&self, key: &str, method: &str, params: Value) -> Result<Value, AskError> {
         let read = |given: &Value| Some(erase(given.clone()));
         self.put(key, Query::Request { method: method.to_owned(), params }, read).await

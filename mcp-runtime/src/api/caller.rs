@@ -8,8 +8,15 @@ use serde_json::{Map, Value};
 /// The person or program behind a call. Cheap to clone.
 ///
 /// ```
-/// let caller = mcp_runtime::Caller::new("ada").with_tenant("acme").with_scopes(["clients:write"]);
-/// assert!(caller.has_scope("clients:write"));
+/// let caller = mcp_runtime::Caller::new("ada")
+///     .with_tenant("acme")
+///     .with_scopes(["clients:write"])
+///     .with_claim("email", "ada@example.com");
+///
+/// assert_eq!((caller.subject(), caller.tenant()), ("ada", Some("acme")));
+/// assert_eq!(caller.scopes(), ["clients:write"]);
+/// assert!(caller.has_scope("clients:write") && !caller.has_scope("clients"));
+/// assert_eq!(caller.claims()["email"], "ada@example.com");
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Caller(Arc<Identity>);

@@ -56,6 +56,19 @@ impl Cancellation {
     }
 
     /// Waits for the signal.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() {
+    /// # let slow_search = std::future::pending::<u32>;
+    /// let cancellation = mcp_runtime::Cancellation::new();
+    /// cancellation.cancel();
+    /// let found = tokio::select! {
+    ///     found = slow_search() => Some(found),
+    ///     () = cancellation.cancelled() => None,
+    /// };
+    /// assert_eq!(found, None);
+    /// # }
+    /// ```
     pub async fn cancelled(&self) {
         // It counts as a waiter from here on, so no signal can fall between the look and the wait.
         let fired = self.0.waiters.notified();

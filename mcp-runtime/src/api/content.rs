@@ -3,14 +3,32 @@
 /// Text, an image, audio, a file or a link, returned alone or in a `Vec`.
 ///
 /// ```
-/// use mcp_runtime::{Content, mcp_tool};
+/// # use mcp_runtime::{App, mcp_api, testing::Client};
+/// # use serde_json::json;
+/// use mcp_runtime::Content;
 ///
-/// /// Exports the price list.
-/// #[mcp_tool(read_only)]
-/// fn export() -> Vec<Content> {
-///     vec![Content::text("One product."), Content::file("shop://prices", "tea,350", "text/csv")]
+/// struct Shop;
+///
+/// #[mcp_api(include_in_mcp)]
+/// impl Shop {
+///     /// Shows the product of the week.
+///     #[mcp_tool(read_only)]
+///     fn featured() -> Vec<Content> {
+/// #       let (photo, jingle) = (b"\x89PNG", b"RIFF");
+///         vec![
+///             Content::text("Green tea."),
+///             Content::image(photo, "image/png"),
+///             Content::audio(jingle, "audio/wav"),
+///             Content::file("shop://prices", "tea,350", "text/csv"),
+///             Content::link("shop://products/tea", "tea"),
+///         ]
+///     }
 /// }
-/// # fn main() {}
+///
+/// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+/// let client = Client::new(&App::new("shop", "1.0.0").api(Shop)).await?;
+/// assert_eq!(client.content("featured", json!({})).await?, Shop::featured());
+/// # Ok(()) }
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Content(pub(crate) Media);

@@ -16,18 +16,38 @@ use super::writes::{DryRun, IdempotencyKey};
 /// One call of a tool, a resource or a prompt, after its arguments were checked.
 ///
 /// ```
-/// use mcp_runtime::{Call, Interceptor, ToolError};
+/// # use mcp_runtime::{App, Caller, testing::Client};
+/// # use serde_json::json;
+/// use std::sync::mpsc::{Sender, channel};
 ///
-/// struct GuestsOnlyRead;
+/// use mcp_runtime::{Call, CallKind, Interceptor, ToolError};
+/// # struct Greeter;
+/// # #[mcp_runtime::mcp_api(include_in_mcp)]
+/// # impl Greeter {
+/// #     #[mcp_tool(read_only)]
+/// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
+/// # }
 ///
-/// impl Interceptor for GuestsOnlyRead {
+/// struct LogTools(Sender<String>);
+///
+/// impl Interceptor for LogTools {
 ///     async fn before(&self, call: &Call) -> Result<(), ToolError> {
-///         if call.caller().subject() == "guest" && !call.is_read_only() {
-///             return Err(ToolError::new("forbidden", format!("a guest cannot use {}", call.tool())));
+///         if call.kind() != CallKind::Tool {
+///             return Ok(());
 ///         }
-///         Ok(())
+///         let who = call.caller().subject();
+///         let what = format!("{}/{} ({})", call.deployment(), call.tool(), call.method());
+///         self.0.send(format!("{who} calls {what} with {}", call.arguments())).map_err(ToolError::internal)
 ///     }
 /// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+/// let (log, lines) = channel();
+/// let app = App::new("hello", "1.0.0").api(Greeter).intercept(LogTools(log));
+/// let ada = Client::new(&app).await?.with_caller(Caller::new("ada"));
+/// ada.call::<String>("greet", json!({ "name": "Ann" })).await?;
+/// assert_eq!(lines.try_recv()?, r#"ada calls default/greet (Greeter.greet) with {"name":"Ann"}"#);
+/// # Ok(()) }
 /// ```
 pub struct Call {
     pub(crate) deployment: DeploymentInfo,
@@ -167,6 +187,33 @@ impl Call {
 
     /// The deployment's one value of type `T`, as [`DeploymentInfo::shared`] gives it. While one call
     /// makes it, the others wait.
+    ///
+    /// ```
+    /// # use mcp_runtime::{App, mcp_api, testing::Client};
+    /// # use serde_json::json;
+    /// # use mcp_runtime::{BoxError, ToolError};
+    /// # use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+    /// # static OPENED: AtomicU32 = AtomicU32::new(0);
+    /// # #[derive(Clone)] struct Pool;
+    /// # impl Pool {
+    /// #     async fn open(_: String) -> Result<Self, BoxError> { OPENED.fetch_add(1, SeqCst); Ok(Self) }
+    /// # }
+    /// # struct Orders(Pool);
+    /// # #[mcp_api(include_in_mcp)] impl Orders { #[mcp_tool(read_only)] fn count(&self) -> u32 { 0 } }
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+    /// # let folder = tempfile::tempdir()?;
+    /// # let config = folder.path().join("mcp.toml");
+    /// # std::fs::write(&config, "deployments.shop = { apis = ['*'], settings.database = 'orders' }")?;
+    /// let app = App::new("shop", "1.0.0").api_per_call(async |call| {
+    ///     let pool = call.shared(async || Pool::open(call.settings().get("database")?).await).await;
+    ///     Ok(Orders(pool.map_err(ToolError::internal)?))
+    /// });
+    /// let client = Client::load(&app, &config, "shop").await?;
+    /// client.call::<u32>("count", json!({})).await?;
+    /// client.call::<u32>("count", json!({})).await?;
+    /// assert_eq!(OPENED.load(SeqCst), 1);
+    /// # Ok(()) }
+    /// ```
     pub async fn shared<T, Made>(&self, make: impl FnOnce() -> Made) -> Result<T, BoxError>
     where
         T: Clone + Send + 'static,
@@ -180,13 +227,13 @@ impl Call {
         &self.caller
     }
 
-    /// The HTTP request's headers; empty on other transports.
+    /// The HTTP request's headers; empty on other transports. `testing::Client::with_header` has an example.
     pub fn headers(&self) -> &HeaderMap {
         self.has_read_headers.store(true, Ordering::Relaxed);
         &self.headers
     }
 
-    /// What the host's middleware put on the HTTP request.
+    /// What the host's middleware put on the HTTP request. `testing::Client::with_header` has an example.
     pub fn extensions(&self) -> &Extensions {
         self.has_read_extensions.store(true, Ordering::Relaxed);
         &self.extensions

@@ -12,8 +12,12 @@ use super::ask_error::{AskCause, AskError};
 /// ```
 /// use mcp_runtime::ToolError;
 ///
-/// let shown = ToolError::new("not_found", "no client has id 7");
-/// assert_eq!(shown.to_string(), "not_found: no client has id 7");
+/// let missing = ToolError::new("not_found", "no client has id 7");
+/// assert_eq!(missing.to_string(), "not_found: no client has id 7");
+/// assert_eq!((missing.code(), missing.message()), (Some("not_found"), "no client has id 7"));
+///
+/// // This one has no code.
+/// assert_eq!(ToolError::shown("the shop is closed").to_string(), "the shop is closed");
 ///
 /// // This one is logged, and the agent gets only a reference to the log.
 /// assert!(ToolError::internal("the disk is full").is_internal());

@@ -19,7 +19,9 @@ use super::writes::{DryRun, IdempotencyKey};
 /// for which signing in is optional. A type from another crate is injected with `App::provide`.
 ///
 /// ```
-/// use mcp_runtime::{Call, FromCall, ToolError};
+/// # use mcp_runtime::{App, Caller, mcp_api, testing::Client};
+/// # use serde_json::json;
+/// use mcp_runtime::{Call, FromCall, ToolError, mcp_tool};
 ///
 /// struct Tenant(String);
 ///
@@ -29,6 +31,20 @@ use super::writes::{DryRun, IdempotencyKey};
 ///         Ok(Self(tenant.to_owned()))
 ///     }
 /// }
+///
+/// #[mcp_tool(read_only)]
+/// fn company(#[mcp(inject)] tenant: Tenant) -> String {
+///     tenant.0
+/// }
+/// # #[mcp_api(include_in_mcp, functions(company))] struct Account;
+///
+/// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+/// # let client = Client::new(&App::new("shop", "1.0.0").api(Account)).await?;
+/// let ada = client.with_caller(Caller::new("ada").with_tenant("acme"));
+/// assert_eq!(ada.call::<String>("company", json!({})).await?, "acme");
+/// let refused = client.call::<String>("company", json!({})).await.unwrap_err();
+/// assert_eq!(refused.to_string(), "this tool needs a caller with a tenant");
+/// # Ok(()) }
 /// ```
 pub trait FromCall: Sized + Send + 'static {
     #[doc(hidden)]

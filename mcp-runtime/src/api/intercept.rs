@@ -11,7 +11,11 @@ use super::error::ToolError;
 /// Runs before, around and after calls, in every deployment. Added with `App::intercept`.
 ///
 /// ```
+/// # use mcp_runtime::{App, mcp_api, testing::Client};
+/// # use serde_json::json;
 /// use mcp_runtime::{Call, Interceptor, ToolError};
+/// # struct Orders;
+/// # #[mcp_api(include_in_mcp)] impl Orders { #[mcp_tool] fn ship() {} }
 ///
 /// struct Freeze;
 ///
@@ -20,6 +24,11 @@ use super::error::ToolError;
 ///         if call.is_read_only() { Ok(()) } else { Err(ToolError::new("frozen", "try again on Monday")) }
 ///     }
 /// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+/// let client = Client::new(&App::new("shop", "1.0.0").api(Orders).intercept(Freeze)).await?;
+/// assert_eq!(client.call::<()>("ship", json!({})).await.unwrap_err().code(), Some("frozen"));
+/// # Ok(()) }
 /// ```
 pub trait Interceptor: Send + Sync + 'static {
     /// Runs for each request once its arguments are valid, in the order of adding. An error refuses it.
@@ -33,7 +42,12 @@ pub trait Interceptor: Send + Sync + 'static {
     /// a commit fails, makes a write's outcome unknown. Around a blocking method, this runs on its thread.
     ///
     /// ```
+    /// # use mcp_runtime::{App, Caller, mcp_api, testing::Client};
+    /// # use serde_json::json;
     /// use mcp_runtime::{Call, Interceptor};
+    /// # struct Account;
+    /// # #[mcp_api(include_in_mcp)]
+    /// # impl Account { #[mcp_tool(read_only)] async fn whoami() -> String { USER.get() } }
     ///
     /// tokio::task_local! {
     ///     static USER: String;
@@ -46,6 +60,13 @@ pub trait Interceptor: Send + Sync + 'static {
     ///         USER.scope(call.caller().subject().to_owned(), method).await
     ///     }
     /// }
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+    /// # let app = App::new("shop", "1.0.0").api(Account).intercept(SetUser);
+    /// // The tool `whoami` returns `USER.get()`.
+    /// let ada = Client::new(&app).await?.with_caller(Caller::new("ada"));
+    /// assert_eq!(ada.call::<String>("whoami", json!({})).await?, "ada");
+    /// # Ok(()) }
     /// ```
     fn around<T: Send>(
         &self,
@@ -56,6 +77,7 @@ pub trait Interceptor: Send + Sync + 'static {
     }
 
     /// Runs when the method has ended, in reverse order. For a write, even if the client has left.
+    /// [`Outcome`] has an example.
     fn after(&self, _call: &Call, _outcome: &Outcome) -> impl Future<Output = ()> + Send {
         async {}
     }
@@ -64,17 +86,31 @@ pub trait Interceptor: Send + Sync + 'static {
 /// How a method ended.
 ///
 /// ```
-/// use mcp_runtime::{Call, Interceptor, Outcome};
+/// # use mcp_runtime::{App, mcp_api, testing::Client};
+/// # use serde_json::json;
+/// use std::sync::mpsc::{Sender, channel};
 ///
-/// struct LogFailures;
+/// use mcp_runtime::{Call, Interceptor, Outcome};
+/// # struct Orders;
+/// # #[mcp_api(include_in_mcp)]
+/// # impl Orders { #[mcp_tool] fn ship() -> Result<(), String> { Err("out of stock".into()) } }
+///
+/// struct LogFailures(Sender<String>);
 ///
 /// impl Interceptor for LogFailures {
 ///     async fn after(&self, call: &Call, outcome: &Outcome) {
 ///         if let Some(error) = outcome.error() {
-///             eprintln!("{} failed after {:?}: {error}", call.method(), outcome.elapsed());
+///             self.0.send(format!("{}: {error}, after {:?}", call.method(), outcome.elapsed())).ok();
 ///         }
 ///     }
 /// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+/// let (log, lines) = channel();
+/// let client = Client::new(&App::new("shop", "1.0.0").api(Orders).intercept(LogFailures(log))).await?;
+/// client.call::<()>("ship", json!({})).await.unwrap_err();
+/// assert!(lines.try_recv()?.starts_with("Orders.ship: out of stock, after "));
+/// # Ok(()) }
 /// ```
 #[derive(Clone, Debug)]
 pub struct Outcome {

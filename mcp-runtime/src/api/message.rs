@@ -7,12 +7,15 @@ use super::content::{Content, Media};
 /// ```
 /// use mcp_runtime::{Content, Message};
 ///
+/// let order = Content::file("crm://orders/7", r#"{"total":"12.50"}"#, "application/json");
 /// let messages = [
-///     Message::user(Content::file("crm://orders/7", r#"{"total":"12.50"}"#, "application/json")),
-///     Message::user("Draft a reminder for this order."),
+///     Message::user(order.clone()),
+///     Message::assistant("I have read the order."),
+///     Message::user("Draft a reminder for it."),
 /// ];
-/// assert_eq!(messages[1].text(), Some("Draft a reminder for this order."));
-/// assert!(messages[1].is_user() && *messages[1].content() == Content::text("Draft a reminder for this order."));
+/// assert_eq!((messages[0].content(), messages[0].text()), (&order, None));
+/// assert!(!messages[1].is_user());
+/// assert_eq!(messages[2].text(), Some("Draft a reminder for it."));
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Message {

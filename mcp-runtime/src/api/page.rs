@@ -59,8 +59,12 @@ impl Default for PageRequest {
 /// ```
 /// use mcp_runtime::{Page, PageRequest};
 ///
-/// // The first two rows of a query, and the count of all.
-/// let page = Page::new(vec!["bolt", "hinge"], 5, PageRequest::new(2, 0));
+/// let request = PageRequest::new(2, 0);
+/// let query = format!("SELECT name FROM parts LIMIT {} OFFSET {}", request.limit(), request.offset());
+/// assert_eq!(query, "SELECT name FROM parts LIMIT 2 OFFSET 0");
+///
+/// // The rows of that query, and the count of all.
+/// let page = Page::new(vec!["bolt", "hinge"], 5, request);
 /// assert_eq!((page.has_more, page.next_offset), (true, Some(2)));
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -11,16 +11,37 @@ const BACKLOG: usize = 64;
 /// Reports progress to a client that asked for it. Never waits, so blocking methods can use it.
 ///
 /// ```
+/// # use mcp_runtime::{App, mcp_api};
+/// # use tower::ServiceExt;
 /// use mcp_runtime::{Progress, mcp_tool};
 ///
 /// /// Closes the books of each month.
 /// #[mcp_tool(long_running)]
 /// fn close_year(#[mcp(inject)] progress: &Progress) {
+///     progress.report(0, 12);
 ///     for month in 1..=12 {
 ///         progress.report_with(month, 12, format!("closed month {month}"));
 ///     }
 /// }
-/// # fn main() { close_year(&Progress::new()); }
+/// # #[mcp_api(include_in_mcp, functions(close_year))] struct Books;
+///
+/// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+/// // A direct call reports to nobody.
+/// close_year(&Progress::new());
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let config = folder.path().join("mcp.toml");
+/// # std::fs::write(&config, "deployments.books = { apis = ['*'], auth = 'none', store = 'memory' }")?;
+/// # let deployment = App::new("books", "1.0.0").api(Books).load(&config, "books").await?;
+/// # let call = r#"{"jsonrpc": "2.0", "id": 1, "method": "tools/call",
+/// #     "params": {"name": "close_year", "_meta": {"progressToken": 1}}}"#;
+/// # let request = http::Request::post("http://localhost/mcp").header("content-type", "application/json");
+/// # let request = request.header("accept", "text/event-stream").body(call.to_owned())?;
+/// # let body = deployment.router().oneshot(request).await?.into_body();
+/// # let events = String::from_utf8(axum::body::to_bytes(body, usize::MAX).await?.into())?;
+/// // A client that sends a `progressToken` gets the reports among the events of its response.
+/// assert!(events.contains(r#""progress":0.0"#) && events.contains("closed month 12"));
+/// # Ok(()) }
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Progress(Option<Arc<Reports>>);

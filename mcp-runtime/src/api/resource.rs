@@ -5,8 +5,11 @@
 /// It has the `mime_type` of its template, unless it is given another.
 ///
 /// ```
-/// let entry = mcp_runtime::Resource::new("crm://handbook/returns", "returns").with_title("Returns");
-/// assert_eq!(entry.uri(), "crm://handbook/returns");
+/// let entry = mcp_runtime::Resource::new("crm://handbook/returns", "returns")
+///     .with_title("Returns")
+///     .with_description("When and how goods can be sent back.")
+///     .with_mime_type("text/markdown");
+/// assert_eq!((entry.uri(), entry.name()), ("crm://handbook/returns", "returns"));
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]

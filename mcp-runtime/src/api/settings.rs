@@ -13,16 +13,33 @@ use super::BoxError;
 /// A deployment's name and settings, given to `App::api_with`.
 ///
 /// ```
+/// # use mcp_runtime::App;
+/// # use tower::ServiceExt;
 /// # struct Greeter;
 /// # #[mcp_runtime::mcp_api(include_in_mcp)]
 /// # impl Greeter {
 /// #     #[mcp_tool(read_only)]
 /// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
 /// # }
-/// let app = mcp_runtime::App::new("hello", "1.0.0").api_with(async |deployment| {
+/// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+/// let app = App::new("hello", "1.0.0").api_with(async |deployment| {
 ///     deployment.add_instructions(format!("You are talking to {}.", deployment.name()));
 ///     Ok(Greeter)
 /// });
+/// # let folder = tempfile::tempdir()?;
+/// # let config = folder.path().join("mcp.toml");
+/// # std::fs::write(&config, "deployments.support = { apis = ['*'], auth = 'none' }")?;
+/// let deployment = app.load(&config, "support").await?;
+/// # let initialize = r#"{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"capabilities": {},
+/// #     "protocolVersion": "2025-11-25", "clientInfo": {"name": "agent", "version": "1"}}}"#;
+/// # let request = http::Request::post("http://localhost/mcp").header("content-type", "application/json");
+/// # let body = deployment.router().oneshot(request.body(initialize.to_owned())?).await?.into_body();
+/// # let body = axum::body::to_bytes(body, usize::MAX).await?;
+/// # let response: serde_json::Value = serde_json::from_slice(&body)?;
+///
+/// // A client reads this in the response to its `initialize`.
+/// assert_eq!(response["result"]["instructions"], "You are talking to support.");
+/// # Ok(()) }
 /// ```
 #[derive(Clone)]
 pub struct DeploymentInfo {
@@ -77,7 +94,7 @@ impl DeploymentInfo {
 
     /// This deployment's one value of type `T`, such as a pool. The first to ask for it makes it.
     ///
-    /// Two pools of one type need a wrapper type each.
+    /// Two pools of one type need a wrapper type each. `Deployment::shared` has an example.
     pub async fn shared<T, Made>(&self, make: impl FnOnce() -> Made) -> Result<T, BoxError>
     where
         T: Clone + Send + 'static,
@@ -121,15 +138,38 @@ impl fmt::Debug for DeploymentInfo {
 /// The application's own table in the config, with its variables filled in.
 ///
 /// ```
-/// use mcp_runtime::{BoxError, Settings};
-///
-/// // For `settings.pool_size = 4` and `settings.database = "crm.sqlite"`.
-/// fn describe(settings: &Settings) -> Result<String, BoxError> {
-///     let pool_size: u32 = settings.get("pool_size")?;
-///     Ok(format!("{pool_size} connections to {}", settings.path("database")?.display()))
+/// # use mcp_runtime::{App, testing::Client};
+/// # struct Greeter;
+/// # #[mcp_runtime::mcp_api(include_in_mcp)]
+/// # impl Greeter {
+/// #     #[mcp_tool(read_only)]
+/// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
+/// # }
+/// #[derive(serde::Deserialize)]
+/// struct Options {
+///     pool_size: u32,
 /// }
 ///
-/// assert!(describe(&Settings::default()).is_err());
+/// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+/// # let folder = tempfile::tempdir()?;
+/// # let config = folder.path().join("mcp.toml");
+/// std::fs::write(&config, r#"
+///     [deployments.support]
+///     apis = ["*"]
+///     settings = { pool_size = 4, database = "crm.sqlite" }
+/// "#)?;
+/// let beside_config = config.with_file_name("crm.sqlite");
+///
+/// let app = App::new("hello", "1.0.0").api_with(async move |deployment| {
+///     let settings = deployment.settings();
+///     assert_eq!(settings.get::<u32>("pool_size")?, 4);
+///     assert_eq!(settings.get::<Option<String>>("region")?, None);
+///     assert_eq!(settings.path("database")?, beside_config);
+///     assert_eq!(settings.parse::<Options>()?.pool_size, 4);
+///     Ok(Greeter)
+/// });
+/// # let _ = Client::load(&app, &config, "support").await?;
+/// # Ok(()) }
 /// ```
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Settings {

@@ -43,6 +43,30 @@ impl DryRun {
 
     /// In the write of a tool with `preview`: the dry run's result that the person has approved, as the
     /// object that an agent would get. `None` if nobody was asked, and once the method has returned.
+    ///
+    /// ```
+    /// # use mcp_runtime::{App, mcp_api, testing::Client};
+    /// # use serde_json::json;
+    /// # use mcp_runtime::{DryRun, mcp_tool};
+    /// # fn count_drafts() -> u32 { 3 }
+    /// # fn delete_drafts() {}
+    /// #[mcp_tool(confirm = "Delete {preview} drafts?", preview)]
+    /// fn purge(#[mcp(inject)] dry_run: DryRun) -> Result<u32, String> {
+    ///     let count = count_drafts();
+    ///     if !dry_run.is_requested() {
+    ///         if dry_run.approved_preview() != Some(json!({ "result": count })) {
+    ///             return Err("the drafts have changed since the approval".into());
+    ///         }
+    ///         delete_drafts();
+    ///     }
+    ///     Ok(count)
+    /// }
+    /// # #[mcp_api(include_in_mcp, functions(purge))] struct Drafts;
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+    /// # let client = Client::new(&App::new("mail", "1.0.0").api(Drafts)).await?;
+    /// assert_eq!(client.with_answers([true]).call::<u32>("purge", json!({})).await?, 3);
+    /// # Ok(()) }
+    /// ```
     pub fn approved_preview(self) -> Option<Value> {
         previews().get(&self.approved?).cloned()
     }
@@ -79,15 +103,33 @@ impl Drop for ApprovedPreview {
 /// The key that the agent gave this write.
 ///
 /// ```
+/// # use mcp_runtime::{App, Caller, mcp_api, testing::Client};
+/// # use serde_json::json;
 /// use mcp_runtime::{IdempotencyKey, mcp_tool};
-/// # fn charge_card(_: u32, _: Option<&str>) {}
+/// # fn charge_card(_: u32, key: Option<&str>) -> String { format!("receipt {}", key.unwrap()) }
 ///
-/// /// Charges the card, through a payment service that takes keys of its own.
+/// /// Charges the card, through a payment service that gives one receipt for each key.
 /// #[mcp_tool]
-/// fn pay(cents: u32, #[mcp(inject)] key: &IdempotencyKey) {
-///     charge_card(cents, key.namespaced());
+/// fn pay(cents: u32, #[mcp(inject)] key: &IdempotencyKey) -> String {
+///     charge_card(cents, key.namespaced())
 /// }
-/// # fn main() { pay(350, &IdempotencyKey::new("order-7")); }
+/// # #[mcp_api(include_in_mcp, functions(pay))] struct Payments;
+///
+/// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+/// # let folder = tempfile::tempdir()?;
+/// # let config = folder.path().join("mcp.toml");
+/// # std::fs::write(&config, "deployments.shop = { apis = ['*'], idempotency = 'required' }")?;
+/// # let client = Client::load(&App::new("shop", "1.0.0").api(Payments), &config, "shop").await?;
+/// // Two callers choose the same key, and each gets a receipt of their own.
+/// let order = json!({ "cents": 350, "idempotency_key": "order-7" });
+/// let ada: String = client.with_caller(Caller::new("ada")).call("pay", &order).await?;
+/// let bob: String = client.with_caller(Caller::new("bob")).call("pay", &order).await?;
+/// assert_ne!(ada, bob);
+///
+/// // A direct call has no namespace.
+/// let key = IdempotencyKey::new("order-7");
+/// assert_eq!((key.get(), key.namespaced()), (Some("order-7"), Some("order-7")));
+/// # Ok(()) }
 /// ```
 #[derive(Clone, Debug, Default, Eq)]
 pub struct IdempotencyKey {

@@ -76,6 +76,35 @@ impl Deployment {
     /// With `approvals` in the config, they include `{path}/approvals` and the paths below it.
     ///
     /// `allowed_ips` needs the host to serve with `into_make_service_with_connect_info::<SocketAddr>`.
+    ///
+    /// ```
+    /// # use axum::{Router, body::to_bytes, http::Request, routing::get};
+    /// # use tower::ServiceExt;
+    /// # struct Greeter;
+    /// # #[mcp_runtime::mcp_api(include_in_mcp)]
+    /// # impl Greeter {
+    /// #     #[mcp_tool(read_only)]
+    /// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
+    /// # }
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+    /// # let folder = tempfile::tempdir()?;
+    /// # let config = folder.path().join("mcp.toml");
+    /// # std::fs::write(&config, "deployments.support = { apis = ['*'], auth = 'none' }")?;
+    /// # let app = mcp_runtime::App::new("hello", "1.0.0").api(Greeter);
+    /// let deployment = app.load(&config, "support").await?;
+    /// let host = Router::new().route("/", get(async || "Welcome")).merge(deployment.router());
+    ///
+    /// let call = r#"{"jsonrpc": "2.0", "id": 1, "method": "tools/call",
+    ///     "params": {"name": "greet", "arguments": {"name": "Ann"}}}"#;
+    /// let request = Request::post("http://localhost/mcp").header("content-type", "application/json");
+    /// let response = host.oneshot(request.body(call.to_owned())?).await?;
+    /// assert!(str::from_utf8(&to_bytes(response.into_body(), 4096).await?)?.contains("Hello, Ann!"));
+    ///
+    /// let counted = r#"mcp_calls_total{deployment="support",tool="greet",outcome="ok"} 1"#;
+    /// assert!(deployment.metrics().contains(counted));
+    /// deployment.shutdown().await;
+    /// # Ok(()) }
+    /// ```
     pub fn router(&self) -> axum::Router {
         DeploymentRoutes::new(&self.running, true).into_router()
     }
@@ -84,6 +113,15 @@ impl Deployment {
     /// From here on `println!` goes to stderr.
     ///
     /// It fails if answers are still missing `shutdown_timeout` after the input has ended.
+    ///
+    /// ```no_run
+    /// # async fn serve(app: mcp_runtime::App) -> Result<(), mcp_runtime::BoxError> {
+    /// let deployment = app.load("mcp.toml", "support").await?;
+    /// let served = deployment.stdio().await;
+    /// deployment.shutdown().await;
+    /// served?;
+    /// # Ok(()) }
+    /// ```
     pub async fn stdio(&self) -> std::io::Result<()> {
         stdio::serve(self.running.clone(), std::io::stdin(), stdio::take_stdout()?).await?.result
     }
@@ -93,6 +131,28 @@ impl Deployment {
     ///
     /// From the first reload on, clients can subscribe to changes of the lists. Those streams stay open
     /// until [`shutdown`](Self::shutdown), so call that before you wait for the host's connections to end.
+    ///
+    /// ```
+    /// # struct Greeter;
+    /// # #[mcp_runtime::mcp_api(include_in_mcp)]
+    /// # impl Greeter {
+    /// #     #[mcp_tool(read_only)]
+    /// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
+    /// # }
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+    /// # let folder = tempfile::tempdir()?;
+    /// # let config = folder.path().join("mcp.toml");
+    /// # std::fs::write(&config, "deployments.support = { apis = ['*'], auth = 'none' }")?;
+    /// # let app = mcp_runtime::App::new("hello", "1.0.0").api(Greeter);
+    /// let deployment = app.load(&config, "support").await?;
+    ///
+    /// std::fs::write(&config, "deployments.support = { apis = ['Greeter'], auth = 'host' }")?;
+    /// deployment.reload().await?;
+    ///
+    /// std::fs::write(&config, "deployments.support = { apis = ['Greter'], auth = 'host' }")?;
+    /// assert!(deployment.reload().await.unwrap_err().to_string().contains("Greter"));
+    /// # Ok(()) }
+    /// ```
     pub async fn reload(&self) -> Result<(), LoadError> {
         let Source { application, config, turn } = &*self.source;
         let _turn = turn.lock().await;
@@ -118,6 +178,7 @@ impl Deployment {
     }
 
     /// Its metrics since it was loaded, in the text format that Prometheus reads.
+    /// [`router`](Self::router) has an example.
     pub fn metrics(&self) -> String {
         let mut text = String::new();
         // Writing to a `String` cannot fail.
@@ -126,6 +187,30 @@ impl Deployment {
     }
 
     /// Its one value of type `T`, which its builders and its calls get too. The first to ask makes it.
+    ///
+    /// ```
+    /// # struct Greeter;
+    /// # #[mcp_runtime::mcp_api(include_in_mcp)]
+    /// # impl Greeter {
+    /// #     #[mcp_tool(read_only)]
+    /// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
+    /// # }
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+    /// # let folder = tempfile::tempdir()?;
+    /// # let config = folder.path().join("mcp.toml");
+    /// # std::fs::write(&config, "deployments.support = { apis = ['*'], auth = 'none' }")?;
+    /// #[derive(Clone)]
+    /// struct Pool(&'static str);
+    ///
+    /// let app = mcp_runtime::App::new("hello", "1.0.0").api_with(async |deployment| {
+    ///     deployment.shared(async || Ok(Pool("the builder's"))).await?;
+    ///     Ok(Greeter)
+    /// });
+    /// let deployment = app.load(&config, "support").await?;
+    /// let pool = deployment.shared(async || Ok(Pool("the host's"))).await?;
+    /// assert_eq!(pool.0, "the builder's");
+    /// # Ok(()) }
+    /// ```
     pub async fn shared<T, Made>(&self, make: impl FnOnce() -> Made) -> Result<T, BoxError>
     where
         T: Clone + Send + 'static,
@@ -137,6 +222,7 @@ impl Deployment {
     /// Refuses further calls, waits up to `shutdown_timeout` for those that run, and syncs the audit log.
     ///
     /// It fails if calls are still running then, or if lines of the audit log were lost.
+    /// [`ShutdownError`] has an example.
     pub async fn try_shutdown(&self) -> Result<(), ShutdownError> {
         self.running.drain(self.running.shutdown_deadline()).await
     }

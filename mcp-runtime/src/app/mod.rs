@@ -58,12 +58,21 @@ impl App {
     /// Adds an object that is built once for each served deployment that exposes it.
     ///
     /// ```
-    /// # use mcp_runtime::{App, mcp_api};
+    /// # use mcp_runtime::{App, mcp_api, testing::Client};
+    /// # use serde_json::json;
     /// struct Reports { region: String }
     /// # #[mcp_api(include_in_mcp)] impl Reports { #[mcp_tool] fn region(&self) -> &str { &self.region } }
     ///
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
     /// let app = App::new("reports", "1.0.0")
     ///     .api_with(async |deployment| Ok(Reports { region: deployment.settings().get("region")? }));
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # let config = folder.path().join("mcp.toml");
+    /// std::fs::write(&config, "deployments.europe = { apis = ['Reports'], settings.region = 'eu' }")?;
+    /// let client = Client::load(&app, &config, "europe").await?;
+    /// assert_eq!(client.call::<String>("region", json!({})).await?, "eu");
+    /// # Ok(()) }
     /// ```
     pub fn api_with<A: Api<How>, How, Made>(
         mut self,
@@ -80,14 +89,19 @@ impl App {
     /// An error refuses the call.
     ///
     /// ```
-    /// # use mcp_runtime::{App, mcp_api};
+    /// # use mcp_runtime::{App, Caller, mcp_api, testing::Client};
+    /// # use serde_json::json;
     /// struct Orders { tenant: String }
     /// # #[mcp_api(include_in_mcp)] impl Orders { #[mcp_tool] fn tenant(&self) -> &str { &self.tenant } }
     ///
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
     /// let app = App::new("orders", "1.0.0").api_per_call(async |call| {
     ///     let tenant = call.caller().tenant().ok_or("sign in with your company's account")?;
     ///     Ok(Orders { tenant: tenant.to_owned() })
     /// });
+    /// let ada = Client::new(&app).await?.with_caller(Caller::new("ada").with_tenant("acme"));
+    /// assert_eq!(ada.call::<String>("tenant", json!({})).await?, "acme");
+    /// # Ok(()) }
     /// ```
     pub fn api_per_call<A: Api<How>, How, Build>(mut self, build: Build) -> Self
     where
@@ -102,7 +116,7 @@ impl App {
         self
     }
 
-    /// Adds a step before, around and after every call.
+    /// Adds a step before, around and after every call. [`Interceptor`] has an example.
     pub fn intercept(mut self, interceptor: impl Interceptor) -> Self {
         self.inner.interceptors.push(Arc::new(interceptor));
         self

@@ -15,7 +15,8 @@ impl App {
     /// Lets methods inject this value, as `&T` or as a clone. An `Arc<T>` serves `&T` too, also for a `dyn Trait`.
     ///
     /// ```
-    /// # use mcp_runtime::{App, mcp_api, mcp_tool};
+    /// # use mcp_runtime::{App, mcp_api, mcp_tool, testing::Client};
+    /// # use serde_json::json;
     /// struct Rates { vat: f64 }
     ///
     /// /// Adds the tax.
@@ -25,9 +26,10 @@ impl App {
     /// }
     /// # #[mcp_api(include_in_mcp, functions(gross))] struct Prices;
     ///
-    /// # fn main() {
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
     /// let app = App::new("shop", "1.0.0").api(Prices).provide(Rates { vat: 0.25 });
-    /// # }
+    /// assert_eq!(Client::new(&app).await?.call::<f64>("gross", json!({ "net": 8 })).await?, 10.0);
+    /// # Ok(()) }
     /// ```
     pub fn provide<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         self.inner.registry.provide::<T>(Provider::Shared(Arc::new(value)));
@@ -37,12 +39,22 @@ impl App {
     /// Lets methods inject a `T` that is made for each call, by value or by any reference. An error refuses the call.
     ///
     /// ```
-    /// # use mcp_runtime::App;
+    /// # use mcp_runtime::{App, Caller, mcp_api, testing::Client};
+    /// # use serde_json::json;
     /// struct Tenant(String);
+    /// # struct Account;
+    /// # #[mcp_api(include_in_mcp)]
+    /// # impl Account { #[mcp_tool] fn company(#[mcp(inject)] tenant: Tenant) -> String { tenant.0 } }
     ///
-    /// let app = App::new("shop", "1.0.0").provide_with(async |call| {
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+    /// let app = App::new("shop", "1.0.0").api(Account).provide_with(async |call| {
     ///     Ok(Tenant(call.caller().tenant().ok_or("sign in with your company's account")?.to_owned()))
     /// });
+    ///
+    /// // The tool `company` injects a `Tenant`, and returns its name.
+    /// let ada = Client::new(&app).await?.with_caller(Caller::new("ada").with_tenant("acme"));
+    /// assert_eq!(ada.call::<String>("company", json!({})).await?, "acme");
+    /// # Ok(()) }
     /// ```
     pub fn provide_with<T: Send + 'static, Make>(mut self, make: Make) -> Self
     where
@@ -62,13 +74,36 @@ impl App {
     /// dropped, which must roll it back. A failed commit makes the outcome of a write unknown.
     ///
     /// ```
-    /// # use mcp_runtime::App;
-    /// # #[derive(Clone)] struct Database;
-    /// # struct Transaction;
-    /// # impl Database { async fn begin(&self) -> std::io::Result<Transaction> { Ok(Transaction) } }
-    /// # impl Transaction { async fn commit(self) -> std::io::Result<()> { Ok(()) } }
+    /// # use mcp_runtime::{App, mcp_api, mcp_tool, testing::Client};
+    /// # use serde_json::json;
+    /// # use std::{io, sync::Mutex};
+    /// # static ROWS: Mutex<Vec<i32>> = Mutex::new(Vec::new());
+    /// # #[derive(Clone, Copy)] struct Database;
+    /// # struct Transaction(Vec<i32>);
+    /// # impl Database {
+    /// #     async fn begin(&self) -> io::Result<Transaction> { Ok(Transaction(Vec::new())) }
+    /// #     fn rows(&self) -> Vec<i32> { ROWS.lock().unwrap().clone() }
+    /// # }
+    /// # impl Transaction {
+    /// #     fn insert(&mut self, row: i32) { self.0.push(row) }
+    /// #     async fn commit(self) -> io::Result<()> { Ok(ROWS.lock().unwrap().extend(self.0)) }
+    /// # }
+    /// #[mcp_tool]
+    /// async fn pay(#[mcp(inject)] tx: &mut Transaction, cents: i32) -> Result<(), String> {
+    ///     tx.insert(cents);
+    ///     if cents > 0 { Ok(()) } else { Err("the amount must be positive".into()) }
+    /// }
+    /// # #[mcp_api(include_in_mcp, functions(pay))] struct Payments;
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
     /// # let db = Database;
-    /// let app = App::new("shop", "1.0.0").transaction(async move |_| db.begin().await, async |tx| tx.commit().await);
+    /// # let app = App::new("shop", "1.0.0").api(Payments);
+    /// let app = app.transaction(async move |_| db.begin().await, async |tx| tx.commit().await);
+    /// let client = Client::new(&app).await?;
+    /// client.call::<()>("pay", json!({ "cents": 350 })).await?;
+    /// client.call::<()>("pay", json!({ "cents": -1 })).await.unwrap_err();
+    /// assert_eq!(db.rows(), [350]);
+    /// # Ok(()) }
     /// ```
     pub fn transaction<T: Send + 'static, Begin, BeginError, Committed, CommitError>(
         mut self,
@@ -88,6 +123,37 @@ impl App {
 
     /// As [`transaction`](Self::transaction), and it also serves what the transaction dereferences to. That is
     /// the `&mut PgConnection` which functions take with sqlx.
+    ///
+    /// ```
+    /// # use mcp_runtime::{App, mcp_api, mcp_tool, testing::Client};
+    /// # use serde_json::json;
+    /// # use std::{io, sync::Mutex};
+    /// # static ROWS: Mutex<Vec<i32>> = Mutex::new(Vec::new());
+    /// # #[derive(Clone, Copy)] struct Database;
+    /// # struct Connection(Vec<i32>);
+    /// # impl Database {
+    /// #     async fn begin(&self) -> io::Result<Box<Connection>> { Ok(Box::new(Connection(Vec::new()))) }
+    /// #     fn rows(&self) -> Vec<i32> { ROWS.lock().unwrap().clone() }
+    /// # }
+    /// # impl Connection {
+    /// #     fn insert(&mut self, row: i32) { self.0.push(row) }
+    /// #     async fn commit(self: Box<Self>) -> io::Result<()> { Ok(ROWS.lock().unwrap().extend(self.0)) }
+    /// # }
+    /// #[mcp_tool]
+    /// async fn pay(#[mcp(inject)] connection: &mut Connection, cents: i32) {
+    ///     connection.insert(cents);
+    /// }
+    /// # #[mcp_api(include_in_mcp, functions(pay))] struct Payments;
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+    /// # let db = Database;
+    /// # let app = App::new("shop", "1.0.0").api(Payments);
+    /// // What `begin` returns dereferences to a `Connection`.
+    /// let app = app.transaction_deref(async move |_| db.begin().await, async |tx| tx.commit().await);
+    /// Client::new(&app).await?.call::<()>("pay", json!({ "cents": 350 })).await?;
+    /// assert_eq!(db.rows(), [350]);
+    /// # Ok(()) }
+    /// ```
     pub fn transaction_deref<T, Begin, BeginError, Committed, CommitError>(
         mut self,
         begin: Begin,

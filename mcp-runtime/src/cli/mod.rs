@@ -47,6 +47,21 @@ impl App {
     ///
     /// If a shutdown has to abandon calls, this ends the process, with the exit code 1. Returning would
     /// not do, as the Tokio runtime waits for a blocking method for as long as that runs.
+    ///
+    /// ```
+    /// # use std::process::ExitCode;
+    /// # struct Greeter;
+    /// # #[mcp_runtime::mcp_api(include_in_mcp)]
+    /// # impl Greeter {
+    /// #     #[mcp_tool(read_only)]
+    /// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
+    /// # }
+    /// # #[tokio::main] async fn main() {
+    /// let app = mcp_runtime::App::new("hello", "1.0.0").api(Greeter);
+    /// let code = app.run_from(["hello", "call", "default", "greet", r#"{"name": "Ann"}"#]).await;
+    /// assert_eq!(code, ExitCode::SUCCESS);
+    /// # }
+    /// ```
     pub fn run_from(
         self,
         args: impl IntoIterator<Item = impl Into<OsString>>,
@@ -69,6 +84,22 @@ impl App {
     ///
     /// It fails if a shutdown has abandoned calls or lost audit lines. An abandoned blocking method
     /// may still be running then.
+    ///
+    /// ```
+    /// # use std::process::ExitCode;
+    /// # struct Greeter;
+    /// # #[mcp_runtime::mcp_api(include_in_mcp)]
+    /// # impl Greeter {
+    /// #     #[mcp_tool(read_only)]
+    /// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
+    /// # }
+    /// # #[tokio::main] async fn main() {
+    /// let app = mcp_runtime::App::new("hello", "1.0.0").api(Greeter);
+    /// // A call that fails, here for a missing argument, is only an exit code.
+    /// let ended = app.try_run_from(["hello", "call", "default", "greet", "{}"]).await;
+    /// assert_eq!(ended, Ok(ExitCode::FAILURE));
+    /// # }
+    /// ```
     pub fn try_run_from(
         self,
         args: impl IntoIterator<Item = impl Into<OsString>>,

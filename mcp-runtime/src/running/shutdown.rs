@@ -7,11 +7,29 @@ use crate::text::count;
 /// A shutdown did not finish its work. The text has a line for each thing that was left.
 ///
 /// ```
-/// async fn stop(deployment: &mcp_runtime::Deployment) {
-///     if let Err(error) = deployment.try_shutdown().await {
-///         eprintln!("{} calls were still running", error.unfinished_calls());
-///     }
-/// }
+/// # use tower::ServiceExt;
+/// # static STARTED: tokio::sync::Notify = tokio::sync::Notify::const_new();
+/// # struct Orders;
+/// # #[mcp_runtime::mcp_api(include_in_mcp)]
+/// # impl Orders {
+/// #     #[mcp_tool]
+/// #     async fn ship() { STARTED.notify_one(); std::future::pending::<()>().await; }
+/// # }
+/// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+/// # let folder = tempfile::tempdir()?;
+/// # let config = folder.path().join("mcp.toml");
+/// # let shop = "deployments.shop = { apis = ['*'], auth = 'none', shutdown_timeout = '1ms' }";
+/// # std::fs::write(&config, shop)?;
+/// # let deployment = mcp_runtime::App::new("shop", "1.0.0").api(Orders).load(&config, "shop").await?;
+/// # let call = r#"{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "ship"}}"#;
+/// # let request = http::Request::post("http://localhost/mcp").header("content-type", "application/json");
+/// # tokio::spawn(deployment.router().oneshot(request.body(call.to_owned())?));
+/// # tokio::time::timeout(std::time::Duration::from_secs(60), STARTED.notified()).await?;
+/// // One write is running, and never ends.
+/// let error = deployment.try_shutdown().await.unwrap_err();
+/// assert_eq!((error.unfinished_calls(), error.lost_audit_lines()), (1, 0));
+/// assert_eq!(error.to_string(), "`shop` stopped with 1 call unfinished; see `shutdown_timeout`");
+/// # Ok(()) }
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ShutdownError(Vec<Leftover>);

@@ -102,6 +102,24 @@ impl Client {
     }
 
     /// As [`load`](Self::load), with the members of this JSON object in place of those `settings`.
+    ///
+    /// ```
+    /// # use mcp_runtime::{App, mcp_api, testing::Client};
+    /// # use serde_json::json;
+    /// # struct Reports { region: String }
+    /// # #[mcp_api(include_in_mcp)] impl Reports { #[mcp_tool] fn region(&self) -> &str { &self.region } }
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+    /// # let app = App::new("reports", "1.0.0")
+    /// #     .api_with(async |deployment| Ok(Reports { region: deployment.settings().get("region")? }));
+    /// # let folder = tempfile::tempdir()?;
+    /// # let config = folder.path().join("mcp.toml");
+    /// std::fs::write(&config, "deployments.europe = { apis = ['Reports'], settings.region = 'eu' }")?;
+    ///
+    /// // The tool `region` returns that setting.
+    /// let client = Client::load_with(&app, &config, "europe", json!({ "region": "test" })).await?;
+    /// assert_eq!(client.call::<String>("region", json!({})).await?, "test");
+    /// # Ok(()) }
+    /// ```
     pub async fn load_with(
         app: &App,
         config: impl AsRef<Path>,
@@ -140,6 +158,24 @@ impl Client {
 
     /// A client whose calls have this header.
     ///
+    /// ```
+    /// # use mcp_runtime::{App, mcp_api, testing::Client};
+    /// # use serde_json::json;
+    /// # #[derive(Clone)] struct Region(&'static str);
+    /// # struct Locale(String);
+    /// # #[mcp_api(include_in_mcp)] impl Locale { #[mcp_tool] fn locale(&self) -> &str { &self.0 } }
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+    /// let app = App::new("shop", "1.0.0").api_per_call(async |call| {
+    ///     let language = call.headers().get("accept-language").and_then(|value| value.to_str().ok());
+    ///     let Region(region) = call.extensions().get::<Region>().ok_or("the request has no region")?;
+    ///     Ok(Locale(format!("{}-{region}", language.unwrap_or("en"))))
+    /// });
+    /// let client = Client::new(&app).await?;
+    /// let client = client.with_header("accept-language", "fr").with_extension(Region("CA"));
+    /// assert_eq!(client.call::<String>("locale", json!({})).await?, "fr-CA");
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Panics
     ///
     /// If HTTP does not allow this name or value.
@@ -161,6 +197,23 @@ impl Client {
     }
 
     /// A client whose person approves or declines in this order. A question beyond these gets no answer.
+    ///
+    /// ```
+    /// # use mcp_runtime::{App, mcp_api, mcp_tool, testing::Client};
+    /// # use serde_json::json;
+    /// #[mcp_tool(confirm = "Ship order {id}?")]
+    /// fn ship(id: u32) {}
+    /// # #[mcp_api(include_in_mcp, functions(ship))] struct Orders;
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+    /// # let app = App::new("shop", "1.0.0").api(Orders);
+    /// let client = Client::new(&app).await?.with_answers([true, false]);
+    /// client.call::<()>("ship", json!({ "id": 7 })).await?;
+    /// let refused = client.call::<()>("ship", json!({ "id": 8 })).await.unwrap_err();
+    /// assert_eq!(refused.code(), Some("declined"));
+    /// assert_eq!(client.questions(), ["Ship order 7?", "Ship order 8?"]);
+    /// # Ok(()) }
+    /// ```
     pub fn with_answers(&self, answers: impl IntoIterator<Item = bool>) -> Self {
         let script = Script {
             answers: answers.into_iter().collect(),
@@ -173,6 +226,23 @@ impl Client {
     /// A client whose person also gives this answer, once, to the question that an [`Ask`](crate::Ask)
     /// puts with this key. `true` approves and `false` declines. A form takes an object, and a request
     /// its result.
+    ///
+    /// ```
+    /// # use mcp_runtime::{App, Ask, AskError, mcp_api, mcp_tool, testing::Client};
+    /// # use serde_json::json;
+    /// # #[derive(serde::Deserialize, schemars::JsonSchema)] struct Payout { account: String }
+    /// #[mcp_tool]
+    /// async fn refund(#[mcp(inject)] ask: Ask) -> Result<String, AskError> {
+    ///     Ok(ask.form::<Payout>("where", "To which account?").await?.account)
+    /// }
+    /// # #[mcp_api(include_in_mcp, functions(refund))] struct Shop;
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+    /// # let app = App::new("shop", "1.0.0").api(Shop);
+    /// let client = Client::new(&app).await?.with_answer("where", json!({ "account": "A-1" }));
+    /// assert_eq!(client.call::<String>("refund", json!({})).await?, "A-1");
+    /// # Ok(()) }
+    /// ```
     pub fn with_answer(&self, key: impl Into<String>, answer: impl Into<Value>) -> Self {
         let answers = self.script.lock().answers.clone();
         let client = self.with_answers(answers);
@@ -188,6 +258,7 @@ impl Client {
     /// The calls that wait for an approval, oldest first, as this caller sees them as an approver.
     ///
     /// Each is the JSON object that `GET {path}/approvals` lists, with its `id` and its `question`.
+    /// [`decide_approval`](Self::decide_approval) has an example.
     pub async fn waiting_approvals(&self) -> Result<Vec<Value>, CallError> {
         let generation = self.deployment.current();
         let approvals = generation.pipeline.approver_api().ok_or_else(no_approvals)?;
@@ -205,12 +276,63 @@ impl Client {
     }
 
     /// Approves or declines the waiting call with this id, as this caller.
+    ///
+    /// ```
+    /// # use mcp_runtime::{App, Caller, mcp_api, testing::Client};
+    /// # use serde_json::json;
+    /// # struct Orders;
+    /// # #[mcp_api(include_in_mcp)] impl Orders { #[mcp_tool(confirm = "Ship the order?")] fn ship() {} }
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+    /// # let app = App::new("shop", "1.0.0").api(Orders);
+    /// # let folder = tempfile::tempdir()?;
+    /// # let config = folder.path().join("mcp.toml");
+    /// # let shop = "apis = ['*']\nauth = 'host'\nstore = 'memory'\napprovals.scope = 'approve'";
+    /// # std::fs::write(&config, format!("[deployments.shop]\n{shop}"))?;
+    /// // The deployment has `approvals.scope = "approve"`, and the tool `ship` has a `confirm`.
+    /// let agent = Client::load(&app, &config, "shop").await?;
+    /// let pending = agent.call::<()>("ship", json!({})).await.unwrap_err();
+    /// assert_eq!(pending.code(), Some("approval_pending"));
+    ///
+    /// let ada = agent.with_caller(Caller::new("ada").with_scopes(["approve"]));
+    /// let waiting = ada.waiting_approvals().await?;
+    /// ada.decide_approval(waiting[0]["id"].as_str().unwrap(), true).await?;
+    ///
+    /// agent.call::<()>("ship", json!({})).await?;
+    /// assert_eq!(ada.past_approvals().await?[0]["outcome"], "succeeded");
+    /// # Ok(()) }
+    /// ```
     pub async fn decide_approval(&self, id: &str, approve: bool) -> Result<(), CallError> {
         self.decide(id, approve.into()).await
     }
 
     /// Fills in the form that waits on the page under this id, as this caller. As for
     /// [`with_answer`](Self::with_answer), `false` declines.
+    ///
+    /// ```
+    /// # use mcp_runtime::{App, Ask, AskError, Caller, mcp_api, mcp_tool, testing::Client};
+    /// # use serde_json::json;
+    /// # #[derive(serde::Deserialize, schemars::JsonSchema)] struct Payout { account: String }
+    /// # #[mcp_tool]
+    /// # async fn refund(#[mcp(inject)] ask: Ask) -> Result<String, AskError> {
+    /// #     Ok(ask.form::<Payout>("where", "To which account?").await?.account)
+    /// # }
+    /// # #[mcp_api(include_in_mcp, functions(refund))] struct Shop;
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+    /// # let folder = tempfile::tempdir()?;
+    /// # let config = folder.path().join("mcp.toml");
+    /// # let shop = "apis = ['*']\nauth = 'host'\nstore = 'memory'\napprovals.scope = 'approve'";
+    /// # std::fs::write(&config, format!("[deployments.shop]\n{shop}"))?;
+    /// # let agent = Client::load(&App::new("shop", "1.0.0").api(Shop), &config, "shop").await?;
+    /// // The tool `refund` asks for an account, and returns it.
+    /// let pending = agent.call::<String>("refund", json!({})).await.unwrap_err();
+    /// assert_eq!(pending.code(), Some("approval_pending"));
+    ///
+    /// let ada = agent.with_caller(Caller::new("ada").with_scopes(["approve"]));
+    /// let waiting = ada.waiting_approvals().await?;
+    /// ada.answer_approval(waiting[0]["id"].as_str().unwrap(), json!({ "account": "A-1" })).await?;
+    /// assert_eq!(agent.call::<String>("refund", json!({})).await?, "A-1");
+    /// # Ok(()) }
+    /// ```
     pub async fn answer_approval(&self, id: &str, answer: impl Into<Value>) -> Result<(), CallError> {
         match answer.into() {
             Value::Bool(approve) => self.decide(id, approve.into()).await,
@@ -262,7 +384,7 @@ impl Client {
         reply::data(operation, &json).map_err(mismatch)
     }
 
-    /// The tool's content. Data comes as its text block.
+    /// The tool's content. Data comes as its text block. [`Content`] has an example.
     pub async fn content(&self, tool: &str, arguments: impl Serialize) -> Result<Vec<Content>, CallError> {
         match self.reply(tool, arguments).await?.1 {
             Reply::Content(parts) => Ok(parts.into_iter().map(reply::content).collect()),

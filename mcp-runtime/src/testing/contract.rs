@@ -9,15 +9,31 @@ use crate::running::Plan;
 
 /// Asserts that the application, under this config, still keeps the contract in this file.
 ///
-/// ```no_run
-/// # struct Greeter;
-/// # #[mcp_runtime::mcp_api(include_in_mcp)]
-/// # impl Greeter {
-/// #     #[mcp_tool(read_only)]
-/// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
-/// # }
-/// let app = mcp_runtime::App::new("hello", "1.0.0").api(Greeter);
-/// mcp_runtime::testing::assert_contract(&app, "mcp.toml", "contract.json");
+/// ```
+/// # use std::panic::{AssertUnwindSafe, catch_unwind};
+/// use mcp_runtime::{App, testing::assert_contract};
+/// # struct Orders;
+/// # #[mcp_runtime::mcp_api(include_in_mcp)] impl Orders { #[mcp_tool] fn ship() {} }
+///
+/// # fn main() -> std::io::Result<()> {
+/// # let folder = tempfile::tempdir()?;
+/// # let config = folder.path().join("mcp.toml");
+/// # let contract = folder.path().join("contract.json");
+/// # std::fs::write(&contract, r#"{"version": 1, "deployments": {"shop": {
+/// #     "guards": ["enforced_confirm", "host_check", "origin_check"], "full_schemas": false,
+/// #     "ignore_arguments": [], "default_scopes": [], "tools": {"ship": {
+/// #         "method": "Orders.ship", "aliases": [], "read_only": false, "long_running": false, "scopes": [],
+/// #         "any_scope": [], "input_schema": {"type": "object", "additionalProperties": false}}}}}}"#)?;
+/// // `contract export` has written the contract, in which `shop` has the tool `ship`.
+/// let app = App::new("shop", "1.0.0").api(Orders);
+/// std::fs::write(&config, "deployments.shop.apis = ['Orders']")?;
+/// assert_contract(&app, &config, &contract);
+///
+/// // A new name for the tool is a break.
+/// std::fs::write(&config, "deployments.shop = { apis = ['Orders'], tools.'Orders.ship'.name = 'send' }")?;
+/// let panic = catch_unwind(AssertUnwindSafe(|| assert_contract(&app, &config, &contract))).unwrap_err();
+/// assert!(panic.downcast_ref::<String>().unwrap().contains("is broken"));
+/// # Ok(()) }
 /// ```
 ///
 /// # Panics

@@ -15,6 +15,33 @@ use crate::json::JsonText;
 
 impl Client {
     /// The resources that this caller is shown, from every page of the list.
+    ///
+    /// ```
+    /// # use mcp_runtime::{App, Content, Resource, mcp_api, testing::Client};
+    /// struct Handbook;
+    ///
+    /// #[mcp_api(include_in_mcp)]
+    /// impl Handbook {
+    ///     #[mcp_resource(uri = "crm://handbook/{title}", list = articles)]
+    ///     fn article(title: &str) -> Option<&'static str> {
+    ///         (title == "returns").then_some("30 days.")
+    ///     }
+    ///
+    ///     fn articles() -> Vec<Resource> {
+    ///         vec![Resource::new("crm://handbook/returns", "returns")]
+    ///     }
+    /// }
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+    /// let client = Client::new(&App::new("crm", "1.0.0").api(Handbook)).await?;
+    /// assert_eq!(client.resource_templates(), ["crm://handbook/{title}"]);
+    ///
+    /// let uri = "crm://handbook/returns";
+    /// assert_eq!(client.resources().await?[0].uri(), uri);
+    /// assert_eq!(client.read::<String>(uri).await?, "30 days.");
+    /// assert_eq!(client.read_content(uri).await?, [Content::file(uri, "30 days.", "text/plain")]);
+    /// # Ok(()) }
+    /// ```
     pub async fn resources(&self) -> Result<Vec<Resource>, CallError> {
         let generation = self.generation();
         let request = self.request(Target::Resource, "", None);
@@ -68,6 +95,33 @@ impl Client {
     }
 
     /// The prompt's messages. One that returns a `String` gives one message of the user's.
+    ///
+    /// ```
+    /// # use mcp_runtime::{App, Message, mcp_api, testing::Client};
+    /// # use serde_json::json;
+    /// struct Letters;
+    ///
+    /// #[mcp_api(include_in_mcp)]
+    /// impl Letters {
+    ///     #[mcp_prompt]
+    ///     fn remind(#[mcp(complete = names)] name: &str) -> String {
+    ///         format!("Draft a reminder for {name}.")
+    ///     }
+    ///
+    ///     fn names(typed: &str) -> Vec<String> {
+    ///         ["Ann", "Bob"].into_iter().filter(|name| name.starts_with(typed)).map(String::from).collect()
+    ///     }
+    /// }
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
+    /// let client = Client::new(&App::new("crm", "1.0.0").api(Letters)).await?;
+    /// assert_eq!(client.prompt_names(), ["remind"]);
+    /// assert_eq!(client.complete("remind", "name", "A", json!({})).await?, ["Ann"]);
+    ///
+    /// let messages = client.prompt("remind", json!({ "name": "Ann" })).await?;
+    /// assert_eq!(messages, [Message::user("Draft a reminder for Ann.")]);
+    /// # Ok(()) }
+    /// ```
     pub async fn prompt(&self, name: &str, arguments: impl Serialize) -> Result<Vec<Message>, CallError> {
         let arguments = JsonText::of(&arguments).map_err(|error| CallError::not_json(&error))?;
         let reply = self.send(&mut self.request(Target::Prompt, name, Some(arguments))).await?;
@@ -83,6 +137,7 @@ impl Client {
     /// What a person is offered who has `typed` this for an argument of a prompt or of a URI template.
     ///
     /// `others` is an object of the arguments that are already filled in.
+    /// [`prompt`](Self::prompt) has an example.
     pub async fn complete(
         &self,
         prompt_or_template: &str,

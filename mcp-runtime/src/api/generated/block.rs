@@ -122,13 +122,16 @@ impl<T: ?Sized + Block<Marker, Name> + Send + Sync + 'static, Marker, Name> Hold
 /// #     #[mcp_tool(read_only)]
 /// #     fn greet(name: &str) -> String { format!("Hello, {name}!") }
 /// # }
-/// use mcp_runtime::{Api, App};
+/// use mcp_runtime::{Api, App, testing::Client};
 ///
 /// fn app_of<How>(api: impl Api<How>) -> App {
 ///     App::new("hello", "1.0.0").api(api)
 /// }
 ///
+/// # #[tokio::main] async fn main() -> Result<(), mcp_runtime::BoxError> {
 /// let app = app_of(std::sync::Arc::new(Greeter));
+/// assert_eq!(Client::new(&app).await?.tool_names(), ["greet"]);
+/// # Ok(()) }
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an API object",
