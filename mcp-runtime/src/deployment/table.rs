@@ -337,6 +337,17 @@ impl Table {
         self.operations().flat_map(|operation| operation.policy.named_scopes()).collect()
     }
 
+    /// What to tell an operator who grants a scope that nothing asks for. `None` if something does.
+    #[cfg(feature = "cli")]
+    pub(crate) fn remark_on_unknown_scope(&self, scope: &str) -> Option<String> {
+        let mut known = self.scopes();
+        known.extend(self.config.writes.approver_scope());
+        (!known.contains(scope)).then(|| {
+            let fix = crate::config::problem::nearest(scope, known);
+            format!("nothing in deployment `{}` asks for the scope `{scope}`; {fix}", self.config.name)
+        })
+    }
+
     /// The scopes that a client is told to ask its authorization server for. The approvers' scope is
     /// never among them, since an agent would then ask for a token with which it approves calls.
     pub(crate) fn advertised_scopes(&self) -> BTreeSet<&str> {

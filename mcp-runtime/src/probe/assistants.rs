@@ -61,7 +61,10 @@ pub(super) fn judge(
         verdicts.push((assistant, verdict));
     }
     if let Some((url, id)) = own.zip(first_registered) {
-        steps.add("sign-in", authorize(agent, url, &id).map_or_else(StepResult::Failed, StepResult::Passed));
+        match authorize(agent, url, &id) {
+            Ok(where_to) => steps.add("sign-in", StepResult::Passed(where_to)),
+            Err(diagnosis) => return steps.add("sign-in", StepResult::Failed(diagnosis)),
+        }
     }
     for (assistant, verdict) in verdicts {
         steps.add(assistant, verdict);
@@ -102,7 +105,7 @@ fn authorize(agent: &ureq::Agent, url: &str, client: &str) -> Result<String, Dia
         (300..400, Some(location)) => Ok(format!("a person is sent to {}", visible(&cut(location, 200)))),
         (403, _) => Ok("a person must be signed in to the host service already".to_owned()),
         (503, _) => Err(Diagnosis::new(
-            "the provider or the store cannot be reached",
+            "the provider or the store cannot be used",
             "the server's log has the cause; check `auth.sign_in.provider`",
         )),
         (status, _) => Err(Diagnosis::new(format!("the sign-in page answers {status}"), FIX)),

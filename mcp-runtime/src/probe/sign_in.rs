@@ -97,7 +97,7 @@ fn check_resource(written: &str, url: &Uri, metadata: &Value) -> StepResult {
         }
         _ => StepResult::Failed(Diagnosis::new(
             format!("the metadata is for {named}, and not for {}", shown(written)),
-            "give clients exactly that URL, or set `public_url` to this one",
+            "set `public_url` to the whole URL that clients call, with its path, and give them exactly that",
         )),
     }
 }

@@ -122,6 +122,9 @@ fn judge_error(code: Option<Code>, text: String, fix: &str) -> StepResult {
             | Code::Busy
             | Code::StillRunning,
         ) => StepResult::Skipped(text),
+        None if text.starts_with("unauthorized:") => {
+            StepResult::Skipped(format!("{text}; send the service's credentials with `--header`"))
+        }
         Some(
             Code::Unavailable
             | Code::IdempotencyKeyReused

@@ -172,6 +172,7 @@ impl SignIn {
         let connection = Connection {
             holder: self.holder_of(visitor).await?,
             subject: visitor.caller.subject().to_owned(),
+            name: visitor.caller.known_as().to_owned(),
             tenant: visitor.caller.tenant().map(str::to_owned),
             client: authorization.client.clone(),
             scopes: grantable,

@@ -24,6 +24,9 @@ const ID_LENGTH: usize = 32;
 pub(crate) struct Connection {
     pub(super) holder: PersonRef,
     pub subject: String,
+    /// What people know the person as, such as an email address, when they consented.
+    #[serde(default)]
+    pub name: String,
     pub tenant: Option<String>,
     pub client: ClientInfo,
     /// What the person has granted. A token has those of them that the person still has.

@@ -36,7 +36,7 @@ const NOT_ALLOWED: OAuthError = OAuthError::invalid_grant(
     "this account is not one that the server lets in; use another, or ask its operator",
 );
 pub(super) const PROVIDER_IS_DOWN: OAuthError = OAuthError::unavailable(
-    "the sign-in provider cannot be asked now, and nobody is signed out; try again in a moment",
+    "the sign-in provider cannot be asked now, and nobody is signed out; try again in a moment, and tell the server's operator if it lasts",
 );
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -90,19 +90,18 @@ impl SignIn {
         token: Option<&ProviderToken>,
     ) -> Result<(PersonRef, bool), OAuthError> {
         let merged = claims.merged();
+        let refuse = |cause: &str| {
+            tracing::info!(
+                deployment = self.deployment,
+                subject = merged.get("sub").and_then(as_text),
+                claims = ?merged.keys().collect::<Vec<_>>(),
+                "a person is not let in, as {cause}; an `email` counts only if the provider has verified it"
+            );
+            OAuthError::access_denied(NOT_ALLOWED.description)
+        };
         let caller = identified(&self.config, merged.clone())
-            .and_then(|caller| admitted(&self.config, &caller))
-            .ok_or_else(|| {
-                let subject = merged.get("sub").map(Value::to_string);
-                let claims = merged.keys().collect::<Vec<_>>();
-                tracing::info!(
-                    deployment = self.deployment,
-                    subject,
-                    ?claims,
-                    "a person is not let in, by `allow`, `subject_claim` or `tenant_claim`"
-                );
-                OAuthError::access_denied(NOT_ALLOWED.description)
-            })?;
+            .ok_or_else(|| refuse("they lack the claim of `subject_claim` or `tenant_claim`"))?;
+        let caller = admitted(&self.config, &caller).ok_or_else(|| refuse("no rule in `allow` matches"))?;
         self.store_person(&caller, claims, None, token.map(|token| self.seals.seal(token))).await
     }
 

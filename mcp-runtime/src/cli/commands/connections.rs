@@ -14,7 +14,7 @@ use crate::running::Purpose;
 use crate::store::{self, Store, Unavailable};
 use crate::text::{count, visible};
 
-const HEADINGS: [&str; 7] = ["ID", "SUBJECT", "TENANT", "CLIENT", "SCOPES", "CREATED", "EXPIRES"];
+const HEADINGS: [&str; 8] = ["ID", "SUBJECT", "NAME", "TENANT", "CLIENT", "SCOPES", "CREATED", "EXPIRES"];
 
 #[derive(Subcommand)]
 pub(crate) enum ConnectionsCommand {
@@ -31,7 +31,7 @@ pub(crate) enum ConnectionsCommand {
         /// The id that `connections list` shows
         #[arg(group = "which")]
         id: Option<String>,
-        /// The person, as `connections list` names them
+        /// The person's subject or name, as `connections list` shows it
         #[arg(long, group = "which")]
         subject: Option<String>,
     },
@@ -43,7 +43,10 @@ pub(crate) async fn run(invocation: &Invocation, command: ConnectionsCommand) ->
     let down = |_: Unavailable| CommandError::Failed("the store is not available".to_owned());
     let mut all = connections.all().await.map_err(down)?;
     let ConnectionsCommand::Revoke { id, subject, .. } = command else { return list(invocation, &all) };
-    all.retain(|(own, connection)| id.as_ref() == Some(own) || subject.as_ref() == Some(&connection.subject));
+    all.retain(|(own, connection)| {
+        let is_theirs = |person: &String| [&connection.subject, &connection.name].contains(&person);
+        id.as_ref() == Some(own) || subject.as_ref().is_some_and(is_theirs)
+    });
     if all.is_empty() {
         return Err(CommandError::Failed(
             "there is no such connection; `connections list` shows them".to_owned(),
@@ -74,8 +77,9 @@ fn list(invocation: &Invocation, connections: &[(String, Connection)]) -> Result
     if invocation.format.is_data() {
         let as_json = |(id, own): &(String, Connection)| {
             json!({
-                "id": id, "subject": own.subject, "tenant": own.tenant, "client": own.client.label(),
-                "scopes": own.scopes, "created": time(own.created), "expires": time(own.expires),
+                "id": id, "subject": own.subject, "name": own.name, "tenant": own.tenant,
+                "client": own.client.label(), "scopes": own.scopes,
+                "created": time(own.created), "expires": time(own.expires),
             })
         };
         return invocation.format.print(&connections.iter().map(as_json).collect());
@@ -85,6 +89,7 @@ fn list(invocation: &Invocation, connections: &[(String, Connection)]) -> Result
         let cells = [
             id,
             &own.subject,
+            &own.name,
             &tenant,
             &own.client.label(),
             &own.scopes.join(","),

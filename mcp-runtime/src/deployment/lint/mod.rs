@@ -53,6 +53,9 @@ pub(crate) fn all(tables: &[Table], file: Option<&Path>) -> Findings {
     }
     for table in tables {
         reach::deployment(table, &mut findings);
+        reach::beside_handlers(table, &mut findings);
+        reach::public_url(table, &mut findings);
+        reach::allowed_scopes(table, &mut findings);
         reach::approvals(table, &mut findings);
         reach::questions(table, &mut findings);
         reach::scopes_by_kind(table, &mut findings);

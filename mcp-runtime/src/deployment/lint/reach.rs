@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Findings;
 use crate::config::access::Auth;
+use crate::config::network::Network;
 use crate::deployment::operation::Operation;
 use crate::deployment::table::Table;
 use crate::text::listed;
@@ -56,15 +57,57 @@ pub(super) fn deployment(table: &Table, findings: &mut Findings) {
             findings.warn(
                 "open_writes",
                 format!(
-                    "deployment `{name}` is public and has writes, but no auth; add `auth.sign_in`, `auth.keys` or `auth.oauth`"
+                    "deployment `{name}` can be reached by others and has writes, but no auth; add `auth.sign_in`, `auth.keys` or `auth.oauth`"
                 ),
             );
         }
         if config.limits.rate.is_none() && writes().any(|operation| operation.policy.rate.is_none()) {
             findings.warn(
                 "unlimited_writes",
-                format!("deployment `{name}` is public and has writes, but no rate limit; add `rate_limit`"),
+                format!("deployment `{name}` can be reached by others and has writes, but no rate limit; add `rate_limit`"),
             );
+        }
+    }
+}
+
+/// Warns where the host's sign-in covers only a part of a deployment. A handler's call passes through the
+/// host's router, and any other method's does not.
+pub(super) fn beside_handlers(table: &Table, findings: &mut Findings) {
+    let direct = table.operations().filter(|operation| operation.handler.is_none());
+    let direct: BTreeSet<String> = direct.map(|operation| format!("`{}`", operation.selector())).collect();
+    let has_handlers = table.operations().any(|operation| operation.handler.is_some());
+    if has_handlers && !direct.is_empty() && table.config.access.auth == Auth::None {
+        findings.warn(
+            "skips_sign_in",
+            format!(
+                "in deployment `{}`, calls to {} do not pass through your service's sign-in, so anybody can make them; write `auth = \"host\"`",
+                table.config.name,
+                listed(direct)
+            ),
+        );
+    }
+}
+
+/// Notes a `public_url` that leads nowhere unless a proxy rewrites its path.
+pub(super) fn public_url(table: &Table, findings: &mut Findings) {
+    let Network { public_url, path, .. } = &table.config.network;
+    if public_url.as_ref().is_some_and(|url| !url.trim_end_matches('/').ends_with(path)) {
+        findings.note(
+            "public_url_path",
+            format!(
+                "the `public_url` of deployment `{}` does not end in its path; add `{path}`, unless a proxy rewrites the path",
+                table.config.name
+            ),
+        );
+    }
+}
+
+/// Notes a scope in `allow` that is most likely misspelt. A method may also check for it itself.
+pub(super) fn allowed_scopes(table: &Table, findings: &mut Findings) {
+    let rules = table.config.access.auth.sign_in().and_then(|sign_in| sign_in.allow.as_ref());
+    for scope in rules.into_iter().flatten().flat_map(|rule| &rule.scopes) {
+        if let Some(remark) = table.remark_on_unknown_scope(scope) {
+            findings.note("unknown_scope", remark);
         }
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use axum::body::HttpBody;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use http::header::{ALLOW, X_CONTENT_TYPE_OPTIONS};
+use http::header::{ALLOW, AUTHORIZATION, X_CONTENT_TYPE_OPTIONS};
 use http::request::Parts;
 use http::{Method, Request, StatusCode};
 
@@ -79,7 +79,11 @@ impl<P: Protocol> Endpoint<P> {
     where
         B: HttpBody<Data = Bytes, Error: Into<BoxError>>,
     {
-        let (parts, body) = request.into_parts();
+        let (mut parts, body) = request.into_parts();
+        // The application can read the headers, and may log them.
+        if let Some(credential) = parts.headers.get_mut(AUTHORIZATION) {
+            credential.set_sensitive(true);
+        }
         let mut generation = self.deployment.current();
         let address = address::client(&generation.config().access, peer, &parts.headers);
         let origin = match guard::check(generation.config(), &parts, address, self.is_embedded, P::CORS) {

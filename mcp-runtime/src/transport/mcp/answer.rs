@@ -19,6 +19,9 @@ use crate::deployment::table::Table;
 use crate::running::Generation;
 use crate::text::cut;
 
+const FOREIGN_STATE: &str =
+    "the requestState is not from this caller's call with these arguments; send the request again without it";
+
 /// What a transport knows about a request, beside the message itself.
 pub(super) struct TransportContext {
     pub generation: Arc<Generation>,
@@ -130,18 +133,12 @@ fn write_answer(
         refuse(format!("unknown {noun} {}; {advice}", Value::from(cut(&request.name, 80))))
     };
     match (answer, &request.target) {
-        (Answer::Reply(reply) | Answer::Replay(reply), Target::Resource) => {
-            resources_and_prompts::contents(id, table, request, reply, revision)
-        }
-        (Answer::NotFound, Target::Resource) => {
-            resources_and_prompts::contents(id, table, request, &Failure::no_such_resource(&request.name).into(), revision)
-        }
-        (Answer::Reply(reply) | Answer::Replay(reply), Target::Prompt) => resources_and_prompts::messages(id, reply, revision),
-        (Answer::NotFound, Target::Prompt) => unknown("prompt", "prompts/list has the prompts that you can get"),
         (Answer::Reply(reply) | Answer::Replay(reply), Target::Tool | Target::Helper(_)) => {
+            if matches!(reply, Reply::Failed(_)) {
+                request.telemetry.responded(Responded::ToolError);
+            }
             let is_replay = matches!(answer, Answer::Replay(_));
-if matches!(reply, Reply::Failed(_)) { request.telemetry.responded(Responded::ToolError); }
-Ok(wire::complete(id, revision, |out| result::write_reply(out, reply, is_replay, revision)))
+            Ok(wire::complete(id, revision, |out| result::write_reply(out, reply, is_replay, revision)))
         }
         (Answer::NotFound, Target::Tool) if table.search.is_some() => {
             unknown("tool", "find_tools finds the tools that you can call")
@@ -149,13 +146,26 @@ Ok(wire::complete(id, revision, |out| result::write_reply(out, reply, is_replay,
         (Answer::NotFound, Target::Tool | Target::Helper(_)) => {
             unknown("tool", "tools/list has the tools that you can call")
         }
-        (Answer::Ask(questions), _) => Ok(wire::result(id, |out| input::write_input_required(out, questions))),
+        (Answer::Reply(reply) | Answer::Replay(reply), Target::Resource) => {
+            resources_and_prompts::contents(id, table, request, reply, revision)
+        }
+        (Answer::NotFound, Target::Resource) => {
+            let reply = Failure::no_such_resource(&request.name).into();
+            resources_and_prompts::contents(id, table, request, &reply, revision)
+        }
+        (Answer::Reply(reply) | Answer::Replay(reply), Target::Prompt) => {
+            resources_and_prompts::messages(id, reply, revision)
+        }
+        (Answer::NotFound, Target::Prompt) => {
+            unknown("prompt", "prompts/list has the prompts that you can get")
+        }
+        (Answer::Ask(questions), _) => {
+            Ok(wire::result(id, |out| input::write_input_required(out, questions)))
+        }
         (Answer::Task(task), _) => Ok(wire::result(id, |out| {
             out.extend_from_slice(br#""resultType":"task","#);
             tasks::write_summary(out, task);
         })),
-        (Answer::ForeignState, _) => refuse(
-            "the requestState is not from this caller's call with these arguments; send the request again without it".into(),
-        ),
+        (Answer::ForeignState, _) => refuse(FOREIGN_STATE.to_owned()),
     }
 }

@@ -1,7 +1,7 @@
 //! All but the control requests: their methods, the parameters of each, and who may send it.
 
 use rmcp::ErrorData;
-use rmcp::model::{ClientCapabilities, CompleteRequestParams, ErrorCode};
+use rmcp::model::{ClientCapabilities, CompleteRequestParams, ErrorCode, TASKS_EXTENSION_ID};
 use serde_json::Value;
 
 use super::client::KnownClient;
@@ -113,7 +113,8 @@ impl UncheckedRequest {
         }
         let action = self.action?;
         if matches!(action, Action::Task { .. }) && !client.capabilities.tasks {
-            let required = ClientCapabilities::builder().enable_tasks().build();
+            let mut required = ClientCapabilities::default();
+            required.extensions.get_or_insert_default().insert(TASKS_EXTENSION_ID.to_owned(), Map::new());
             return Err(ErrorData::missing_required_client_capability(required));
         }
         Ok(Box::new(CheckedRequest { id: self.id, action, meta: self.meta }))

@@ -10,7 +10,6 @@ use crate::cli::error::CommandError;
 use crate::cli::flags::scope_flag;
 use crate::cli::invocation::Invocation;
 use crate::cli::output::{print, say};
-use crate::config::problem::nearest;
 use crate::config::sign_in::ProviderConfig;
 use crate::deployment::table::Table;
 use crate::running::Purpose;
@@ -96,10 +95,7 @@ fn time_after(written: &str) -> Option<Timestamp> {
 
 /// Such a scope is most often misspelt. It is no mistake, since a method may check for it itself.
 fn warn_of_unknown_scopes(scopes: &[String], table: &Table) {
-    let mut known = table.scopes();
-    known.extend(table.config.writes.approver_scope());
-    for scope in scopes.iter().filter(|scope| !known.contains(scope.as_str())) {
-        let fix = nearest(scope, known.iter().copied());
-        say(format_args!("warning: nothing in this deployment asks for the scope `{scope}`; {fix}"));
+    for remark in scopes.iter().filter_map(|scope| table.remark_on_unknown_scope(scope)) {
+        say(format_args!("warning: {remark}"));
     }
 }
