@@ -28,7 +28,7 @@ pub(crate) struct Request {
     pub caller: Caller,
     pub credential: Credential,
     /// Those of the HTTP request. They are empty on other transports.
-    pub headers: HeaderMap,
+    pub headers: Arc<HeaderMap>,
     pub extensions: Extensions,
     /// Where the method's reports go.
     pub progress: Progress,
@@ -125,7 +125,7 @@ impl Request {
             proxy_effect: None,
             caller,
             credential: Credential::Given,
-            headers: HeaderMap::new(),
+            headers: Arc::default(),
             extensions: Extensions::new(),
             progress: Progress::new(),
             abilities: Abilities {

@@ -145,12 +145,13 @@ impl Operation {
     /// But a service that checks the client's credential itself can know two users where the deployment sees one
     /// caller. There a hash of the credential is added, so that neither finds the other's call or result.
     pub(crate) fn stored_name(&self, headers: &HeaderMap) -> Cow<'_, str> {
-        match (&self.handler, headers.get(AUTHORIZATION)) {
-            (Some(handler), Some(credential)) if handler.passes_authorization => {
+        let handler = self.handler.as_ref().filter(|handler| handler.passes_authorization);
+        match handler.and_then(|_| headers.get(AUTHORIZATION)) {
+            Some(credential) => {
                 format!("{} as {}", self.selector(), URL_SAFE_NO_PAD.encode(Sha256::digest(credential)))
                     .into()
             }
-            _ => self.selector().into(),
+            None => self.selector().into(),
         }
     }
 

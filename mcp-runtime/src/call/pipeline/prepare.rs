@@ -77,13 +77,7 @@ impl Pipeline {
         shared.limiter.allow_method(&config.limits, operation, &mut permit)?;
         let params = decode(operation, &config.ignore_arguments, request).await?.params;
         let added = AddedValues { dry_run: DryRun::new(true), ..params.added };
-        let call = self.new_call(
-            operation,
-            request,
-            &call.arguments,
-            added,
-            (call.headers.clone(), call.extensions.clone()),
-        );
+        let call = self.new_call(operation, request, &call.arguments, added, call.extensions.clone());
         let mut values = self.inject(admitted.context, &call, object, params.values).await?;
         let transaction = self.begin(operation, &call, &mut values).await?;
         let call = Arc::new(Call { progress: Progress::new(), ..call });
@@ -105,7 +99,8 @@ impl Pipeline {
         };
         let service =
             self.service.as_ref().ok_or_else(|| Failure::hidden("the service was not built", Ran::No))?;
-        let outgoing: Erased = handler::prepare(context, handler, service, call, &mut values).await?;
+        let outgoing: Erased =
+            Box::pin(handler::prepare(context, handler, service, call, &mut values)).await?;
         values.clear();
         values.push(Some(outgoing));
         Ok(Values { object, params: values.into_iter() })
@@ -175,17 +170,13 @@ impl Pipeline {
         added: AddedValues,
     ) -> Arc<Call> {
         let policy = &operation.policy;
-        // A request that may make another pass needs these again.
+        // A request that may make another pass needs its extensions again.
         let may_wait = !operation.is_read()
             || policy.has_questions()
             || policy.long_running
             || request.responses.is_some();
-        let parts = if may_wait {
-            (request.headers.clone(), request.extensions.clone())
-        } else {
-            (take(&mut request.headers), take(&mut request.extensions))
-        };
-        Arc::new(self.new_call(operation, request, arguments, added, parts))
+        let extensions = if may_wait { request.extensions.clone() } else { take(&mut request.extensions) };
+        Arc::new(self.new_call(operation, request, arguments, added, extensions))
     }
 
     fn new_call(
@@ -194,14 +185,14 @@ impl Pipeline {
         request: &Request,
         arguments: &Arc<str>,
         mut added: AddedValues,
-        (headers, mut extensions): (http::HeaderMap, http::Extensions),
+        mut extensions: http::Extensions,
     ) -> Call {
         let policy = &operation.policy;
         if added.dry_run.is_requested() {
             // The method could pass the key on to another service, and a dry run must not use it up there.
             added.key = IdempotencyKey::default();
         }
-        let stored_name = operation.stored_name(&headers);
+        let stored_name = operation.stored_name(&request.headers);
         let namespaced =
             |key| naming::owned_by(&request.caller, &(self.shared.info.name(), &stored_name, key));
         added.key.namespaced = added.key.get().map(namespaced);
@@ -214,7 +205,7 @@ impl Pipeline {
             deployment: self.shared.info.clone(),
             tool: operation.id.clone(),
             caller: request.caller.clone(),
-            headers,
+            headers: request.headers.clone(),
             extensions,
             arguments: arguments.clone(),
             progress: if is_followed { Progress::subscribed() } else { request.progress.clone() },

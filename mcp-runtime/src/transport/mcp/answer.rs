@@ -10,6 +10,7 @@ use super::backchannel::Backchannel;
 use super::client::{KnownClient, Revision};
 use super::request::{Action, CheckedRequest};
 use super::{completion, input, lists, resources_and_prompts, result, span, tasks, wire};
+use crate::api::BoxFuture;
 use crate::api::caller::Caller;
 use crate::api::progress::Progress;
 use crate::call::{
@@ -29,7 +30,7 @@ pub(super) struct TransportContext {
     pub credential: Credential,
     pub client: KnownClient,
     pub cancel: Option<Cancel>,
-    pub headers: HeaderMap,
+    pub headers: Arc<HeaderMap>,
     pub extensions: Extensions,
     /// See [`Request::url`].
     pub url: Option<String>,
@@ -43,17 +44,17 @@ pub(super) struct Response {
     pub is_bad_request: bool,
 }
 
-pub(super) async fn answer(
+/// The context becomes the pipeline's request before the future is made, which then need not hold both.
+pub(super) fn answer(
     request: Box<CheckedRequest>,
     context: TransportContext,
     progress: Progress,
     backchannel: Option<Arc<Backchannel>>,
-) -> Response {
+) -> BoxFuture<'static, Response> {
     let CheckedRequest { id, action, meta } = *request;
     let TransportContext { generation, caller, credential, client, cancel, headers, extensions, url } =
         context;
     let is_http = matches!(credential, Credential::Http(_));
-    let pipeline = &generation.pipeline;
     let revision = client.revision;
     let mut request = Request {
         headers,
@@ -72,6 +73,17 @@ pub(super) async fn answer(
         caller,
         responses: None,
     };
+    Box::pin(async move { respond(id, action, &mut request, &generation, revision).await })
+}
+
+async fn respond(
+    id: Value,
+    action: Action,
+    request: &mut Request,
+    generation: &Generation,
+    revision: Revision,
+) -> Response {
+    let pipeline = &generation.pipeline;
     let mut is_task = false;
     let mut is_bad_request = false;
     let answered = match action {
@@ -79,20 +91,20 @@ pub(super) async fn answer(
             (request.target, request.name, request.arguments) = (target, name, arguments);
             // The older revisions have no such members, and their answers come by the backchannel.
             request.responses = responses.filter(|_| revision.is_stateless());
-            let answer = pipeline.call(&mut request).await;
+            let answer = pipeline.call(request).await;
             let missing = input::missing_capability(&answer, revision);
             is_bad_request = missing.is_some();
             is_task = matches!(answer, Answer::Task(_));
-            missing.map_or_else(|| write_answer(&id, &answer, &request, &pipeline.table, revision), Err)
+            missing.map_or_else(|| write_answer(&id, &answer, request, &pipeline.table, revision), Err)
         }
         Action::List { list, cursor } => {
-            lists::answer(&id, &generation, &request, list, cursor, revision).await
+            lists::answer(&id, generation, request, list, cursor, revision).await
         }
         Action::Complete(params) => {
-            Box::pin(completion::answer(&id, pipeline, &request, *params, revision)).await
+            Box::pin(completion::answer(&id, pipeline, request, *params, revision)).await
         }
         Action::Task { method, id: task } => {
-            Box::pin(tasks::answer(&id, pipeline, &request, method, &task, revision)).await
+            Box::pin(tasks::answer(&id, pipeline, request, method, &task, revision)).await
         }
     };
     if let Err(error) = &answered {

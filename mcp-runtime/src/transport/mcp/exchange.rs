@@ -54,8 +54,8 @@ pub(super) struct Exchange {
     /// Present if the client has asked for progress, and can be sent it.
     reporter: Option<Reporter>,
     questions: Option<mpsc::UnboundedReceiver<Vec<u8>>>,
-    /// Present if the client can cancel by a message, and has not yet.
-    cancel: Option<CancelWatch>,
+    /// Present if the client can cancel by a message.
+    cancel: Option<Box<CancelWatch>>,
     /// Messages that are ready, in the order in which they go out.
     ready: VecDeque<Outgoing>,
     /// How long the client may be left with no message. `None` if it gets no keep-alives.
@@ -111,14 +111,12 @@ impl Exchange {
                 input_ended: channel.input_ended.cloned(),
             })
         });
-        let cancel = context.cancel.clone().map(|cancel| CancelWatch {
-            cancel,
-            relay: pipeline.shared.relay.clone(),
-            caller: context.caller.clone(),
-            in_store: None,
+        let cancel = context.cancel.clone().map(|cancel| {
+            let relay = pipeline.shared.relay.clone();
+            Box::new(CancelWatch { cancel, relay, caller: context.caller.clone(), in_store: None })
         });
 
-        let work = Work::Inline(Box::pin(answer(request, context, progress.clone(), backchannel)));
+        let work = Work::Inline(answer(request, context, progress.clone(), backchannel));
         Self {
             work,
             progress,
@@ -144,7 +142,7 @@ impl Exchange {
                 biased;
                 response = self.work.response() => {
                     // The pipeline can be the first to find the cancel.
-                    let Some(response) = response.filter(|_| !self.cancel.as_ref().is_some_and(CancelWatch::has_fired)) else {
+                    let Some(response) = response.filter(|_| !self.is_cancelled()) else {
                         return Box::pin(self.wind_up()).await;
                     };
                     if !response.is_task {
@@ -173,19 +171,24 @@ impl Exchange {
         }
     }
 
+    /// Whether the client has cancelled the request by a message.
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.cancel.as_ref().is_some_and(|watch| watch.has_fired())
+    }
+
     /// Drops the work, and gives the messages that withdraw its open questions.
     async fn wind_up(&mut self) -> Option<Outgoing> {
         self.work = Work::Ended;
-        let has_fired = self.cancel.as_ref().is_some_and(CancelWatch::has_fired);
+        let has_fired = self.is_cancelled();
         if let Some(withdrawal) = async { self.questions.as_mut().filter(|_| has_fired)?.recv().await }.await
         {
             return Some(Outgoing::Interim(withdrawal));
         }
-        if let Some(CancelWatch {
-            cancel: Cancel { remote: Some((session, id)), .. }, relay, caller, ..
-        }) = self.cancel.take().filter(|_| has_fired)
+        if let Some(watch) = self.cancel.as_mut().filter(|_| has_fired)
+            && let Some((session, id)) = watch.cancel.remote.take()
         {
-            relay.forget_cancel(&caller, &session, &id).await;
+            watch.in_store = None;
+            watch.relay.forget_cancel(&watch.caller, &session, &id).await;
         }
         None
     }

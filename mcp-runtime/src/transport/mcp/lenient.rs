@@ -33,7 +33,11 @@ pub(super) fn skip<'a, M: MapAccess<'a>>(map: &mut M) -> Result<(), M::Error> {
     map.next_value::<Skipped>().map(drop)
 }
 
-impl Lenient<'_> {
+impl<'a> Lenient<'a> {
+    pub(super) fn borrowed_text(&self) -> Option<Cow<'a, str>> {
+        if let Self::Text(text) = self { Some(text.clone()) } else { None }
+    }
+
     pub(super) fn text(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
@@ -66,10 +70,15 @@ impl<'a, T: Deserialize<'a>> LenientMember<T> {
     }
 }
 
-impl LenientMember<Lenient<'_>> {
+impl<'a> LenientMember<Lenient<'a>> {
     /// `None` unless the member is there once, as a string.
     pub(super) fn text(&self) -> Option<&str> {
         self.value.as_ref().filter(|_| !self.is_repeated)?.text()
+    }
+
+    /// As [`text`](Self::text), for as long as the message lives.
+    pub(super) fn borrowed_text(&self) -> Option<Cow<'a, str>> {
+        self.value.as_ref().filter(|_| !self.is_repeated)?.borrowed_text()
     }
 
     pub(super) fn id(&self) -> Option<Value> {

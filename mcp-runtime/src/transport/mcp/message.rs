@@ -13,9 +13,10 @@ use super::wire;
 
 pub(super) const CANCELLED: &str = "notifications/cancelled";
 
-pub(super) enum Incoming {
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
+pub(super) enum Incoming<'a> {
     /// Any request but a control request.
-    Own(Box<UncheckedRequest>),
+    Own(UncheckedRequest<'a>),
     /// The text of a control request. It has no arguments in it.
     Control(Vec<u8>),
     /// The client no longer wants the answer to one of its requests.
@@ -55,10 +56,10 @@ pub(super) fn is_id(id: &Value) -> bool {
     id.is_i64() || id.is_string()
 }
 
-pub(super) fn read(message: &[u8]) -> Result<Incoming, Invalid> {
-    let mut buffer = Vec::new();
+/// `buffer` holds the envelope of a large message.
+pub(super) fn read<'a>(message: &'a [u8], buffer: &'a mut Vec<u8>) -> Result<Incoming<'a>, Invalid> {
     let mut envelope = Envelope::default();
-    if envelope.parse(message, &mut buffer)? {
+    if envelope.parse(message, buffer)? {
         sort(&mut envelope)
     } else if message.trim_ascii_start().starts_with(b"[") {
         Err(Invalid::request(None, "batches are not supported; send each message on its own"))
@@ -67,7 +68,7 @@ pub(super) fn read(message: &[u8]) -> Result<Incoming, Invalid> {
     }
 }
 
-fn sort(envelope: &mut Envelope<'_>) -> Result<Incoming, Invalid> {
+fn sort<'a>(envelope: &mut Envelope<'a>) -> Result<Incoming<'a>, Invalid> {
     let is_response = envelope.result.value.is_some() || envelope.error.value.is_some();
     let expects_answer = match &envelope.method.value {
         Some(method) => method.text().is_none() || envelope.id.value.is_some(),
@@ -93,7 +94,7 @@ fn sort(envelope: &mut Envelope<'_>) -> Result<Incoming, Invalid> {
         arguments,
         input_responses: params.input_responses.value.map(parse).transpose()?,
         completion: (params.completion.iter())
-            .map(|(key, value)| Ok((key.clone(), parse(value)?)))
+            .map(|(key, value)| Ok(((*key).to_owned(), parse(value)?)))
             .collect::<serde_json::Result<_>>()?,
     };
     let result = envelope.result.value.map(parse).transpose()?;
@@ -112,7 +113,7 @@ fn sort(envelope: &mut Envelope<'_>) -> Result<Incoming, Invalid> {
             _ => Err(invalid("a message needs a `method`, or an `id` with either a `result` or an `error`")),
         };
     }
-    let Some(method) = envelope.method.text().filter(|_| !is_response) else {
+    let Some(method) = envelope.method.borrowed_text().filter(|_| !is_response) else {
         return Err(invalid("a request needs one `method`, as a string, and no `result` or `error`"));
     };
     if envelope.params.is_malformed || params.meta.is_malformed {
@@ -121,7 +122,7 @@ fn sort(envelope: &mut Envelope<'_>) -> Result<Incoming, Invalid> {
     if envelope.id.value.is_none() {
         return Ok(match params.request_id.id() {
             Some(request_id) if method == CANCELLED => Incoming::Cancelled { request_id },
-            _ => Incoming::Notification { method: method.to_owned() },
+            _ => Incoming::Notification { method: method.into_owned() },
         });
     }
     let id = id.ok_or_else(|| invalid("`id` must be one string or integer"))?;

@@ -1,5 +1,7 @@
 //! All but the control requests: their methods, the parameters of each, and who may send it.
 
+use std::borrow::Cow;
+
 use rmcp::ErrorData;
 use rmcp::model::{ClientCapabilities, CompleteRequestParams, ErrorCode, TASKS_EXTENSION_ID};
 use serde_json::Value;
@@ -16,11 +18,11 @@ use crate::schema::Map;
 use crate::text::cut;
 
 /// A request that is valid JSON-RPC, and may still be refused for its method, its parameters or its client.
-pub(super) struct UncheckedRequest {
+pub(super) struct UncheckedRequest<'a> {
     pub id: Value,
-    pub method: String,
+    pub method: Cow<'a, str>,
     /// What the request is about, which HTTP repeats in the header `Mcp-Name`.
-    pub name: Option<String>,
+    pub name: Option<Cow<'a, str>>,
     pub meta: Meta,
     /// An error here is held back, as one in the headers or in `_meta` comes first.
     action: Result<Action, ErrorData>,
@@ -71,36 +73,30 @@ pub(super) enum TaskMethod {
 pub(super) struct ParsedParams {
     pub arguments: Option<JsonText>,
     pub input_responses: Option<Value>,
-    pub completion: Map,
+    pub completion: Vec<(String, Value)>,
 }
 
-impl UncheckedRequest {
+impl<'a> UncheckedRequest<'a> {
     pub(super) fn new(
         id: Value,
-        method: &str,
+        method: Cow<'a, str>,
         meta: Meta,
-        params: &Params<'_>,
+        params: &Params<'a>,
         parsed: ParsedParams,
-    ) -> Box<Self> {
-        let name = match method {
+    ) -> Self {
+        let name = match &*method {
             "tools/call" | "prompts/get" => params.name.value.as_ref(),
             "resources/read" => params.uri.value.as_ref(),
             "tasks/get" | "tasks/cancel" | "tasks/update" => params.task_id.value.as_ref(),
             _ => None,
         };
-        let name = name.and_then(Lenient::text).map(str::to_owned);
-        Box::new(Self {
-            id,
-            method: method.to_owned(),
-            name,
-            meta,
-            action: read_action(method, params, parsed),
-        })
+        let action = read_action(&method, params, parsed);
+        Self { id, method, name: name.and_then(Lenient::borrowed_text), meta, action }
     }
 
     /// Refuses the request unless the deployment has its method, its parameters fit, and this client may send it.
     pub(super) fn check(self, client: KnownClient, table: &Table) -> Result<Box<CheckedRequest>, ErrorData> {
-        let is_served = match self.method.as_str() {
+        let is_served = match &*self.method {
             "prompts/list" | "prompts/get" => !table.prompts.is_empty(),
             "completion/complete" => table.has_completions(),
             "tasks/get" | "tasks/cancel" | "tasks/update" => table.has_tasks(),
@@ -156,7 +152,7 @@ fn read_action(method: &str, params: &Params<'_>, parsed: ParsedParams) -> Resul
         "resources/templates/list" => list(ListKind::Templates),
         "prompts/list" => list(ListKind::Prompts),
         "completion/complete" => {
-            serde_json::from_value(parsed.completion.into()).map(Action::Complete).map_err(|_| {
+            serde_json::from_value(Value::from_iter(parsed.completion)).map(Action::Complete).map_err(|_| {
                 wrong_params(
                     method,
                     "`ref` with a `type`, and `argument` with a `name` and a `value` as strings",

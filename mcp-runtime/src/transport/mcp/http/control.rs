@@ -8,7 +8,8 @@ use axum::response::Response;
 use futures_util::stream;
 
 use super::accept::Accepts;
-use super::{bad_request, headers, refusal, response, session};
+use super::headers::McpHeaders;
+use super::{bad_request, refusal, response, session};
 use crate::running::RunningDeployment;
 use crate::transport::http::AuthenticatedRequest;
 use crate::transport::mcp::control::{ControlAnswer, ControlRequest, ServerView};
@@ -29,7 +30,7 @@ pub(super) fn answer(
     };
     let AuthenticatedRequest { generation, caller, parts, .. } = incoming;
     let checked =
-        headers::check_control(&parts.headers, &request).and_then(|known| request.is_stateless(known));
+        McpHeaders::of(&parts.headers).check_control(&request).and_then(|known| request.is_stateless(known));
     let is_stateless = match checked {
         Ok(is_stateless) => is_stateless,
         Err(error) => return bad_request(Some(&request.id()), &error),
@@ -41,7 +42,7 @@ pub(super) fn answer(
         Ok(ControlAnswer::Initialized(message, client)) => {
             let mut response = response::only(message, accepts);
             if let Some(id) = session::id(client) {
-                response.headers_mut().insert(&session::HEADER, id);
+                response.headers_mut().insert(session::HEADER, id);
             }
             response
         }

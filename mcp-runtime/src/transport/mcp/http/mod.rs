@@ -27,12 +27,14 @@ use rmcp::model::ErrorCode;
 use serde_json::Value;
 
 use self::accept::Accepts;
+use self::headers::McpHeaders;
 use super::answer::TransportContext;
 use super::client::KnownClient;
 use super::exchange::{Channel, Exchange, Outgoing};
 use super::message::{self, Incoming};
 use super::request::{Action, CheckedRequest, UncheckedRequest};
 use super::{input, wire};
+use crate::api::BoxFuture;
 use crate::api::cancellation::Cancellation;
 use crate::call::{Cancel, Credential, Relay, Target};
 use crate::running::RunningDeployment;
@@ -43,27 +45,102 @@ pub(crate) struct McpOverHttp {
     deployment: Arc<RunningDeployment>,
 }
 
+/// What is left to do once a message has been read.
+enum Remaining {
+    Nothing(Response),
+    /// The message is for another request, and goes to it through the store.
+    Relay(BoxFuture<'static, Response>),
+    Exchange(Exchange, Accepts),
+}
+
 impl McpOverHttp {
     pub(crate) fn new(deployment: Arc<RunningDeployment>) -> Self {
         Self { deployment }
     }
+
+    /// Does all that needs no waiting. What it holds is then no part of each request's future.
+    fn read(&self, request: AuthenticatedRequest) -> Remaining {
+        if request.parts.method != Method::POST {
+            // It has no body, because some clients read that of a GET as events whatever the status.
+            return Remaining::Nothing((StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "POST")]).into_response());
+        }
+        if !body::is_json(&request.parts.headers) {
+            let reason = "Unsupported Media Type: Content-Type must be application/json";
+            return Remaining::Nothing(
+                (StatusCode::UNSUPPORTED_MEDIA_TYPE, Body::from(reason)).into_response(),
+            );
+        }
+        let accepts = Accepts::of(&request.parts.headers);
+        let mut buffer = Vec::new();
+        Remaining::Nothing(match message::read(&request.body, &mut buffer) {
+            Ok(Incoming::Own(own)) => match self.check(own, &request, accepts) {
+                Ok((own, client, cancel)) => {
+                    return Remaining::Exchange(start(own, client, cancel, request, accepts), accepts);
+                }
+                Err(refusal) => *refusal,
+            },
+            Ok(Incoming::Control(text)) => control::answer(&self.deployment, &request, &text, accepts),
+            Ok(Incoming::Cancelled { request_id }) => {
+                return Remaining::Relay(Box::pin(pass_cancel_on(request, request_id)));
+            }
+            Ok(Incoming::Notification { method }) => acknowledge(&request, &method),
+            Ok(Incoming::Response { id: Value::String(id), result }) if Relay::is_question_id(&id) => {
+                return Remaining::Relay(Box::pin(pass_answer_on(request, id, result)));
+            }
+            Ok(Incoming::Response { .. }) => bad_request(
+                None,
+                &ErrorData::invalid_request("this server sent no request with that id", None),
+            ),
+            Err(invalid) => bad_request(invalid.id.as_ref(), &invalid.error),
+        })
+    }
+
+    /// Returns the request with its client and the way to cancel it, or the response that refuses it.
+    fn check(
+        &self,
+        request: UncheckedRequest<'_>,
+        AuthenticatedRequest { generation, caller, parts, .. }: &AuthenticatedRequest,
+        accepts: Accepts,
+    ) -> Result<(Box<CheckedRequest>, KnownClient, Option<Cancel>), Box<Response>> {
+        let table = &generation.pipeline.table;
+        let id = request.id.clone();
+        let headers = McpHeaders::of(&parts.headers);
+        let client = headers.client(&request).map_err(|error| bad_request(Some(&id), &error))?;
+        let names_revision = request.meta.version.is_some();
+        let names_capabilities = request.meta.capabilities.is_some();
+        let request = request
+            .check(client, table)
+            .map_err(|error| refusal(&id, &error, names_revision, names_capabilities, accepts))?;
+        if let Action::Call { target: Target::Tool, name, arguments, .. } = &request.action
+            && let Some(scopes) = table.scopes_to_step_up(name, arguments.as_ref(), caller)
+        {
+            let refusal = challenge::step_up(table, scopes);
+            generation.count_refusal(refusal.status);
+            return Err(Box::new(self.refuse(refusal)));
+        }
+        // A client of the stateless revisions cancels by closing its connection.
+        let session = headers.session().filter(|_| !client.revision.is_stateless());
+        let cancel = session
+            .map(|session| Cancel { signal: Cancellation::new(), remote: Some((session.clone(), id)) });
+        Ok((request, client, cancel))
+    }
 }
 
-/// Returns the request with its client, or the response that refuses it.
-fn check(
-    request: UncheckedRequest,
-    incoming: &AuthenticatedRequest,
+fn start(
+    request: Box<CheckedRequest>,
+    client: KnownClient,
+    cancel: Option<Cancel>,
+    AuthenticatedRequest { generation, caller, address, parts, .. }: AuthenticatedRequest,
     accepts: Accepts,
-) -> Result<(Box<CheckedRequest>, KnownClient), Box<Response>> {
-    let id = request.id.clone();
-    let client =
-        headers::client(&incoming.parts.headers, &request).map_err(|error| bad_request(Some(&id), &error))?;
-    let names_revision = request.meta.version.is_some();
-    let names_capabilities = request.meta.capabilities.is_some();
-    match request.check(client, &incoming.generation.pipeline.table) {
-        Ok(own) => Ok((own, client)),
-        Err(error) => Err(Box::new(refusal(&id, &error, names_revision, names_capabilities, accepts))),
-    }
+) -> Exchange {
+    let config = generation.config();
+    let url = config.writes.approvals.as_ref().and_then(|_| url::of_mcp(config, &parts));
+    let credential = Credential::Http(address);
+    let headers = Arc::new(parts.headers);
+    let extensions = parts.extensions;
+    let context =
+        TransportContext { generation, caller, credential, client, cancel, headers, extensions, url };
+    Exchange::new(request, context, Channel { streams: accepts != Accepts::Json, input_ended: None })
 }
 
 /// Only a client that names its revision in `_meta` expects a JSON-RPC error to show in the status.
@@ -87,7 +164,7 @@ fn bad_request(id: Option<&Value>, error: &ErrorData) -> Response {
 }
 
 fn acknowledge(request: &AuthenticatedRequest, method: &str) -> Response {
-    match headers::check_notification(&request.parts.headers, method) {
+    match McpHeaders::of(&request.parts.headers).check_notification(method) {
         Ok(()) => StatusCode::ACCEPTED.into_response(),
         Err(error) => bad_request(None, &error),
     }
@@ -95,11 +172,11 @@ fn acknowledge(request: &AuthenticatedRequest, method: &str) -> Response {
 
 /// Passes a cancel on to its request, on whichever replica that runs. Without a session, two clients of one
 /// caller cannot be told apart, so nothing is cancelled.
-async fn pass_cancel_on(request: &AuthenticatedRequest, id: &Value) -> Response {
-    let acknowledged = acknowledge(request, message::CANCELLED);
+async fn pass_cancel_on(request: AuthenticatedRequest, id: Value) -> Response {
+    let acknowledged = acknowledge(&request, message::CANCELLED);
     if let Some(session) =
-        request.parts.headers.get(&session::HEADER).filter(|_| acknowledged.status().is_success())
-        && request.generation.pipeline.shared.relay.cancel(&request.caller, session, id).await.is_err()
+        request.parts.headers.get(session::HEADER).filter(|_| acknowledged.status().is_success())
+        && request.generation.pipeline.shared.relay.cancel(&request.caller, session, &id).await.is_err()
     {
         let error =
             ErrorData::invalid_request("the server's store is down or full; send the cancel again", None);
@@ -109,10 +186,10 @@ async fn pass_cancel_on(request: &AuthenticatedRequest, id: &Value) -> Response 
 }
 
 /// Passes an older client's answer on to the call that has asked, on whichever replica that waits.
-async fn pass_answer_on(request: &AuthenticatedRequest, id: &str, result: Option<&Value>) -> Response {
+async fn pass_answer_on(request: AuthenticatedRequest, id: String, result: Option<Value>) -> Response {
     let relay = &request.generation.pipeline.shared.relay;
-    let (status, reason) = match relay.deliver(&request.caller, id, result.and_then(input::read_answer)).await
-    {
+    let answer = result.as_ref().and_then(input::read_answer);
+    let (status, reason) = match relay.deliver(&request.caller, &id, answer).await {
         Ok(true) => return StatusCode::ACCEPTED.into_response(),
         Ok(false) => (StatusCode::BAD_REQUEST, "no call of yours waits for this answer; send the call again"),
         Err(_) => {
@@ -143,71 +220,16 @@ impl Protocol for McpOverHttp {
     }
 
     async fn answer(&self, request: AuthenticatedRequest) -> Response {
-        if request.parts.method != Method::POST {
-            // It has no body, because some clients read that of a GET as events whatever the status.
-            return (StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "POST")]).into_response();
-        }
-        if !body::is_json(&request.parts.headers) {
-            let reason = "Unsupported Media Type: Content-Type must be application/json";
-            return (StatusCode::UNSUPPORTED_MEDIA_TYPE, Body::from(reason)).into_response();
-        }
-        let accepts = Accepts::of(&request.parts.headers);
-        let checked = match message::read(&request.body) {
-            Ok(Incoming::Own(own)) => check(*own, &request, accepts),
-            Ok(Incoming::Control(text)) => {
-                return control::answer(&self.deployment, &request, &text, accepts);
-            }
-            Ok(Incoming::Cancelled { request_id }) => {
-                return Box::pin(pass_cancel_on(&request, &request_id)).await;
-            }
-            Ok(Incoming::Notification { method }) => return acknowledge(&request, &method),
-            Ok(Incoming::Response { id: Value::String(id), result }) if Relay::is_question_id(&id) => {
-                return Box::pin(pass_answer_on(&request, &id, result.as_ref())).await;
-            }
-            Ok(Incoming::Response { .. }) => {
-                return bad_request(
-                    None,
-                    &ErrorData::invalid_request("this server sent no request with that id", None),
-                );
-            }
-            Err(invalid) => return bad_request(invalid.id.as_ref(), &invalid.error),
+        let (mut exchange, accepts) = match self.read(request) {
+            Remaining::Nothing(response) => return response,
+            Remaining::Relay(relay) => return relay.await,
+            Remaining::Exchange(exchange, accepts) => (exchange, accepts),
         };
-        let (own, client) = match checked {
-            Ok(checked) => checked,
-            Err(refusal) => return *refusal,
-        };
-
-        let AuthenticatedRequest { generation, caller, address, parts, body } = request;
-        drop(body);
-        let table = &generation.pipeline.table;
-        if let Action::Call { target: Target::Tool, name, arguments, .. } = &own.action
-            && let Some(scopes) = table.scopes_to_step_up(name, arguments.as_ref(), &caller)
-        {
-            let refusal = challenge::step_up(table, scopes);
-            generation.count_refusal(refusal.status);
-            return self.refuse(refusal);
-        }
-        let writes = &generation.config().writes;
-        let url = writes.approvals.as_ref().and_then(|_| url::of_mcp(generation.config(), &parts));
-        let channel = Channel { streams: accepts != Accepts::Json, input_ended: None };
-        // A client of the stateless revisions cancels by closing its connection.
-        let session = parts.headers.get(&session::HEADER).filter(|_| !client.revision.is_stateless());
-        let cancel = session.map(|session| Cancel {
-            signal: Cancellation::new(),
-            remote: Some((session.clone(), own.id.clone())),
-        });
-        let signal = cancel.as_ref().map(|cancel| cancel.signal.clone());
-        let credential = Credential::Http(address);
-        let headers = parts.headers;
-        let extensions = parts.extensions;
-        let context =
-            TransportContext { generation, caller, credential, client, cancel, headers, extensions, url };
-        let mut exchange = Exchange::new(own, context, channel);
         match exchange.next().await {
             Some(Outgoing::Response(only)) => response::only(only, accepts),
             Some(Outgoing::BadRequest(error)) => response::json(StatusCode::BAD_REQUEST, error),
             Some(first @ (Outgoing::Interim(_) | Outgoing::KeepAlive)) => response::stream(first, exchange),
-            None if signal.is_some_and(|signal| signal.is_cancelled()) => response::cancelled(accepts),
+            None if exchange.is_cancelled() => response::cancelled(accepts),
             None => StatusCode::SERVICE_UNAVAILABLE.into_response(),
         }
     }

@@ -7,13 +7,13 @@
 //! It is `v1.REVISION.CAPABILITIES.RANDOM`. The capabilities are words joined by `+`, of which a
 //! reader skips those that it does not know. The last part only makes each id unique.
 
-use http::{HeaderMap, HeaderName, HeaderValue};
+use http::HeaderValue;
 
 use crate::call::{Capability, CapabilitySet};
 use crate::transport::mcp::capabilities::Capabilities;
 use crate::transport::mcp::client::{KnownClient, Revision};
 
-pub(super) static HEADER: HeaderName = HeaderName::from_static("mcp-session-id");
+pub(super) const HEADER: &str = "mcp-session-id";
 
 const VERSION: &str = "v1";
 
@@ -37,8 +37,8 @@ pub(super) fn id(client: KnownClient) -> Option<HeaderValue> {
 }
 
 /// `None` if there is no id, or none that can be read. The request is then served as one without.
-pub(super) fn client(headers: &HeaderMap) -> Option<KnownClient> {
-    let mut parts = headers.get(&HEADER)?.to_str().ok()?.split('.');
+pub(super) fn client(id: &HeaderValue) -> Option<KnownClient> {
+    let mut parts = id.to_str().ok()?.split('.');
     let (VERSION, revision, words) = (parts.next()?, parts.next()?, parts.next()?) else { return None };
     let revision = Revision::named(revision).filter(|revision| !revision.is_stateless())?;
     let words = words.as_bytes().split(|byte| *byte == b'+');

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::{Extensions, HeaderMap};
+use http::Extensions;
 use rmcp::ErrorData;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
@@ -91,10 +91,10 @@ impl Session {
     }
 
     async fn receive_message(&mut self, text: &[u8]) -> Result<(), Invalid> {
-        match message::read(text)? {
+        match message::read(text, &mut Vec::new())? {
             Incoming::Own(request) => {
                 let id = request.id.clone();
-                if let Err(error) = self.answer_own(*request).await {
+                if let Err(error) = self.answer_own(request).await {
                     self.writer.send(wire::error(Some(&id), &error));
                 }
             }
@@ -126,13 +126,13 @@ impl Session {
         Ok(())
     }
 
-    async fn answer_own(&mut self, request: UncheckedRequest) -> Result<(), ErrorData> {
+    async fn answer_own(&mut self, request: UncheckedRequest<'_>) -> Result<(), ErrorData> {
         let client = KnownClient::of(&request.meta, self.initialized)?;
         let generation = self.deployment.current();
         let request = request.check(client, &generation.pipeline.table)?;
         let id = request.id.clone();
         let caller = generation.config().default_caller.clone();
-        let headers = HeaderMap::new();
+        let headers = Arc::default();
         let extensions = Extensions::new();
         let signal = Cancellation::new();
         let cancel = Some(Cancel { signal: signal.clone(), remote: None });
