@@ -60,7 +60,7 @@ enum Command {
     },
     /// The time to rebuild 200 tools after an edit, beside rmcp's macros
     Rebuild,
-    /// Dependencies and cold build time, for each set of features
+    /// Dependencies and the CPU time of a cold build, for each set of features
     Features {
         /// Only these sets, such as `cli` or `cli,oauth`
         sets: Vec<String>,

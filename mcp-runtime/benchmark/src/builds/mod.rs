@@ -7,6 +7,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use anyhow::Context;
+
 use crate::process::output;
 use crate::report::{header, median, row, time};
 
@@ -40,24 +42,36 @@ pub(crate) fn rebuild(rounds: u8) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Builds an empty program from nothing, once for each set of dependencies.
+/// Builds an empty program from nothing: with rmcp and axum, and then with each set of features.
 pub(crate) fn features(only: &[String]) -> anyhow::Result<()> {
-    header(&["Features", "Crates", "Cold build, s"]);
-    let mut sets: Vec<(&str, String)> = only.iter().map(|set| (set.as_str(), runtime(set))).collect();
+    header(&["Features", "Crates", "CPU time, s", "Against rmcp and axum"]);
+    let mut sets: Vec<&str> = only.iter().map(String::as_str).collect();
     if sets.is_empty() {
-        sets.extend(FEATURES.map(|set| (if set.is_empty() { "none" } else { set }, runtime(set))));
-        sets.push(("rmcp and axum", sources::RMCP_DEPENDENCIES.into()));
+        sets.extend(FEATURES);
     }
-    for (name, dependencies) in sets {
+    let ours = sets.into_iter().map(|set| (if set.is_empty() { "none" } else { set }, runtime(set)));
+    let mut first = None;
+    for (name, dependencies) in [("rmcp and axum", sources::RMCP_DEPENDENCIES.into())].into_iter().chain(ours)
+    {
         let folder = create("cold", &dependencies)?;
         fs::write(folder.join("src/main.rs"), "fn main() {}")?;
         let tree = cargo(&folder, &["tree", "--edges", "normal,build", "--prefix", "none"])?;
         let crates: BTreeSet<_> = tree.lines().skip(1).map(|line| line.split(" (").next()).collect();
         cargo(&folder, &["clean"])?;
-        let seconds = time(|| cargo(&folder, &["build"]))?;
-        row(&[name.to_owned(), crates.len().to_string(), format!("{seconds:.0}")]);
+        let before = cpu_time_of_children()?;
+        cargo(&folder, &["build"])?;
+        let seconds = cpu_time_of_children()? - before;
+        let ratio = seconds / *first.get_or_insert(seconds);
+        row(&[name.to_owned(), crates.len().to_string(), format!("{seconds:.0}"), format!("{ratio:.2}x")]);
     }
     Ok(())
+}
+
+/// In seconds, of all that have ended. These are `cutime` and `cstime` in proc(5), in hundredths.
+fn cpu_time_of_children() -> anyhow::Result<f64> {
+    let stat = fs::read_to_string("/proc/self/stat")?;
+    let (_, after_name) = stat.rsplit_once(") ").context("/proc/self/stat has no name")?;
+    after_name.split(' ').skip(13).take(2).map(|ticks| Ok(ticks.parse::<f64>()? / 100.0)).sum()
 }
 
 fn runtime(features: &str) -> String {
