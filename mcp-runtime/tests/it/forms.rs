@@ -321,6 +321,32 @@ async fn what_replaces_axums_extractors() {
     assert_eq!(text(&answer.result()), "open Ada \"nb\"");
 }
 
+#[tokio::test]
+async fn headers_that_are_logged_do_not_show_the_credential() {
+    struct Logged(String);
+
+    impl FromCall for Logged {
+        async fn from_call(call: &Call) -> Result<Self, ToolError> {
+            Ok(Self(format!("{:?}", call.headers())))
+        }
+    }
+
+    struct Desk;
+
+    #[mcp_api(include_in_mcp)]
+    impl Desk {
+        #[mcp_tool]
+        fn log(#[mcp(inject)] Logged(line): Logged) -> String {
+            line
+        }
+    }
+
+    let served = Served::api(Desk).await;
+    let answer = served.post(&tool_call("log", json!({})), &[("authorization", "Bearer hunter2")]).await;
+    let line = text(&answer.result());
+    assert!(line.contains("authorization") && !line.contains("hunter2"), "{line}");
+}
+
 type Aliased<T> = Result<T, String>;
 
 struct Results;

@@ -31,7 +31,7 @@ fn check_warns_of_what_makes_agents_fail() {
 
 fn run_lints(args: &[&str]) -> Ran {
     let folder = folder(
-        "[defaults]\ntool_names = 'qualified'\n[deployments.a]\napis = ['*']\n[deployments.b]\napis = ['Plain']",
+        "[defaults]\ntool_names = 'qualified'\n[deployments.a]\napis = ['*']\nexclude = ['Pages']\n[deployments.b]\napis = ['Plain']",
     );
     let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_fixture-lints"));
     finish(command.current_dir(folder.path()).env_remove("MCP_CONFIG").args(args))
@@ -48,6 +48,21 @@ fn check_names_hidden_errors_shadowed_variants_and_missing_schemas() {
     lints.dedup();
     assert_eq!(lints, ["hidden_errors", "shadowed_variant"]);
     assert_eq!(report["notes"][0]["lint"], "no_output_schema");
+}
+
+#[test]
+fn check_warns_of_methods_that_the_hosts_sign_in_does_not_cover() {
+    let warnings = |keys: &str| {
+        let folder = folder(format!("[deployments.a]\n{keys}"));
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_fixture-lints"));
+        let ran = finish(command.current_dir(folder.path()).env_remove("MCP_CONFIG").arg("check"));
+        assert_eq!(ran.code, 0, "{ran:?}");
+        ran.stderr
+    };
+    let both = "apis = ['Pages', 'Tables.first']";
+    assert!(warnings(&format!("{both}\nauth = 'none'")).contains("calls to `Tables.first` do not pass"));
+    assert!(!warnings(&format!("{both}\nauth = 'host'")).contains("do not pass"));
+    assert!(!warnings("apis = ['Pages']\nauth = 'none'").contains("do not pass"));
 }
 
 #[test]
@@ -125,6 +140,27 @@ fn doctor_refuses_a_malformed_header_without_repeating_it() {
             "{ran:?}"
         );
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn smoke_does_not_pass_a_tool_that_wants_credentials() {
+    struct Closed;
+
+    #[mcp_runtime::mcp_api(include_in_mcp)]
+    impl Closed {
+        #[mcp_tool(read_only)]
+        fn enter() -> Result<(), mcp_runtime::ToolError> {
+            Err(mcp_runtime::ToolError::new("unauthorized", "no token"))
+        }
+    }
+
+    let served = Served::api(Closed).await;
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, served.router.clone()).into_future());
+    let ran = run(served.folder.path(), &["doctor", &url, "--smoke"]);
+    let line = ran.stdout.lines().find(|line| line.contains("call enter")).unwrap();
+    assert!(line.starts_with("skipped") && line.contains("--header"), "{ran:?}");
 }
 
 #[test]

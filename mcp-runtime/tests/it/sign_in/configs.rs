@@ -72,3 +72,36 @@ fn doctor_says_which_assistants_could_connect() {
         );
     }
 }
+
+#[test]
+fn check_notes_what_is_likely_a_slip() {
+    let allow =
+        "auth.sign_in = { provider = 'host', allow = [{ claim = 'a', value = 'b', scopes = ['valut'] }] }";
+    for (keys, lint, said) in [
+        (format!("{KEYS}public_url = 'http://127.0.0.1:8080'"), "public_url_path", "add `/mcp`"),
+        (
+            format!("{allow}\nstore = 'memory'\npublic_url = 'https://crm.example/mcp'"),
+            "unknown_scope",
+            "did you mean `vault`?",
+        ),
+    ] {
+        let ran = run(folder(format!("{BASE}{keys}")).path(), &["check", "--format", "json"]);
+        let report: serde_json::Value = ran.stdout.parse().unwrap_or_else(|_| panic!("{ran:?}"));
+        let note = report["notes"].as_array().unwrap().iter().find(|note| note["lint"] == lint);
+        assert!(note.is_some_and(|note| note["message"].as_str().unwrap().contains(said)), "{ran:?}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn doctor_says_of_no_assistant_that_it_can_connect_when_sign_in_fails() {
+    let provider = super::Provider::start().await;
+    let folder = folder(format!(
+        "{BASE}listen = '127.0.0.1:0'\n[deployments.a.auth.sign_in]\nprovider = '{}/elsewhere'
+        client_id = 'crm'\nclient_secret = 'sesame'\nallow = [{{ claim = 'a', value = 'b' }}]",
+        provider.url
+    ));
+    let server = Running::new(folder.path(), &["serve", "a"]);
+    let ran = run(folder.path(), &["doctor", &server.url("a")]);
+    assert!(ran.code == 1 && ran.stdout.contains("cannot be used"), "{ran:?}");
+    assert!(!ran.stdout.contains("can connect"), "{ran:?}");
+}

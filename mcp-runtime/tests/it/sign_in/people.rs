@@ -213,3 +213,16 @@ async fn a_host_names_the_person_but_never_for_a_request_with_a_credential() {
     let as_agent = Request::get("/mcp/account").header("authorization", "Bearer of-the-host");
     assert_eq!(browser.send(&site, as_agent, String::new()).await.status, 303);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_operator_finds_a_person_by_their_email() {
+    let (provider, site, _) = start("store.file = 'mcp.store'").await;
+    let claims = json!({ "email": "guest@example.org", "email_verified": true });
+    provider.books().people.insert("10001".to_owned(), claims);
+    site.connect(&Browser::signed_in(&site, &provider, "10001").await).await;
+    let connections = |words: &[&str]| run(site.served.folder.path(), &[&["connections"], words].concat());
+    let listed = || connections(&["list", "test", "--format", "json"]).stdout.parse::<serde_json::Value>();
+    assert_eq!(listed().unwrap()[0]["name"], "guest@example.org");
+    assert_eq!(connections(&["revoke", "test", "--subject", "guest@example.org"]).code, 0);
+    assert_eq!(listed().unwrap(), json!([]));
+}
