@@ -1,4 +1,4 @@
-//! Any text, as a URI, a cursor, a REST request, a search or a proxy tool, is read rightly or refused.
+//! Any text, as a URI, a cursor, a REST request, a search or a proxy tool's arguments, is read rightly or refused.
 //!
 //! An input's first byte picks which of those the rest is.
 
@@ -124,7 +124,7 @@ async fn search(client: &Client, text: &str) {
     }
 }
 
-/// A proxy tool is opened or refused, and what is inside gets the answer of a direct call.
+/// A proxy tool's arguments are read or refused, and the call in them gets the answer of a direct call.
 async fn proxy(client: &Client, text: &str) {
     let Ok(json) = serde_json::from_str::<&RawValue>(text) else { return };
     client.content("call_write_tool", json).await.err().iter().for_each(assert_refused);

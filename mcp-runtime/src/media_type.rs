@@ -17,10 +17,12 @@ pub(crate) fn is_json(media_type: &str) -> bool {
 
 /// Whether its content is text: `text/*`, JSON or XML.
 pub(crate) fn is_text(media_type: &str) -> bool {
-    let top_level = media_type.split_once('/').map(|(top_level, _)| top_level.trim());
-    top_level.is_some_and(|name| name.eq_ignore_ascii_case("text"))
-        || is_json(media_type)
-        || has_syntax(media_type, "xml")
+    is_under_text(media_type) || is_json(media_type) || has_syntax(media_type, "xml")
+}
+
+/// Whether it is `text/*`.
+pub(crate) fn is_under_text(media_type: &str) -> bool {
+    media_type.split_once('/').is_some_and(|(top_level, _)| top_level.trim().eq_ignore_ascii_case("text"))
 }
 
 fn has_syntax(media_type: &str, syntax: &str) -> bool {

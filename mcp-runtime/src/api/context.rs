@@ -53,7 +53,7 @@ pub struct Call {
     pub(crate) deployment: DeploymentInfo,
     pub(crate) tool: Arc<OperationId>,
     pub(crate) caller: Caller,
-    pub(crate) headers: Arc<HeaderMap>,
+    pub(crate) headers: HeaderMap,
     pub(crate) extensions: Extensions,
     pub(crate) arguments: Arc<str>,
     pub(crate) progress: Progress,

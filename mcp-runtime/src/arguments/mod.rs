@@ -5,7 +5,7 @@
 //! 1. `check` holds the JSON to the tool's schema, and repairs what has exactly one reading. It keeps
 //!    which variant each value is in a `reading`, so that no later stage has to find that out again.
 //! 2. `cost` bounds the time and the memory that serde can take over the repaired JSON.
-//! 3. `bind` hands the JSON to the parameters' types, and to their `validate` functions. `refusal`
+//! 3. `bind` hands the JSON to the parameters' types, and to their `validate` functions. `type_error`
 //!    formats what those refuse.
 //! 4. `dropped` refuses a key that serde has passed over without a word, and `guarded` a bound name in a map.
 //!

@@ -28,7 +28,7 @@ pub(crate) struct Request {
     pub caller: Caller,
     pub credential: Credential,
     /// Those of the HTTP request. They are empty on other transports.
-    pub headers: Arc<HeaderMap>,
+    pub headers: HeaderMap,
     pub extensions: Extensions,
     /// Where the method's reports go.
     pub progress: Progress,
@@ -125,7 +125,7 @@ impl Request {
             proxy_effect: None,
             caller,
             credential: Credential::Given,
-            headers: Arc::default(),
+            headers: HeaderMap::new(),
             extensions: Extensions::new(),
             progress: Progress::new(),
             abilities: Abilities {

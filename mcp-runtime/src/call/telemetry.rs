@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::Value;
+use tracing::Level;
+use tracing::level_filters::LevelFilter;
 
 use super::span_status::{Responded, SpanStatus};
 
@@ -49,8 +51,11 @@ pub(crate) struct RestRequest {
 }
 
 impl RequestTelemetry {
-    pub(crate) fn new(protocol: WireDetails, client_address: Option<IpAddr>) -> Self {
-        Self(Some(Arc::new(Remote { protocol, client_address, latest_span: Mutex::default() })))
+    /// The details are worked out only if some subscriber can want a call's span.
+    pub(crate) fn new(protocol: impl FnOnce() -> WireDetails, client_address: Option<IpAddr>) -> Self {
+        let remote =
+            || Arc::new(Remote { protocol: protocol(), client_address, latest_span: Mutex::default() });
+        Self((Level::INFO <= LevelFilter::current()).then(remote))
     }
 
     pub(super) fn protocol(&self) -> Option<&WireDetails> {

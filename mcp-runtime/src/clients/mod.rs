@@ -1,6 +1,6 @@
 //! The programs that agents run in, and the files in which they keep their servers.
 //!
-//! `known.rs` has each client's [`ClientForm`](profile::ClientForm), which says how that client writes a server.
+//! `known.rs` has each client's [`ClientProfile`](profile::ClientProfile), which says how that client writes a server.
 //! `write/` adds a server to such a file. The command `connect` and a deployment's own page join these with a deployment.
 //!
 //! Nothing here knows a deployment or prints, and no profile may have a place for a secret's value.

@@ -307,7 +307,7 @@ pub(super) fn log_failure(error: &BackendError) {
         }
         BackendError::Full => tracing::error!(
             "the store or its disk is full, or one caller has used up its share; \
-             give the store more quota, or lower `idempotency_ttl` or `task_ttl`"
+             give the store more room, or lower `idempotency_ttl` or `task_ttl`"
         ),
     }
 }

@@ -406,7 +406,7 @@ impl Client {
     pub(super) fn request(&self, target: Target, name: &str, arguments: Option<JsonText>) -> Request {
         Request {
             target,
-            headers: Arc::new(self.headers.clone()),
+            headers: self.headers.clone(),
             extensions: self.extensions.clone(),
             // Nothing listens there. With a URL, a call can wait for approval as one over HTTP does.
             url: Some(format!("http://localhost{}", self.generation().config().network.path)),

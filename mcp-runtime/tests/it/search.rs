@@ -214,7 +214,7 @@ async fn confirmations_and_questions_work_through_a_proxy_tool() {
     assert_eq!(person.call::<u32>("call_write_tool", json!({ "name": "pay" })).await, Ok(4));
     assert_eq!(person.questions(), ["How heavy?", "Pay for 4?"]);
 
-    // A current client sends the same proxy again, with its answer.
+    // A current client sends the same call again, with its answer.
     let served = serve("").await;
     let mut erase = tool_call("call_write_tool", json!({ "name": "erase", "arguments": { "what": "logs" } }));
     assert!(text(&ask(&served, &erase).await["result"]).starts_with("confirmation_required"));

@@ -25,7 +25,6 @@ pub(crate) struct Connection {
     pub(super) holder: PersonRef,
     pub subject: String,
     /// What people know the person as, such as an email address, when they consented.
-    #[serde(default)]
     pub name: String,
     pub tenant: Option<String>,
     pub client: ClientInfo,

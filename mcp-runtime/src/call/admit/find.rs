@@ -16,9 +16,9 @@ use crate::text::cut;
 
 pub(in crate::call) enum OperationLookup {
     Operation(Arc<Operation>),
-    /// The request is wrong in a way that this step sees. It has no operation if it is a proxy tool that does not open.
+    /// The request is wrong in a way that this step sees. It has no operation if a proxy tool's arguments cannot be read.
     Refused(Option<Arc<Operation>>, Box<Failure>),
-    /// It does not exist, or is out of reach. For a tool in a proxy tool, this has what the agent is told.
+    /// It does not exist, or is out of reach. For a tool called through a proxy tool, this has what the agent is told.
     Nothing(Option<Box<Failure>>),
 }
 

@@ -26,7 +26,7 @@ use crate::api::context::{AddedValues, Call};
 use crate::api::generated::output::{Paging, Returned};
 use crate::config::limits::Limits;
 use crate::deployment::operation::Operation;
-use crate::media_type::is_json;
+use crate::media_type::{is_json, is_under_text};
 use crate::schema::output::Layout;
 use crate::text::object_text;
 
@@ -70,7 +70,7 @@ impl OutputOptions {
 
     /// The most bytes that a body of this type may have.
     pub(super) fn of_media_type(self, media_type: &str) -> usize {
-        let is_text = (media_type.starts_with("text/") && !self.downloads) || is_json(media_type);
+        let is_text = (is_under_text(media_type) && !self.downloads) || is_json(media_type);
         if is_text { self.result_size } else { self.content_size.max(self.result_size) }
     }
 }

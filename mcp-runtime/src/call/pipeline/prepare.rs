@@ -77,7 +77,13 @@ impl Pipeline {
         shared.limiter.allow_method(&config.limits, operation, &mut permit)?;
         let params = decode(operation, &config.ignore_arguments, request).await?.params;
         let added = AddedValues { dry_run: DryRun::new(true), ..params.added };
-        let call = self.new_call(operation, request, &call.arguments, added, call.extensions.clone());
+        let call = self.new_call(
+            operation,
+            request,
+            &call.arguments,
+            added,
+            (call.headers.clone(), call.extensions.clone()),
+        );
         let mut values = self.inject(admitted.context, &call, object, params.values).await?;
         let transaction = self.begin(operation, &call, &mut values).await?;
         let call = Arc::new(Call { progress: Progress::new(), ..call });
@@ -170,13 +176,17 @@ impl Pipeline {
         added: AddedValues,
     ) -> Arc<Call> {
         let policy = &operation.policy;
-        // A request that may make another pass needs its extensions again.
+        // A request that may make another pass needs these again.
         let may_wait = !operation.is_read()
             || policy.has_questions()
             || policy.long_running
             || request.responses.is_some();
-        let extensions = if may_wait { request.extensions.clone() } else { take(&mut request.extensions) };
-        Arc::new(self.new_call(operation, request, arguments, added, extensions))
+        let parts = if may_wait {
+            (request.headers.clone(), request.extensions.clone())
+        } else {
+            (take(&mut request.headers), take(&mut request.extensions))
+        };
+        Arc::new(self.new_call(operation, request, arguments, added, parts))
     }
 
     fn new_call(
@@ -185,14 +195,14 @@ impl Pipeline {
         request: &Request,
         arguments: &Arc<str>,
         mut added: AddedValues,
-        mut extensions: http::Extensions,
+        (headers, mut extensions): (http::HeaderMap, http::Extensions),
     ) -> Call {
         let policy = &operation.policy;
         if added.dry_run.is_requested() {
             // The method could pass the key on to another service, and a dry run must not use it up there.
             added.key = IdempotencyKey::default();
         }
-        let stored_name = operation.stored_name(&request.headers);
+        let stored_name = operation.stored_name(&headers);
         let namespaced =
             |key| naming::owned_by(&request.caller, &(self.shared.info.name(), &stored_name, key));
         added.key.namespaced = added.key.get().map(namespaced);
@@ -205,7 +215,7 @@ impl Pipeline {
             deployment: self.shared.info.clone(),
             tool: operation.id.clone(),
             caller: request.caller.clone(),
-            headers: request.headers.clone(),
+            headers,
             extensions,
             arguments: arguments.clone(),
             progress: if is_followed { Progress::subscribed() } else { request.progress.clone() },

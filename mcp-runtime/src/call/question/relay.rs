@@ -21,9 +21,6 @@ const ID_PREFIX: &str = "question-";
 /// How long a cancel waits for its request to see it.
 const CANCEL_LIFETIME: Duration = Duration::from_secs(30);
 
-/// A request that ends sooner never looks for a cancel.
-const FIRST_LOOK: Duration = Duration::from_millis(250);
-
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum QuestionRecord {
@@ -105,7 +102,6 @@ impl Relay {
 
     /// Waits for such a cancel, also through an outage of the store.
     pub(crate) async fn cancelled(&self, caller: &Caller, session: &HeaderValue, id: &Value) {
-        tokio::time::sleep(FIRST_LOOK).await;
         let key = cancel_key(caller, session, id);
         let mut watch = self.store.watch(&key);
         while !matches!(self.store.get(&key).await, Ok(Some(_))) {

@@ -43,10 +43,8 @@ pub(crate) async fn run(invocation: &Invocation, command: ConnectionsCommand) ->
     let down = |_: Unavailable| CommandError::Failed("the store is not available".to_owned());
     let mut all = connections.all().await.map_err(down)?;
     let ConnectionsCommand::Revoke { id, subject, .. } = command else { return list(invocation, &all) };
-    all.retain(|(own, connection)| {
-        let is_theirs = |person: &String| [&connection.subject, &connection.name].contains(&person);
-        id.as_ref() == Some(own) || subject.as_ref().is_some_and(is_theirs)
-    });
+    let subject = subject.map(|person| subject_of(person, &all)).transpose()?;
+    all.retain(|(own, connection)| id.as_ref() == Some(own) || subject.as_ref() == Some(&connection.subject));
     if all.is_empty() {
         return Err(CommandError::Failed(
             "there is no such connection; `connections list` shows them".to_owned(),
@@ -57,6 +55,21 @@ pub(crate) async fn run(invocation: &Invocation, command: ConnectionsCommand) ->
     }
     say(format_args!("ended {}", count(all.len(), "connection")));
     Ok(())
+}
+
+/// People can choose some kinds of name themselves, so a name counts only if it is no subject, and only one person's.
+fn subject_of(person: String, all: &[(String, Connection)]) -> Result<String, CommandError> {
+    if all.iter().any(|(_, connection)| connection.subject == person) {
+        return Ok(person);
+    }
+    let named = all.iter().filter(|(_, connection)| connection.name == person);
+    let mut subjects = named.map(|(_, connection)| &connection.subject);
+    match subjects.next() {
+        Some(first) if subjects.any(|other| other != first) => Err(CommandError::Usage(
+            "several people have that name; give the subject that `connections list` shows".to_owned(),
+        )),
+        first => Ok(first.cloned().unwrap_or(person)),
+    }
 }
 
 async fn open(invocation: &Invocation, deployment: &str) -> Result<Connections, CommandError> {

@@ -56,7 +56,7 @@ fn listing(name: &str, is_read: bool) -> String {
     }))
 }
 
-/// The call that a proxy tool holds.
+/// The call that a proxy tool's arguments hold.
 pub(crate) struct InnerCall {
     pub name: String,
     /// Exactly as they were sent. The inner tool checks and repairs them.

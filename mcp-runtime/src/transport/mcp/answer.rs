@@ -30,7 +30,7 @@ pub(super) struct TransportContext {
     pub credential: Credential,
     pub client: KnownClient,
     pub cancel: Option<Cancel>,
-    pub headers: Arc<HeaderMap>,
+    pub headers: HeaderMap,
     pub extensions: Extensions,
     /// See [`Request::url`].
     pub url: Option<String>,

@@ -29,6 +29,9 @@ use crate::call::{Cancel, Relay, Target};
 const FIRST_SILENCE: Duration = Duration::from_secs(3);
 const LATER_SILENCE: Duration = Duration::from_secs(10);
 
+/// A request that ends sooner, with no message before its response, never looks for a cancel in the store.
+const FIRST_LOOK: Duration = Duration::from_millis(250);
+
 /// What a transport can carry to the client before the response.
 #[derive(Clone, Copy)]
 pub(super) struct Channel<'a> {
@@ -56,6 +59,8 @@ pub(super) struct Exchange {
     questions: Option<mpsc::UnboundedReceiver<Vec<u8>>>,
     /// Present if the client can cancel by a message.
     cancel: Option<Box<CancelWatch>>,
+    /// Whether a cancel would be in the store, and it is too early to look.
+    defers_cancel: bool,
     /// Messages that are ready, in the order in which they go out.
     ready: VecDeque<Outgoing>,
     /// How long the client may be left with no message. `None` if it gets no keep-alives.
@@ -66,7 +71,7 @@ struct CancelWatch {
     cancel: Cancel,
     relay: Relay,
     caller: Caller,
-    /// The wait for a cancel in the store. It begins when the request first has to wait.
+    /// The wait for a cancel in the store. It begins at the first look.
     in_store: Option<BoxFuture<'static, ()>>,
 }
 
@@ -122,6 +127,7 @@ impl Exchange {
             progress,
             reporter,
             questions,
+            defers_cancel: cancel.as_ref().is_some_and(|watch| watch.cancel.remote.is_some()),
             cancel,
             ready: VecDeque::new(),
             silence: is_streamed_call.then_some(FIRST_SILENCE),
@@ -131,10 +137,11 @@ impl Exchange {
     /// The next message for the client. `None` after the response. A request that is cancelled has none.
     pub(super) async fn next(&mut self) -> Option<Outgoing> {
         // It is set only once the call has to wait, so a quick call costs no timer.
-        let mut speak_at = None;
+        let mut waiting_since = None;
         loop {
             if let Some(message) = self.ready.pop_front() {
                 self.work.spawn();
+                self.defers_cancel = false;
                 self.silence = self.silence.and(Some(LATER_SILENCE));
                 return Some(message);
             }
@@ -154,18 +161,22 @@ impl Exchange {
                     }
                     self.ready.push_back(last(response.bytes));
                 }
-                Some(()) = async { self.cancel.as_mut()?.fired().await; Some(()) } => return Box::pin(self.wind_up()).await,
+                Some(()) = async { self.cancel.as_mut()?.fired().await; Some(()) }, if !self.defers_cancel => {
+                    return Box::pin(self.wind_up()).await;
+                }
                 Some(question) = async { self.questions.as_mut()?.recv().await } => {
                     self.ready.push_back(Outgoing::Interim(question));
                 }
                 () = self.progress.reported() => self.collect_reports(),
                 Some(()) = async {
-                    let silence = self.silence?;
-                    tokio::time::sleep_until(*speak_at.get_or_insert_with(|| Instant::now() + silence)).await;
+                    let wait = if self.defers_cancel { FIRST_LOOK } else { self.silence? };
+                    tokio::time::sleep_until(*waiting_since.get_or_insert_with(Instant::now) + wait).await;
                     Some(())
                 } => {
-                    let repeated = self.reporter.as_mut().map(Reporter::repeat);
-                    self.ready.push_back(repeated.map_or(Outgoing::KeepAlive, Outgoing::Interim));
+                    if !std::mem::take(&mut self.defers_cancel) {
+                        let repeated = self.reporter.as_mut().map(Reporter::repeat);
+                        self.ready.push_back(repeated.map_or(Outgoing::KeepAlive, Outgoing::Interim));
+                    }
                 }
             }
         }

@@ -15,7 +15,7 @@ pub(super) fn telemetry(
     revision: Revision,
     credential: Credential,
 ) -> RequestTelemetry {
-    let message = McpMessage {
+    let message = || McpMessage {
         id: id.clone(),
         protocol_version: revision.name(),
         is_over_http: matches!(credential, Credential::Http(_)),
@@ -24,5 +24,5 @@ pub(super) fn telemetry(
         tracestate: meta.tracestate,
     };
     let address = if let Credential::Http(address) = credential { address } else { None };
-    RequestTelemetry::new(WireDetails::Mcp(message), address)
+    RequestTelemetry::new(|| WireDetails::Mcp(message()), address)
 }

@@ -190,7 +190,7 @@ impl Rest {
         let name = format!("{} {}", parts.method, parts.uri.path());
         let mut unknown = Request::new(name, None, caller.clone());
         unknown.telemetry = span::telemetry(request, &self.base, None);
-        unknown.headers = Arc::new(parts.headers.clone());
+        unknown.headers = parts.headers.clone();
         generation.pipeline.call(&mut unknown).await;
         let status = if allowed.is_empty() { StatusCode::NOT_FOUND } else { StatusCode::METHOD_NOT_ALLOWED };
         unknown.telemetry.responded(Responded::Http(status));
@@ -305,7 +305,7 @@ fn request(
             downloads: true,
         },
         url: config.writes.approvals.as_ref().and_then(|_| url::of_mcp(config, parts)),
-        headers: Arc::new(std::mem::take(&mut parts.headers)),
+        headers: std::mem::take(&mut parts.headers),
         extensions: std::mem::take(&mut parts.extensions),
         ..Request::new(name, arguments, caller.clone())
     }

@@ -17,7 +17,11 @@ pub(super) fn telemetry(
     base: &str,
     route: Option<&Route>,
 ) -> RequestTelemetry {
-    let AuthenticatedRequest { generation, parts, address, .. } = incoming;
+    RequestTelemetry::new(|| WireDetails::Rest(describe(incoming, base, route)), incoming.address)
+}
+
+fn describe(incoming: &AuthenticatedRequest, base: &str, route: Option<&Route>) -> RestRequest {
+    let AuthenticatedRequest { generation, parts, .. } = incoming;
     // This is the prefix's template. The prefix that was sent can hold a caller's own text.
     let prefix =
         parts.extensions.get::<NestedPath>().map_or("", |nested| nested.as_str().trim_end_matches('/'));
@@ -26,7 +30,7 @@ pub(super) fn telemetry(
         Some(url) => is_https(url),
         None => parts.headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https"),
     };
-    let request = RestRequest {
+    RestRequest {
         method: KNOWN_METHODS.into_iter().find(|known| parts.method == *known),
         route: route.map(|route| format!("{prefix}{base}{}", route.path())),
         path: uri.path().to_owned(),
@@ -38,6 +42,5 @@ pub(super) fn telemetry(
             Version::HTTP_3 => Some("3"),
             _ => None,
         },
-    };
-    RequestTelemetry::new(WireDetails::Rest(request), *address)
+    }
 }

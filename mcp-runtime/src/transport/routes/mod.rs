@@ -100,14 +100,14 @@ impl DeploymentRoutes {
     {
         match service {
             RouteKind::Mcp => self.mcp.answer(request, peer).await,
-            // The boxes keep the other branches from adding to the size of every MCP call's future.
+            // The boxes keep the rare branches from adding to the size of every call's future.
             RouteKind::Approvals => Box::pin(self.approvals.answer(*request, peer)).await,
             #[cfg(feature = "oauth")]
             RouteKind::SignIn => Box::pin(self.sign_in.answer(*request, peer)).await,
             RouteKind::Rest => {
                 #[cfg(feature = "rest")]
                 if let Some(rest) = &self.rest {
-                    return Box::pin(rest.answer(request, peer)).await;
+                    return rest.answer(request, peer).await;
                 }
                 StatusCode::NOT_FOUND.into_response()
             }

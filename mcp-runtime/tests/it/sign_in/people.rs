@@ -226,3 +226,15 @@ async fn an_operator_finds_a_person_by_their_email() {
     assert_eq!(connections(&["revoke", "test", "--subject", "guest@example.org"]).code, 0);
     assert_eq!(listed().unwrap(), json!([]));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_name_that_two_people_have_ends_no_connection() {
+    let (provider, site, _) = start("store.file = 'mcp.store'").await;
+    for subject in ["10001", "10002"] {
+        let claims = json!({ "hd": "example.com", "preferred_username": "sam" });
+        provider.books().people.insert(subject.to_owned(), claims);
+        site.connect(&Browser::signed_in(&site, &provider, subject).await).await;
+    }
+    let ran = run(site.served.folder.path(), &["connections", "revoke", "test", "--subject", "sam"]);
+    assert!(ran.code == 2 && ran.stderr.contains("several people"), "{ran:?}");
+}

@@ -136,8 +136,7 @@ fn start(
     let config = generation.config();
     let url = config.writes.approvals.as_ref().and_then(|_| url::of_mcp(config, &parts));
     let credential = Credential::Http(address);
-    let headers = Arc::new(parts.headers);
-    let extensions = parts.extensions;
+    let Parts { headers, extensions, .. } = parts;
     let context =
         TransportContext { generation, caller, credential, client, cancel, headers, extensions, url };
     Exchange::new(request, context, Channel { streams: accepts != Accepts::Json, input_ended: None })

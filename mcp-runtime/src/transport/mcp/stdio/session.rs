@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::Extensions;
+use http::{Extensions, HeaderMap};
 use rmcp::ErrorData;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
@@ -132,7 +132,7 @@ impl Session {
         let request = request.check(client, &generation.pipeline.table)?;
         let id = request.id.clone();
         let caller = generation.config().default_caller.clone();
-        let headers = Arc::default();
+        let headers = HeaderMap::new();
         let extensions = Extensions::new();
         let signal = Cancellation::new();
         let cancel = Some(Cancel { signal: signal.clone(), remote: None });
