@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
@@ -72,16 +72,16 @@ pub(super) enum UnattendedState {
 
 impl LocalExecutions {
     pub(super) fn add(&self, id: String, execution: Arc<Execution>) {
-        lock(&self.named).insert(id, execution);
+        self.named.lock().insert(id, execution);
     }
 
     pub(super) fn remove(&self, id: &str) {
-        lock(&self.named).remove(id);
+        self.named.lock().remove(id);
     }
 
     /// This does not ask whose execution it is, so the id must come from the caller's own record or state.
     pub(super) fn get(&self, id: &str) -> Option<Arc<Execution>> {
-        lock(&self.named).get(id).cloned()
+        self.named.lock().get(id).cloned()
     }
 
     /// Nobody waits for this write any more. `sent` is the hash of what the agent has sent.
@@ -93,13 +93,13 @@ impl LocalExecutions {
             sender,
             state: UnattendedState::Running(execution.clone()),
         };
-        lock(&self.unattended).entry(owner(&execution.call.caller)).or_default().push(left);
+        self.unattended.lock().entry(owner(&execution.call.caller)).or_default().push(left);
         self.keep_endings(&execution.call.caller);
     }
 
     /// Keeps only a short notice of each unattended write of this caller that has ended.
     pub(super) fn keep_endings(&self, caller: &Caller) {
-        let mut unattended = lock(&self.unattended);
+        let mut unattended = self.unattended.lock();
         if unattended.len() > MAX_CALLERS {
             unattended.retain(|_, own| own.iter().any(Unattended::is_live));
         }
@@ -126,7 +126,7 @@ impl LocalExecutions {
 
     /// Whether it is worth working out the hash for [`find_unattended`](Self::find_unattended).
     pub(super) fn has_unattended(&self, call: &Call) -> bool {
-        let unattended = lock(&self.unattended);
+        let unattended = self.unattended.lock();
         !unattended.is_empty()
             && unattended
                 .get(&owner(&call.caller))
@@ -140,7 +140,7 @@ impl LocalExecutions {
         sent: &str,
         sender: &str,
     ) -> Option<(String, UnattendedState)> {
-        let mut unattended = lock(&self.unattended);
+        let mut unattended = self.unattended.lock();
         let own = unattended.get_mut(&owner(&call.caller))?;
         let index = own.iter().position(|left| {
             left.is_live()
@@ -156,7 +156,7 @@ impl LocalExecutions {
 
     /// The write's ending has been delivered after all.
     pub(super) fn forget_unattended(&self, caller: &Caller, id: &str) {
-        if let Some(own) = lock(&self.unattended).get_mut(&owner(caller)) {
+        if let Some(own) = self.unattended.lock().get_mut(&owner(caller)) {
             own.retain(|left| left.id != id);
         }
     }
@@ -170,8 +170,4 @@ impl Unattended {
 
 fn owner(caller: &Caller) -> Account {
     Account::new(caller, "unattended")
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock()
 }

@@ -5,6 +5,8 @@
 //! times the room of their text, so it has small limits of its own. Those parts stay text here, to be
 //! parsed once the limits are checked.
 
+use std::collections::BTreeMap;
+
 use serde::de::{DeserializeSeed, Error, MapAccess};
 use serde_json::value::RawValue;
 
@@ -49,7 +51,7 @@ pub(super) struct Params<'a> {
     pub arguments: LenientMember<&'a RawValue>,
     pub input_responses: LenientMember<&'a RawValue>,
     /// Those of `completion/complete`.
-    pub completion: Vec<(&'static str, &'a RawValue)>,
+    pub completion: BTreeMap<String, &'a RawValue>,
 }
 
 impl<'a> Members<'a> for Envelope<'a> {
@@ -78,23 +80,12 @@ impl<'a> Members<'a> for Params<'a> {
             "requestState" => self.request_state.read(map),
             "arguments" => self.arguments.read(map),
             "inputResponses" => self.input_responses.read(map),
-            "ref" => self.read_for_completion("ref", map),
-            "argument" => self.read_for_completion("argument", map),
-            "context" => self.read_for_completion("context", map),
+            "ref" | "argument" | "context" => {
+                self.completion.insert(key.to_owned(), map.next_value()?);
+                Ok(())
+            }
             _ => skip(map),
         }
-    }
-}
-
-impl<'a> Params<'a> {
-    fn read_for_completion<M: MapAccess<'a>>(
-        &mut self,
-        key: &'static str,
-        map: &mut M,
-    ) -> Result<(), M::Error> {
-        self.completion.retain(|(earlier, _)| *earlier != key);
-        self.completion.push((key, map.next_value()?));
-        Ok(())
     }
 }
 

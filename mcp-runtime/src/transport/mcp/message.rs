@@ -94,7 +94,7 @@ fn sort<'a>(envelope: &mut Envelope<'a>) -> Result<Incoming<'a>, Invalid> {
         arguments,
         input_responses: params.input_responses.value.map(parse).transpose()?,
         completion: (params.completion.iter())
-            .map(|(key, value)| Ok(((*key).to_owned(), parse(value)?)))
+            .map(|(key, value)| Ok((key.clone(), parse(value)?)))
             .collect::<serde_json::Result<_>>()?,
     };
     let result = envelope.result.value.map(parse).transpose()?;

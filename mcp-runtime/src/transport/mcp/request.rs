@@ -73,7 +73,7 @@ pub(super) enum TaskMethod {
 pub(super) struct ParsedParams {
     pub arguments: Option<JsonText>,
     pub input_responses: Option<Value>,
-    pub completion: Vec<(String, Value)>,
+    pub completion: Map,
 }
 
 impl<'a> UncheckedRequest<'a> {
@@ -152,7 +152,7 @@ fn read_action(method: &str, params: &Params<'_>, parsed: ParsedParams) -> Resul
         "resources/templates/list" => list(ListKind::Templates),
         "prompts/list" => list(ListKind::Prompts),
         "completion/complete" => {
-            serde_json::from_value(Value::from_iter(parsed.completion)).map(Action::Complete).map_err(|_| {
+            serde_json::from_value(parsed.completion.into()).map(Action::Complete).map_err(|_| {
                 wrong_params(
                     method,
                     "`ref` with a `type`, and `argument` with a `name` and a `value` as strings",
