@@ -68,7 +68,8 @@ impl Table {
             .collect();
         let unmatched_bindings = withhold::check_names(&config, &operations, problems);
         let unmatched_hidden = hide::check_names(registry, &config, &operations, problems);
-        let mut withheld = withhold::open_methods(&config, &mut operations);
+        let mut withheld = withhold::beside_handlers(&config, &mut operations);
+        withheld.extend(withhold::open_methods(&config, &mut operations));
         withheld.extend(withhold::open_routes(&config, registry, &mut operations));
         for operation in operations.into_iter().map(Arc::new) {
             match operation.kind {

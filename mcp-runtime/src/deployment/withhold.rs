@@ -5,17 +5,38 @@
 //! that the deployment's own `arguments` bind, must be bound in all, unless a method's table says `open`.
 //!
 //! Such a method is withheld, and the rest is served. A new method in the code then cannot keep a
-//! deployment from starting. So it is with a web handler through which an agent could choose the route.
+//! deployment from starting. So it is with a web handler through which an agent could choose the route, and
+//! with a method that the service's sign-in would leave open.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use super::handler::Handler;
 use super::operation::{Operation, OperationKind};
 use super::registry::Registry;
+use crate::config::access::Auth;
 use crate::config::arguments::{ArgumentConfig, ValueSource};
 use crate::config::deployment::DeploymentConfig;
 use crate::config::problem::{Problem, Problems};
 use crate::schema::shape::{Kind, Object, ShapeId, fold};
+
+/// Under `auth = "none"`, a handler's call still passes the service's sign-in, and any other method's does not. A
+/// deployment that has both would look closed and be partly open, so this removes the other methods.
+pub(super) fn beside_handlers(config: &DeploymentConfig, operations: &mut Vec<Operation>) -> Vec<Problem> {
+    if config.access.auth != Auth::None || operations.iter().all(|operation| operation.handler.is_none()) {
+        return Vec::new();
+    }
+    let problem = |operation: Operation| Problem {
+        line: config.line,
+        what: format!(
+            "deployment `{}` has web handlers, and withholds other methods: calls to `{}` do not pass through your \
+             service's sign-in",
+            config.name,
+            operation.selector()
+        ),
+        fix: "write `auth = \"host\"`, or give what is for anybody a deployment of its own".to_owned(),
+    };
+    operations.extract_if(.., |operation| operation.handler.is_none()).map(problem).collect()
+}
 
 /// Removes those methods from `operations`, and gives the cause of each with its fix.
 pub(super) fn open_methods(config: &DeploymentConfig, operations: &mut Vec<Operation>) -> Vec<Problem> {

@@ -51,18 +51,26 @@ fn check_names_hidden_errors_shadowed_variants_and_missing_schemas() {
 }
 
 #[test]
-fn check_warns_of_methods_that_the_hosts_sign_in_does_not_cover() {
-    let warnings = |keys: &str| {
+fn methods_that_the_hosts_sign_in_does_not_cover_fail_check() {
+    let check = |keys: &str, code| {
         let folder = folder(format!("[deployments.a]\n{keys}"));
         let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_fixture-lints"));
         let ran = finish(command.current_dir(folder.path()).env_remove("MCP_CONFIG").arg("check"));
-        assert_eq!(ran.code, 0, "{ran:?}");
+        assert_eq!(ran.code, code, "{ran:?}");
         ran.stderr
     };
     let both = "apis = ['Pages', 'Tables.first']";
-    assert!(warnings(&format!("{both}\nauth = 'none'")).contains("calls to `Tables.first` do not pass"));
-    assert!(!warnings(&format!("{both}\nauth = 'host'")).contains("do not pass"));
-    assert!(!warnings("apis = ['Pages']\nauth = 'none'").contains("do not pass"));
+    assert!(check(&format!("{both}\nauth = 'none'"), 2).contains("calls to `Tables.first` do not pass"));
+    assert!(!check(&format!("{both}\nauth = 'host'"), 0).contains("do not pass"));
+    assert!(!check("apis = ['Pages']\nauth = 'none'", 0).contains("do not pass"));
+}
+
+#[test]
+fn a_method_that_the_hosts_sign_in_does_not_cover_is_not_served() {
+    let folder = folder("[deployments.a]\napis = ['Pages', 'Tables.first']\nauth = 'none'");
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_fixture-lints"));
+    let ran = finish(command.current_dir(folder.path()).env_remove("MCP_CONFIG").args(["tools", "a"]));
+    assert!(ran.stdout.contains("home") && !ran.stdout.contains("first"), "{ran:?}");
 }
 
 #[test]

@@ -53,7 +53,6 @@ pub(crate) fn all(tables: &[Table], file: Option<&Path>) -> Findings {
     }
     for table in tables {
         reach::deployment(table, &mut findings);
-        reach::beside_handlers(table, &mut findings);
         reach::public_url(table, &mut findings);
         reach::allowed_scopes(table, &mut findings);
         reach::approvals(table, &mut findings);

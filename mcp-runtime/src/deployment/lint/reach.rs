@@ -70,24 +70,6 @@ pub(super) fn deployment(table: &Table, findings: &mut Findings) {
     }
 }
 
-/// Warns where the host's sign-in covers only a part of a deployment. A handler's call passes through the
-/// host's router, and any other method's does not.
-pub(super) fn beside_handlers(table: &Table, findings: &mut Findings) {
-    let direct = table.operations().filter(|operation| operation.handler.is_none());
-    let direct: BTreeSet<String> = direct.map(|operation| format!("`{}`", operation.selector())).collect();
-    let has_handlers = table.operations().any(|operation| operation.handler.is_some());
-    if has_handlers && !direct.is_empty() && table.config.access.auth == Auth::None {
-        findings.warn(
-            "skips_sign_in",
-            format!(
-                "in deployment `{}`, calls to {} do not pass through your service's sign-in, so anybody can make them; write `auth = \"host\"`",
-                table.config.name,
-                listed(direct)
-            ),
-        );
-    }
-}
-
 /// Notes a `public_url` that leads nowhere unless a proxy rewrites its path.
 pub(super) fn public_url(table: &Table, findings: &mut Findings) {
     let Network { public_url, path, .. } = &table.config.network;
