@@ -2,7 +2,7 @@
 
 mod planted;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -114,6 +114,30 @@ async fn a_result_still_fits_its_schema_which_names_nothing_hidden() {
             served.failure("list", json!({ "fields": ["email"] })).await.starts_with("invalid_arguments")
         );
     }
+}
+
+#[tokio::test]
+async fn the_items_of_a_set_may_differ_only_in_what_is_hidden() {
+    #[derive(Serialize, JsonSchema, PartialEq, Eq, PartialOrd, Ord)]
+    struct Seat {
+        row: u8,
+        holder: &'static str,
+    }
+    struct Hall;
+    #[mcp_api(include_in_mcp)]
+    impl Hall {
+        /// The seats that are taken.
+        #[mcp_tool(read_only, outputs(seats))]
+        fn taken() -> BTreeSet<Seat> {
+            ["ann", "bob"].map(|holder| Seat { row: 1, holder }).into()
+        }
+    }
+    let app = App::new("hall", "1").api(Hall);
+    let served = Served::new(&app, "store = 'memory'\nschemas = 'full'\n# hide").await;
+    assert!(served.listing("taken").await.to_string().contains("uniqueItems"));
+    served.reload("# hide", "hide = ['holder']").await;
+    assert!(!served.listing("taken").await.to_string().contains("uniqueItems"));
+    assert_eq!(served.data("taken", json!({})).await, json!({ "seats": [{ "row": 1 }, { "row": 1 }] }));
 }
 
 #[tokio::test]

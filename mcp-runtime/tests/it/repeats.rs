@@ -52,6 +52,12 @@ impl Plant {
         self.switch(to, seconds).await
     }
 
+    #[mcp_tool(outputs(run, token))]
+    async fn start(&self, has_fuel: bool) -> Result<(usize, String), ToolError> {
+        let run = self.switch("started".to_owned(), 2).await;
+        if has_fuel { Ok((run, "s3cret".to_owned())) } else { Err("there is no fuel".into()) }
+    }
+
     #[mcp_tool(long_running, read_only)]
     async fn survey(&self) -> usize {
         self.switch("survey".to_owned(), 15).await
@@ -129,6 +135,19 @@ async fn an_ending_that_reached_nobody_is_not_passed_off_as_new() {
         assert!(told.starts_with("already_ended: ") && told.ends_with(r#"{"result":2}"#), "{told}");
         served.data(tool, to("on")).await;
         assert_eq!(plant.runs(), ["on", "off", "on"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_ending_that_reached_nobody_is_told_without_what_is_hidden_by_now() {
+    for (has_fuel, ending) in [(true, r#"{"run":1}"#), (false, "there is no fuel")] {
+        let (_, served) = Plant::serve("# hide").await;
+        let arguments = json!({ "has_fuel": has_fuel });
+        hang_up(&served, "start", &arguments).await;
+        sleep(Duration::from_secs(2)).await;
+        served.reload("# hide", "hide = ['token']").await;
+        let told = served.failure("start", arguments).await;
+        assert!(told.starts_with("already_ended: ") && told.ends_with(ending), "{told}");
     }
 }
 

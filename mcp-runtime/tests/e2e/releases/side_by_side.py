@@ -15,6 +15,7 @@ from collections.abc import Callable
 from itertools import product
 from pathlib import Path
 
+from approver import request_id
 from ledger import CONFIG, PLAIN_CLIENT, REPLIES, SPELLINGS, Counter
 from ledger import attempt, await_end, await_progress, await_start, fill_in, keyed, poll, poll_id
 from ledger import release, reply, result_or_error, runs
@@ -263,6 +264,18 @@ def a_no_on_the_page_holds_on_both(counter: Counter, first: Server, second: Serv
         assert counter.runs(arguments["label"], first, second) == 0, arguments
 
 
+def a_yes_without_an_answer_fills_in_no_form(counter: Counter, first: Server, second: Server) -> None:
+    if not is_today(first):
+        return
+    arguments = labelled("form on the page", has_key=False)
+    opened = request_id(counter.call(first, "pay", arguments, **PLAIN_CLIENT))
+    # The release takes the form for a confirmation.
+    assert counter.decide(second, opened, True) == 200
+    again = request_id(counter.call(first, "pay", arguments, **PLAIN_CLIENT))
+    assert again != opened and counter.shown(first, again)["form"]
+    assert counter.shown(first, opened)["status"] == "withdrawn"
+
+
 def a_method_that_asks_completes_once(counter: Counter, first: Server, second: Server) -> None:
     for has_key in False, True:
         arguments = labelled("payment", has_key)
@@ -322,6 +335,7 @@ def run_teller(redis: Redis, first: Path, second: Path) -> None:
     scenarios: list[Callable[[Counter, Server, Server], None]] = [
         an_approval_on_the_page_runs_once,
         a_no_on_the_page_holds_on_both,
+        a_yes_without_an_answer_fills_in_no_form,
         a_method_that_asks_completes_once,
         a_key_that_is_asked_about_on_both_pays_once,
         a_method_that_got_a_no_takes_no_yes,

@@ -21,6 +21,14 @@ async fn nothing_is_cut() {
 }
 
 #[tokio::test]
+async fn white_space_that_nobody_would_see_is_named() {
+    for (customer, note) in [(" \n ", "(only white space)"), ("Ann\n", "(and a line break)")] {
+        assert!(page_of("", |order| order["customer"] = customer.into()).await.contains(note));
+        assert!(!page_of("", |_| {}).await.contains(note));
+    }
+}
+
+#[tokio::test]
 async fn a_table_does_not_multiply_what_the_agent_has_sent() {
     let keys = "apis = ['Probe']\nauth = 'host'\nstore = 'memory'\napprovals.scope = 'approve'\n\
         tools.'Probe.echo'.confirm = 'Echo?'";

@@ -27,6 +27,8 @@ mod history;
 mod outcome;
 mod records;
 mod request;
+#[cfg(test)]
+mod tests;
 mod waiting;
 
 pub(crate) use self::approver::{ApproverApi, ApproverError, Decision, PastDecisions, RequestInFull};
