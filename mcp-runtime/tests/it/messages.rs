@@ -6,7 +6,7 @@ use mcp_runtime::{App, Content, McpError, mcp_api};
 use serde_json::{Value, json};
 
 use crate::process::{Running, answer, command, run};
-use crate::support::{Served, folder, headers, message, post, text, tool_call};
+use crate::support::{Served, folder, headers, listen, message, post, text, tool_call};
 
 const INITIALIZED: &str = "[deployments.a]\napis = ['Notes', 'Probe']\nlisten = '127.0.0.1:0'";
 
@@ -251,9 +251,7 @@ async fn an_applications_error_is_told_from_the_runtimes_of_the_same_name() {
     assert_eq!(served.call("fail", json!({ "text": "internal: ours" })).await["_meta"], mark);
     assert_eq!(served.call("fail", json!({})).await.get("_meta"), None);
 
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener, served.router.clone()).into_future());
+    let url = listen(served.router.clone()).await + "/mcp";
     let ran = run(served.folder.path(), &["doctor", &url, "--smoke"]);
     assert!(ran.code == 0 && ran.stdout.matches("answered with its own error").count() == 2, "{ran:?}");
 }

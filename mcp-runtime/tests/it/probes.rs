@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::keys::new_key;
 use crate::process::{Ran, Running, command, finish, run};
-use crate::support::{Served, folder};
+use crate::support::{Served, folder, listen};
 
 #[test]
 fn check_warns_of_what_makes_agents_fail() {
@@ -29,21 +29,21 @@ fn check_warns_of_what_makes_agents_fail() {
     assert_eq!(clean.stdout.parse::<Value>().unwrap()["notes"], json!([]));
 }
 
-fn run_lints(args: &[&str]) -> Ran {
-    let folder = folder(
-        "[defaults]\ntool_names = 'qualified'\n[deployments.a]\napis = ['*']\nexclude = ['Pages']\n[deployments.b]\napis = ['Plain']",
-    );
+const LINTED: &str = "[defaults]\ntool_names = 'qualified'\n[deployments.a]\napis = ['*']\nexclude = ['Pages']\n[deployments.b]\napis = ['Plain']";
+
+fn run_lints(config: &str, args: &[&str]) -> Ran {
+    let folder = folder(config);
     let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_fixture-lints"));
     finish(command.current_dir(folder.path()).env_remove("MCP_CONFIG").args(args))
 }
 
 #[test]
 fn check_names_hidden_errors_shadowed_variants_and_missing_schemas() {
-    let as_text = run_lints(&["check", "--strict"]);
+    let as_text = run_lints(LINTED, &["check", "--strict"]);
     assert_eq!(as_text.code, 1, "{as_text:?}");
     insta::assert_snapshot!("type_lints", as_text.stderr);
 
-    let report: Value = run_lints(&["check", "--format", "json"]).stdout.parse().unwrap();
+    let report: Value = run_lints(LINTED, &["check", "--format", "json"]).stdout.parse().unwrap();
     let mut lints: Vec<_> = report["warnings"].as_array().unwrap().iter().map(|one| &one["lint"]).collect();
     lints.dedup();
     assert_eq!(lints, ["hidden_errors", "shadowed_variant"]);
@@ -53,9 +53,7 @@ fn check_names_hidden_errors_shadowed_variants_and_missing_schemas() {
 #[test]
 fn methods_that_the_hosts_sign_in_does_not_cover_fail_check() {
     let check = |keys: &str, code| {
-        let folder = folder(format!("[deployments.a]\n{keys}"));
-        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_fixture-lints"));
-        let ran = finish(command.current_dir(folder.path()).env_remove("MCP_CONFIG").arg("check"));
+        let ran = run_lints(&format!("[deployments.a]\n{keys}"), &["check"]);
         assert_eq!(ran.code, code, "{ran:?}");
         ran.stderr
     };
@@ -67,16 +65,14 @@ fn methods_that_the_hosts_sign_in_does_not_cover_fail_check() {
 
 #[test]
 fn a_method_that_the_hosts_sign_in_does_not_cover_is_not_served() {
-    let folder = folder("[deployments.a]\napis = ['Pages', 'Tables.first']\nauth = 'none'");
-    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_fixture-lints"));
-    let ran = finish(command.current_dir(folder.path()).env_remove("MCP_CONFIG").args(["tools", "a"]));
+    let ran = run_lints("[deployments.a]\napis = ['Pages', 'Tables.first']\nauth = 'none'", &["tools", "a"]);
     assert!(ran.stdout.contains("home") && !ran.stdout.contains("first"), "{ran:?}");
 }
 
 #[test]
 fn start_up_names_hidden_errors() {
     assert!(
-        run_lints(&["stdio", "b"])
+        run_lints(LINTED, &["stdio", "b"])
             .stderr
             .contains("agents see `fixture_lints::Warned::Database` as internal")
     );
@@ -115,10 +111,8 @@ async fn doctor_gets_through_a_hosts_own_scheme_with_headers() {
         }
         request
     };
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
     let routes = served.router.clone().layer(axum::middleware::map_request(name_caller));
-    tokio::spawn(axum::serve(listener, routes).into_future());
+    let url = listen(routes).await + "/mcp";
     for (token, flags, code, expected) in [
         ("", &[][..], 1, "a sign-in of its own: send the credentials with `--header"),
         ("hunter2", &[], 1, "another scheme, send the credentials with `--header"),
@@ -163,9 +157,7 @@ async fn smoke_does_not_pass_a_tool_that_wants_credentials() {
     }
 
     let served = Served::api(Closed).await;
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener, served.router.clone()).into_future());
+    let url = listen(served.router.clone()).await + "/mcp";
     let ran = run(served.folder.path(), &["doctor", &url, "--smoke"]);
     let line = ran.stdout.lines().find(|line| line.contains("call enter")).unwrap();
     assert!(line.starts_with("skipped") && line.contains("--header"), "{ran:?}");

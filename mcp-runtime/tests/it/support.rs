@@ -1,5 +1,6 @@
 //! A deployment in this process, reached through its router as an HTTP client would reach it.
 
+use axum::Router;
 use axum::body::Body;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -10,6 +11,7 @@ use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use tokio::net::TcpListener;
 use tower::ServiceExt;
 
 pub(crate) const REVISION: &str = "2026-07-28";
@@ -97,7 +99,7 @@ impl Answer {
 
 pub(crate) struct Served {
     pub deployment: Deployment,
-    pub router: axum::Router,
+    pub router: Router,
     pub folder: TempDir,
 }
 
@@ -247,4 +249,12 @@ pub(crate) async fn refusal(client: &mcp_runtime::testing::Client, tool: &str, a
 /// The value of the first attribute of this name on a page.
 pub(crate) fn attribute<'a>(page: &'a Answer, name: &str) -> Option<&'a str> {
     page.body.split_once(&format!(" {name}=\""))?.1.split('"').next()
+}
+
+/// Serves the router on loopback until the test ends, and gives its URL.
+pub(crate) async fn listen(router: Router) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, router).into_future());
+    url
 }

@@ -71,14 +71,18 @@ impl<'a, T: Deserialize<'a>> LenientMember<T> {
 }
 
 impl<'a> LenientMember<Lenient<'a>> {
+    fn only(&self) -> Option<&Lenient<'a>> {
+        self.value.as_ref().filter(|_| !self.is_repeated)
+    }
+
     /// `None` unless the member is there once, as a string.
     pub(super) fn text(&self) -> Option<&str> {
-        self.value.as_ref().filter(|_| !self.is_repeated)?.text()
+        self.only()?.text()
     }
 
     /// As [`text`](Self::text), for as long as the message lives.
     pub(super) fn borrowed_text(&self) -> Option<Cow<'a, str>> {
-        self.value.as_ref().filter(|_| !self.is_repeated)?.borrowed_text()
+        self.only()?.borrowed_text()
     }
 
     pub(super) fn id(&self) -> Option<Value> {

@@ -10,15 +10,8 @@ mod signatures;
 
 use axum::Router;
 use mcp_runtime::{Api, App};
-use tokio::net::TcpListener;
 
-/// Serves the router on loopback until the test ends, and gives its URL.
-async fn listen(router: Router) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener, router).into_future());
-    url
-}
+use crate::support::listen;
 
 /// The same application twice: with the router, and with its URL.
 async fn both_ways<How>(api: impl Api<How>, router: Router) -> [App; 2] {
